@@ -4,7 +4,7 @@ import numpy as np
 from harness import python, seconds
 
 import stopwise as sw
-from stopwise.bandit.analyses import hierarchical
+from stopwise.bandit.inference.analyses import hierarchical
 
 TAU = np.arange(1, 301) / 100
 DIFFERENCES = np.arange(-299, 300) / 100

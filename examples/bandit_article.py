@@ -13,8 +13,8 @@ import numpy as np
 from matplotlib.figure import Figure
 
 import stopwise as sw
-from stopwise.views.bandit_design_plot import DELTA, GAMES, N, categories, contours
-from stopwise.views.bandit_recovery import scatter
+from stopwise.bandit.views.design_plot import DELTA, GAMES, N, categories, contours
+from stopwise.bandit.views.recovery import scatter
 
 parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
 parser.add_argument("folder", nargs="?", type=Path, default=Path("bandit_figures"))

@@ -14,17 +14,25 @@ MUTUAL = {("presentable", "views"), ("web", "cli")}
 """A result names its view's type; `stopwise serve` starts the page, which runs the commands."""
 
 
+BANDIT = {"views": "views", "commands": "web"}
+"""The bandit package has its own views and commands, which count among those layers."""
+
+
+def layer_of(parts):
+    return BANDIT.get(parts[1], "bandit") if parts[0] == "bandit" and parts[1:] else parts[0]
+
+
 def imported_layers(path):
     for node in ast.walk(ast.parse(path.read_text())):
         if isinstance(node, ast.ImportFrom) and node.module == "stopwise":
             yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom) and node.module.startswith("stopwise."):
-            yield node.module.split(".")[1]
+            yield layer_of(node.module.split(".")[1:])
 
 
 def test_no_layer_imports_a_later_one():
     imports = {
-        (path.relative_to(SOURCE).with_suffix("").parts[0], layer)
+        (layer_of(path.relative_to(SOURCE).with_suffix("").parts), layer)
         for path in SOURCE.rglob("*.py")
         for layer in imported_layers(path)
     }

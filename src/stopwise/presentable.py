@@ -39,4 +39,4 @@ class Presentable:
 
 
 def _view(name: str) -> Any:
-    return import_module(f"stopwise.views.{name}")
+    return import_module(f"stopwise.{name}" if "." in name else f"stopwise.views.{name}")

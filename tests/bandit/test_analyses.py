@@ -10,10 +10,11 @@ from hypothesis import strategies as st
 from scipy.special import logsumexp, softmax
 
 import stopwise as sw
-from stopwise.bandit import QLearner, Task, summaries
-from stopwise.bandit.analyses import ANALYSES, differences
-from stopwise.bandit.games import play
-from stopwise.bandit.likelihoods import Likelihood
+from stopwise.bandit import QLearner, Task
+from stopwise.bandit.behaviour.games import play
+from stopwise.bandit.inference import summaries
+from stopwise.bandit.inference.analyses import ANALYSES, differences
+from stopwise.bandit.inference.likelihoods import Likelihood
 
 TAU = QLearner().parameters["tau"]
 

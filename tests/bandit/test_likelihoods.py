@@ -13,11 +13,11 @@ from support import reference
 
 import stopwise as sw
 from stopwise.bandit import Parameter, QLearner, Task, count_probabilities
-from stopwise.bandit.agents import PARAMETERS
-from stopwise.bandit.counts import CountSampler, tallies
-from stopwise.bandit.games import play
-from stopwise.bandit.likelihoods import Likelihood
-from stopwise.bandit.replay import log_likelihood
+from stopwise.bandit.behaviour.agents import PARAMETERS
+from stopwise.bandit.behaviour.games import play
+from stopwise.bandit.inference.counts import CountSampler, tallies
+from stopwise.bandit.inference.likelihoods import Likelihood
+from stopwise.bandit.inference.replay import log_likelihood
 
 EVERYTHING = QLearner(free=tuple(PARAMETERS))
 OTHER_TASK = Task((0.8, 0.2, 0.2), 3, "reward", forced=(2, 0), horizons=(1, 4), start=0.5)

@@ -8,7 +8,7 @@ from support import ROOT, reference
 
 import stopwise as sw
 from stopwise.bandit import Parameter, QLearner, Task, design, recover
-from stopwise.bandit.analyses import ANALYSES, pooled
+from stopwise.bandit.inference.analyses import ANALYSES, pooled
 
 ARTICLE = {"analysis": "pooled", "likelihood": "counts", "sd": 0.02}
 QUICK = {"seed": 1, "workers": 1}

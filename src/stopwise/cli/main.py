@@ -42,7 +42,8 @@ class Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             ctx.fail(f"Unknown command {cmd_name!r}. {suggest(cmd_name, COMMANDS)}")
-        return import_module(f"stopwise.cli.{cmd_name.replace('-', '_')}").command
+        module = "bandit.commands.cli" if cmd_name == "bandit" else f"cli.{cmd_name}"
+        return import_module(f"stopwise.{module.replace('-', '_')}").command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Commands"):

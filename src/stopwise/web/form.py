@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from functools import cache, partial
 
+from stopwise.bandit.commands import form as bandit_form
 from stopwise.models.base import Layout
-from stopwise.web import bandit_form, data_form, study_form
+from stopwise.web import data_form, study_form
 from stopwise.web.fields import Field, Section, options, within
 from stopwise.web.tasks import VIEWS, State, doing, is_, task_of
 

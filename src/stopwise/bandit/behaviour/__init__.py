@@ -1,0 +1,1 @@
+"""Tasks, agents, and the games that they produce."""

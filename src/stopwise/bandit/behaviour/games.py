@@ -1,0 +1,179 @@
+"""Trial-by-trial records of games, and simulated people who play them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from stopwise.arrays import Array
+from stopwise.bandit.behaviour.agents import (
+    Agent,
+    QLearner,
+    check_agent,
+    parameter_name,
+    usual_values,
+)
+from stopwise.bandit.behaviour.task import OUTCOMES, Task
+from stopwise.engines.parallel import settle_seed
+from stopwise.errors import InputError, numbers
+
+MAX_ROWS = 20_000_000
+IN_CACHE = 20_000
+"""How many games to play at once."""
+
+
+@dataclass(frozen=True)
+class Events:
+    """Everything that can happen on a trial. The last event is nothing: it pads short games."""
+
+    arm: Array
+    outcome: Array
+    free: Array
+    arms: int
+    start: float
+
+    @classmethod
+    def listing(cls, arms: int, outcomes: Any, start: float) -> "Events":
+        """List every event, in the order (forced or free, arm, outcome)."""
+        free, arm, outcome = np.meshgrid([False, True], range(arms), outcomes, indexing="ij")
+        return cls(np.append(arm, 0), np.append(outcome, 0), np.append(free, False), arms, start)
+
+    @classmethod
+    def of(cls, task: Task) -> "Events":
+        return cls.listing(task.arms, [0, OUTCOMES[task.outcome]], task.start)
+
+    @property
+    def nothing(self) -> int:
+        return self.arm.size - 1
+
+
+@dataclass(frozen=True)
+class Games:
+    events: Events
+    record: Array
+    """Indices of events, shaped (trials, games)."""
+    first: Array
+    """Person i played games ``first[i]`` up to ``first[i + 1]``."""
+
+    @property
+    def people(self) -> int:
+        return self.first.size - 1
+
+    def played_by(self, begin: int, end: int) -> "Games":
+        first = self.first[begin : end + 1]
+        return Games(self.events, self.record[:, first[0] : first[-1]], first - first[0])
+
+
+def play(
+    task: Task, agent: Agent, people: Mapping[str, Array], games: int, rng: np.random.Generator
+) -> Games:
+    """Let each person, given by their parameter values, play `games` games."""
+    count = len(next(iter(people.values())))
+    record = np.empty((task.longest, count, games), np.uint8)
+    deals = task.deals.astype(np.float32)[np.arange(games) % len(task.deals)]
+    step = max(1, IN_CACHE // games)
+    for begin in range(0, count, step):
+        p = {name: x[begin : begin + step, None].astype(np.float32) for name, x in people.items()}
+        _play(task, agent, p, deals.T.copy()[:, None], record[:, begin : begin + step], rng)
+
+    events = Events.of(task)
+    horizon = np.repeat(task.horizons, games // len(task.horizons))
+    for short in task.horizons[:-1]:
+        record[len(task.forced) + short :, :, horizon == short] = events.nothing
+    return Games(events, record.reshape(task.longest, -1), np.arange(count + 1) * games)
+
+
+def _play(
+    task: Task,
+    agent: Agent,
+    p: Mapping[str, Array],
+    chances: Array,
+    record: Array,
+    rng: np.random.Generator,
+) -> None:
+    """Fill `record`, shaped (trials, people, games). Single precision doubles the speed."""
+    shape = record.shape[1:]
+    arms = np.arange(task.arms, dtype=np.uint8)[:, None, None]
+    state = agent.begin(np.full((task.arms, *shape), task.start, np.float32))
+    for trial in range(task.longest):
+        free = trial >= len(task.forced)
+        arm = _choose(agent.prefer(state, p), shape, rng) if free else np.uint8(task.forced[trial])
+        chosen = (arms == arm).astype(np.float32)
+        hit = uniform(shape, rng) < (chosen * chances).sum(axis=0)
+        record[trial] = 2 * (arm + free * task.arms) + hit.view(np.uint8)
+        state = agent.learn(state, chosen, hit * np.float32(OUTCOMES[task.outcome]), p)
+
+
+def _choose(preference: Array, shape: tuple[int, ...], rng: np.random.Generator) -> Array:
+    weight = preference - best_preference(preference)
+    np.exp(np.maximum(weight, -60, out=weight), out=weight)
+    draw = uniform(shape, rng) * weight.sum(axis=0)
+    arm = np.zeros(shape, np.uint8)
+    for row in weight[:-1]:
+        draw -= row
+        arm += (draw >= 0).view(np.uint8)
+    return arm
+
+
+def uniform(shape: tuple[int, ...], rng: np.random.Generator) -> Array:
+    """Draw two single-precision uniforms from each 64 random bits."""
+    size = shape[0] * shape[1]
+    bits = rng.bit_generator.random_raw((size + 1) // 2).view(np.uint32)[:size] >> 8
+    return bits.view(np.int32).astype(np.float32).reshape(shape) * 2.0**-24
+
+
+def best_preference(preference: Array) -> Array:
+    """Return the largest preference among the arms, which an agent must keep finite."""
+    best = preference.max(axis=0)
+    if not np.isfinite(best).all():
+        raise InputError(
+            "The agent's prefer() gave NaN or infinity. Keep it finite over the whole range of "
+            "every parameter.",
+            "agent",
+        )
+    return best
+
+
+def simulate(
+    games: int | None = None,
+    *,
+    task: Task | None = None,
+    agent: Agent | None = None,
+    seed: int | None = None,
+    **people: Any,
+) -> dict[str, Array]:
+    """Return the trials of simulated people, as columns that `fit` or a data frame takes.
+
+    Give each person's parameter values by name.
+
+    >>> trials = simulate(games=6, tau=[0.1, 0.5], seed=1)
+    >>> list(trials), len(trials["choice"])
+    (['subject', 'game', 'trial', 'forced', 'choice', 'outcome'], 120)
+    """
+    task, agent = task or Task(), check_agent(agent or QLearner())
+    games = task.one_count(games)
+    given = usual_values(agent) | {
+        parameter_name(name, name, agent.parameters): values for name, values in people.items()
+    }
+    columns = [np.ravel(numbers(k, x, *agent.parameters[k].support)) for k, x in given.items()]
+    count = max(column.size for column in columns)
+    if {column.size for column in columns} - {1, count} or not count:
+        raise InputError("Give each parameter one value, or one for every person.")
+    if count * games * task.longest > MAX_ROWS:
+        raise InputError(f"That is over {MAX_ROWS:,} trials. Lower `games`.", "games")
+    values = {
+        name: np.broadcast_to(column.clip(*agent.parameters[name].limits), count)
+        for name, column in zip(given, columns, strict=True)
+    }
+    played = play(task, agent, values, games, np.random.default_rng(settle_seed(seed)))
+    game, trial = np.nonzero(np.not_equal(played.record.T, played.events.nothing))
+    event = played.record[trial, game]
+    return {
+        "subject": game // games + 1,
+        "game": game % games + 1,
+        "trial": trial + 1,
+        "forced": 1 - played.events.free[event],
+        "choice": played.events.arm[event],
+        "outcome": played.events.outcome[event],
+    }

@@ -1,0 +1,1 @@
+"""The bandit commands, for the command line and the page."""

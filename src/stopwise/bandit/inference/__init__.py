@@ -1,0 +1,1 @@
+"""From games to likelihoods, and from likelihoods to posteriors and Bayes factors."""

@@ -1,0 +1,1 @@
+"""Design analysis and recovery, by simulation."""

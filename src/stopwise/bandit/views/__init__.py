@@ -1,0 +1,1 @@
+"""Prose, tables and plots of bandit results."""

@@ -1,0 +1,106 @@
+"""Tasks and agents in the words that the bandit views share."""
+
+import math
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import asdict
+from typing import Any
+
+from stopwise.arrays import Array
+from stopwise.bandit.behaviour.agents import Agent, Parameter, QLearner
+from stopwise.bandit.behaviour.task import Task
+from stopwise.bandit.inference.analyses import FEWEST
+from stopwise.bandit.inference.hierarchy import widest_sd
+from stopwise.bandit.inference.summaries import Estimate
+from stopwise.views import words
+
+SOURCE = "Schreiber, Hewitt, Seymour and Yoshida (2026)"
+LIKELIHOODS = {"trials": "every free choice", "counts": "each game's count of outcomes"}
+ANALYSES = {
+    "hierarchical": "hierarchical (people vary around their group's mean)",
+    "pooled": "pooled (everyone in a group has the same value)",
+}
+POOLED = (
+    "The pooled analysis takes differences between people for differences between groups: with an "
+    "sd of 0.2 in tau and no group difference, it reports one in about 15% of studies. Use it only "
+    "to reproduce the article."
+)
+FEW = (
+    f"With under {FEWEST} people in a group, differences between people can pass for a group "
+    "difference: at an sd of 0.3 in tau, BF10 can reach 10 in over 1% of studies without one."
+)
+FIXED = "{:.3f}".format
+
+
+def count(number: float, thing: str, things: str = "") -> str:
+    """Return "1 game" or "1,200 games"."""
+    return f"{number:,} {thing if number == 1 else things or thing + 's'}"
+
+
+def describe_task(task: Task) -> str:
+    chances = words.listing([f"{p:g}" for p in task.probabilities], "or")
+    start = f"; values start at {task.start:g}" if task.start else ""
+    return (
+        f"{task.arms} arms, each giving a {task.outcome} with probability {chances}, and "
+        f"{len(task.forced) or 'no'} forced and {words.listing(task.horizons, 'or')} free trials "
+        f"a game{start}"
+    )
+
+
+def agent_name(agent: Agent) -> str:
+    """Return the agent's own description if it has one, or else its class."""
+    return type(agent).__name__ if type(agent).__str__ is object.__str__ else str(agent)
+
+
+def describe_agent(agent: Agent) -> str:
+    return f"{agent_name(agent)}, estimating {words.listing(list(agent.parameters))}"
+
+
+def describe_priors(agent: Agent, analysis: str = "", compared: Collection[str] = ()) -> str:
+    ranges = [f"{k} from {p.low:g} to {p.high:g}" for k, p in agent.parameters.items()]
+    if analysis != "hierarchical":
+        return f"uniform, for {words.listing(ranges)}"
+    sds = [f"{widest_sd(agent.parameters[k]):.3g} in {k}" for k in compared]
+    return f"{describe_priors(agent)}; for the sd between people, up to {words.listing(sds)}"
+
+
+def prior_names(scales: Array) -> list[str]:
+    """Name the other priors on the difference, and then the analysis's own."""
+    return [*(f"Cauchy(0, {scale:g})" for scale in scales), "from uniform means"]
+
+
+def outside_prior(what: str, name: str) -> str:
+    return f"Some true {what} of {name} lie outside the range of its prior. Widen it in `ranges`."
+
+
+def widen_sd(name: str, parameter: Parameter) -> str:
+    """Say how to double the prior on the sd between people, which goes with the grid's step."""
+    steps = (parameter.grid.size - 1) // 2
+    ends = parameter.low, parameter.low + 2 * steps * parameter.step, 2 * parameter.step
+    limits = ":".join(f"{x:.12g}" for x in ends)
+    return f"To allow twice the sd, double the grid's step with `ranges={name}={limits}`."
+
+
+def decimals(parameter: Parameter) -> Callable[[float], str]:
+    """Return a formatter with one digit more than the step of the parameter's grid."""
+    places = max(0, 1 - math.floor(math.log10(parameter.step)))
+    return lambda x: f"{round(x, places) + 0.0:,.{places}f}"
+
+
+def interval(parameter: Parameter, estimate: Estimate, at: Any = ()) -> str:
+    """Return "mean [lower, upper]"."""
+    show = decimals(parameter)
+    mean, lower, upper = (show(x[at]) for x in (estimate.mean, estimate.lower, estimate.upper))
+    return f"{mean} [{lower}, {upper}]"
+
+
+def agent_data(agent: Agent) -> dict[str, Any]:
+    priors = {
+        k: {"low": p.low, "high": p.high, "step": p.step} for k, p in agent.parameters.items()
+    }
+    values = asdict(agent) if isinstance(agent, QLearner) else {}
+    return {"name": agent_name(agent), **values, "priors": priors}
+
+
+def records(columns: Mapping[str, Any]) -> list[dict[str, Any]]:
+    """Return columns as a list of rows."""
+    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
