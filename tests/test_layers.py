@@ -7,7 +7,17 @@ from support import ROOT
 SOURCE = ROOT / "src" / "stopwise"
 LAYERS = [
     *("arrays", "errors", "progress", "presentable", "numerics", "priors", "rule", "models"),
-    *("engines", "notation", "catalog", "files", "settings", "planning", "auditing", "monitoring"),
+    *(
+        "engines",
+        "notation",
+        "catalog",
+        "data",
+        "files",
+        "settings",
+        "planning",
+        "auditing",
+        "monitoring",
+    ),
     *("bandit", "views", "web", "cli", "__main__"),
 ]
 MUTUAL = {("presentable", "views"), ("web", "cli")}

@@ -1,0 +1,54 @@
+"""Comparisons that keep rows or participants. They are parsed, never run as code."""
+
+import re
+from dataclasses import dataclass
+
+from stopwise.errors import InputError
+
+SUMMARIES = ("mean", "median", "sum", "min", "max", "sd", "count")
+"""What a comparison may compute from all rows of a participant."""
+_SPELLINGS = {"==": "=", "≠": "!=", "<>": "!=", "≤": "<=", "≥": ">="}
+_QUOTED = r"""(?:"[^"]*"|'[^']*'|`[^`]*`)"""
+_COMPARISON = re.compile(
+    rf"""(?P<left>(?:{_QUOTED}|[^=!<>≠≤≥"`]|!(?!=))+?)
+    (?P<operator>==|!=|<>|<=|>=|[=<>≠≤≥])\s*
+    (?P<right>{_QUOTED}|[^=<>≠≤≥&|\s][^=<>≠≤≥&|]*)""",
+    re.VERBOSE,
+)
+_CALL = re.compile(rf"({'|'.join(SUMMARIES)})\s*\((.*)\)", re.IGNORECASE)
+MAX_LENGTH = 1000
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """One condition of `where`, such as ``rt >= 0.2`` or ``mean(correct) >= 0.8``."""
+
+    text: str
+    column: str
+    """Empty for ``count()``."""
+    operator: str
+    value: str
+    summary: str | None = None
+    """One of `SUMMARIES` if the comparison keeps participants, and None if it keeps rows."""
+
+    @classmethod
+    def parse(cls, text: str) -> "Comparison":
+        match = _COMPARISON.fullmatch(text := text.strip()) if len(text) <= MAX_LENGTH else None
+        if not match:
+            raise InputError(
+                f"`where` has {text!r:.80}, which is not one comparison. Write a column, one of "
+                "= != < <= > >= and a value, such as 'rt >= 0.2', and repeat `where` for each "
+                "comparison. A name or value that holds one of those signs goes in double quotes.",
+                "where",
+            )
+        left, operator = match["left"].strip(), _SPELLINGS.get(match["operator"], match["operator"])
+        summary = None
+        if call := _CALL.fullmatch(left):
+            summary, left = call[1].lower(), call[2].strip()
+        if not left and summary != "count":
+            raise InputError(f"`where` has {text!r:.80}, which names no column.", "where")
+        return cls(text, _unquoted(left), operator, _unquoted(match["right"]), summary)
+
+
+def _unquoted(text: str) -> str:
+    return text[1:-1] if re.fullmatch(_QUOTED, text) else text
