@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from stopwise import InputError, Rule
-from stopwise.rule import CONTINUE, H0, H1, HORIZON_LOOKS, MAX_LOOKS, MAX_N
+from stopwise.rule import CONTINUE, GAVE_UP, H0, H1, HORIZON_LOOKS, MAX_LOOKS, MAX_N
 
 
 @pytest.mark.parametrize(
@@ -52,7 +52,7 @@ def test_equality_stops_and_an_undefined_bayes_factor_continues():
 
 
 def test_a_missing_boundary_is_never_reached():
-    assert Rule(5, h0=None).log_bounds == (-math.inf, math.log(10))
+    assert Rule(5, h0=None).bounds(5)[:2] == (-math.inf, math.log(10))
     assert Rule(5, h0=None).verdict(-1e300) == Rule(5, h1=None).verdict(1e300) == CONTINUE
 
 
@@ -81,9 +81,52 @@ def test_rules_are_values():
         ({"looks": [10, 10]}, "looks", "rising whole"),
         ({"looks": [10, 20.5]}, "looks", "rising whole"),
         ({"looks": range(1, 10**12)}, "looks", "go past"),
+        ({"looks": [10, 20], "h1": [10]}, "h1", "each of the 2 looks, got 1"),
+        ({"looks": [10, 20], "h0": [3, 0.1]}, "h0", "must exceed 1"),
+        ({"n_min": 10, "h1": [10, 6]}, "h1", "needs a last look"),
+        ({"looks": [10, 20], "h1": [None, None], "h0": None}, "h1", "needs a boundary"),
+        ({"looks": [10, 20], "give_up": True}, "give_up", "each of the 2 looks"),
+        ({"looks": [10, 20], "give_up": (0.2, 0.8)}, "give_up", "rising pair"),
+        ({"looks": [10, 20], "give_up": [(0.8, 0.2), None]}, "give_up", "rising pair"),
+        ({"looks": [10, 20], "give_up": [(-1, 0.2), None]}, "give_up", "at least 0"),
     ],
 )
 def test_bad_rules(settings, argument, message):
     with pytest.raises(InputError, match=message) as caught:
         Rule(**settings)
     assert caught.value.argument == argument
+
+
+BY_LOOK = Rule(
+    looks=[30, 60, 90], h1=[None, 10, 6], h0=[3, 5, None], give_up=[None, (0.1, 0.8), None]
+)
+
+
+@pytest.mark.parametrize(
+    ("n", "verdicts"),
+    [
+        (30, [H0, H0, CONTINUE, CONTINUE, CONTINUE, CONTINUE]),
+        (60, [H0, GAVE_UP, GAVE_UP, CONTINUE, CONTINUE, H1]),
+        (90, [CONTINUE, CONTINUE, CONTINUE, CONTINUE, H1, H1]),
+    ],
+)
+def test_each_look_has_its_own_bounds_and_a_threshold_beats_giving_up(n, verdicts):
+    assert BY_LOOK.verdict(np.log([0.15, 0.25, 0.8, 1, 6, 10]), n).tolist() == verdicts
+
+
+def test_bounds_by_look():
+    bounds = np.exp(BY_LOOK.bounds([30, 60, 90]))
+    expected = [[1 / 3, 0.2, 0], [np.inf, 10, 6], [np.inf, 0.1, np.inf], [0, 0.8, 0]]
+    assert bounds == pytest.approx(np.array(expected))
+    assert (BY_LOOK.lowest_h1, BY_LOOK.lowest_h0) == (6, 3)
+    assert Rule(**BY_LOOK.settings()) in {BY_LOOK}
+    assert Rule(10, 25, 10, h1=np.array([30, 20, 10])).bounds(25).h1 == math.log(10)
+    assert Rule(10, 20, 10, h0=[None, None], give_up=[None, None]) == Rule(10, 20, 10, h0=None)
+    with pytest.raises(InputError, match="for all looks"):
+        BY_LOOK.verdict(0.0)
+
+
+def test_new_looks_take_the_next_thresholds_and_never_give_up():
+    moved = BY_LOOK.at_looks([45, 60, 120])
+    assert (moved.h1, moved.h0) == ((10, 10, 6), (5, 5, None))
+    assert moved.give_up == (None, (0.1, 0.8), None)

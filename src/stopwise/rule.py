@@ -2,7 +2,9 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, fields
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,33 +20,88 @@ HORIZON_LOOKS = 5_000
 SETTLED = 1e-6
 """They stop short of that horizon once under this share of studies is undecided."""
 
-H1, H0, CONTINUE = 1, -1, 0
+H1, H0, GAVE_UP, CONTINUE = 1, -1, 2, 0
+"""The verdicts of a look."""
 TIE = 1e-10
-"""A log Bayes factor this close to a threshold equals it, and equality stops."""
+"""A log Bayes factor this close to a bound equals it, and equality stops."""
+
+Threshold = float | Sequence[float | None] | None
+Range = tuple[float, float]
+
+
+class Bounds(NamedTuple):
+    """The values of log BF10 that decide a look. Each is shaped like the looks asked for.
+
+    A threshold that does not exist is infinite, and an absent give-up range runs from +inf to -inf.
+    """
+
+    h0: Array
+    h1: Array
+    give_up_lower: Array
+    give_up_upper: Array
+
+
+_HELP = {
+    "n_min": "The sample size at the first look (per group, or pairs).",
+    "n_max": "The sample size at the last look; none for no limit.",
+    "step": "How many more (per group, or pairs) between looks.",
+    "h1": "Stop for H1 when BF10 reaches this; none for never. A list gives one for each look.",
+    "h0": "Stop for H0 when BF01 reaches this; none for never. A list gives one for each look.",
+    "looks": "The sample size at each look, when they are not evenly spaced.",
+    "give_up": "For each look, a range of BF10 in which the study ends as inconclusive, or none.",
+}
 
 
 @dataclass(frozen=True)
 class Rule:
-    """Stop for H1 at BF10 ≥ `h1`, or for H0 at BF01 ≥ `h0`; `None` removes that boundary.
+    """When a study looks at its Bayes factor, and when it stops.
 
-    The looks are ``range(n_min, n_max, step)`` and `n_max`, or the explicit `looks`. They count
-    group 1 (pairs, in a paired test). Without `n_max` the rule is open-ended.
+    Parameters
+    ----------
+    n_min, n_max, step : int
+        The looks are ``range(n_min, n_max, step)`` and `n_max`. They count group 1 (pairs, in a
+        paired test). Without `n_max` the rule is open-ended.
+    h1, h0 : float, list or None
+        Stop for H1 at BF10 ≥ `h1`, and for H0 at BF01 ≥ `h0`. `None` removes a threshold, and a
+        list has one entry for each look.
+    looks : list of int
+        The looks themselves, in place of `n_min`, `n_max` and `step`.
+    give_up : list
+        For each look, `None` or a range (low, high) of BF10 in which the study ends as
+        inconclusive. A Bayes factor that also reaches a threshold stops for that hypothesis.
 
+    Examples
+    --------
     >>> Rule(n_min=24, n_max=50, step=10).schedule().tolist()
     [24, 34, 44, 50]
+    >>> rule = Rule(looks=[30, 60, 90], h1=[None, 10, 10], give_up=[None, (0.2, 0.8), None])
+    >>> rule.verdict(np.log([20, 0.5, 20]), n=[30, 60, 90]).tolist() == [CONTINUE, GAVE_UP, H1]
+    True
     """
 
-    n_min: int | None = None
-    n_max: int | None = None
-    step: int = 1
-    h1: float | None = 10
-    h0: float | None = 10
-    looks: Sequence[int] | None = None
+    n_min: int | None = field(default=None, metadata={"help": _HELP["n_min"]})
+    n_max: int | None = field(default=None, metadata={"help": _HELP["n_max"]})
+    step: int = field(default=1, metadata={"help": _HELP["step"]})
+    h1: Threshold = field(default=10, metadata={"help": _HELP["h1"]})
+    h0: Threshold = field(default=10, metadata={"help": _HELP["h0"]})
+    looks: Sequence[int] | None = field(default=None, metadata={"help": _HELP["looks"]})
+    give_up: Sequence[Range | None] | None = field(
+        default=None, metadata={"help": _HELP["give_up"]}
+    )
 
     def __post_init__(self) -> None:
         checked = self._range() if self.looks is None else self._list(self.looks)
-        for name, value in (checked | self._thresholds()).items():
+        for name, value in checked.items():
             object.__setattr__(self, name, value)
+        for name, check in (("h1", threshold), ("h0", threshold), ("give_up", _give_up_range)):
+            given = getattr(self, name)
+            if _is_list(given) or (name == "give_up" and given is not None):
+                entries = tuple(check(name, entry) for entry in self._one_per_look(name, given))
+                object.__setattr__(self, name, entries if any(entries) else None)
+            else:
+                object.__setattr__(self, name, check(name, given))
+        if self.h1 is None and self.h0 is None:
+            raise InputError("A rule needs a boundary: give `h1`, `h0` or both.", "h1")
 
     def _range(self) -> dict[str, object]:
         if self.n_min is None:
@@ -68,10 +125,18 @@ class Rule:
             raise InputError("`looks` must be rising whole numbers, such as 20, 40, 60.", "looks")
         return {"looks": tuple(looks.astype(int).tolist())}
 
-    def _thresholds(self) -> dict[str, object]:
-        if self.h1 is None and self.h0 is None:
-            raise InputError("A rule needs a boundary: give `h1`, `h0` or both.", "h1")
-        return {"h1": threshold("h1", self.h1), "h0": threshold("h0", self.h0)}
+    def _one_per_look(self, name: str, given: Any) -> list[Any]:
+        if self.last is None:
+            raise InputError(f"`{name}` by look needs a last look. Give `n_max` or `looks`.", name)
+        count = self.looks_up_to(self.last).size
+        if not _is_list(given) or len(given) != count:
+            got = f"{len(given):,}" if _is_list(given) else f"{given!r:.60}"
+            raise InputError(
+                f"`{name}` needs one entry for each of the {count:,} looks, got {got}. "
+                "Write none for a look that has none.",
+                name,
+            )
+        return list(given)
 
     @property
     def first(self) -> int:
@@ -84,9 +149,30 @@ class Rule:
         return self.looks[-1] if self.looks else self.n_max
 
     @property
+    def by_look(self) -> bool:
+        """Whether the bounds are given look by look."""
+        return any(isinstance(x, tuple) for x in (self.h1, self.h0, self.give_up))
+
+    @property
+    def lowest_h1(self) -> float | None:
+        """The lowest BF10 that stops for H1 at any look, or None if the rule never does."""
+        return _lowest(self.h1)
+
+    @property
+    def lowest_h0(self) -> float | None:
+        """The lowest BF01 that stops for H0 at any look, or None if the rule never does."""
+        return _lowest(self.h0)
+
+    @property
     def log_bounds(self) -> tuple[float, float]:
         """The values of log BF10 between which sampling continues."""
-        return -math.log(self.h0 or math.inf), math.log(self.h1 or math.inf)
+        return -math.log(self.lowest_h0 or math.inf), math.log(self.lowest_h1 or math.inf)
+
+    def settings(self) -> dict[str, Any]:
+        """Return the arguments that build this rule again."""
+        unused = ["n_min", "n_max", "step"] if self.looks else ["looks"]
+        unused += [] if self.give_up else ["give_up"]
+        return {f.name: getattr(self, f.name) for f in fields(self) if f.name not in unused}
 
     def looks_up_to(self, n: int) -> Array:
         """Return the planned looks that do not exceed `n`."""
@@ -108,10 +194,76 @@ class Rule:
             )
         return looks
 
-    def verdict(self, log_bf: Array | float) -> Array:
-        """Return H1, H0 or CONTINUE for each log BF10; an undefined (NaN) one continues."""
-        lower, upper = self.log_bounds
-        return np.subtract(log_bf >= upper - TIE, log_bf <= lower + TIE, dtype=np.int8)
+    def at_looks(self, looks: Sequence[int] | Array) -> "Rule":
+        """Return this rule on other `looks`.
+
+        A new look takes the thresholds of the next planned one (past the end, of the last), and
+        never gives up.
+        """
+        if not self.by_look:
+            return Rule(looks=list(looks), h1=self.h1, h0=self.h0)
+        index = self._index(looks).tolist()
+        h1, h0 = ([h[i] for i in index] if isinstance(h, tuple) else h for h in (self.h1, self.h0))
+        ranges = dict(zip(self._planned.tolist(), self.give_up or (), strict=False))
+        return Rule(looks=list(looks), h1=h1, h0=h0, give_up=[ranges.get(n) for n in looks])
+
+    def bounds(self, n: Any) -> Bounds:
+        """Return the bounds of the look at `n`, or of many; between looks, those of the next."""
+        return Bounds(*self._table[:, self._index(n)])
+
+    def verdict(self, log_bf: Array | float, n: Any = None) -> Array:
+        """Return H1, H0, GAVE_UP or CONTINUE for each log BF10 at the look `n`, broadcasting.
+
+        An undefined (NaN) Bayes factor continues. Only a rule that is `by_look` needs `n`.
+        """
+        if n is None and self.by_look:
+            raise InputError("This analysis takes one `h1` and one `h0` for all looks.", "h1")
+        h0, h1, lower, upper = self.bounds(n if self.by_look else 0)
+        verdict = np.subtract(log_bf >= h1 - TIE, log_bf <= h0 + TIE, dtype=np.int8)
+        if self.give_up:
+            hopeless = (verdict == CONTINUE) & (log_bf >= lower - TIE) & (log_bf <= upper + TIE)
+            verdict = verdict + np.int8(GAVE_UP) * hopeless
+        return verdict
+
+    @cached_property
+    def _planned(self) -> Array:
+        """The look of each column of `_table`."""
+        return self.looks_up_to((self.by_look and self.last) or self.first)
+
+    @cached_property
+    def _table(self) -> Array:
+        """The fields of `Bounds` as rows, with a column for each look or one for all."""
+        h0, h1 = (np.array(h, dtype=float) for h in (self.h0, self.h1))  # None becomes NaN
+        ranges = np.array([each or (np.inf, 0) for each in self.give_up or [None]]).T
+        with np.errstate(divide="ignore"):
+            rows = -np.log(np.fmin(h0, np.inf)), np.log(np.fmin(h1, np.inf)), *np.log(ranges)
+        return np.array(np.broadcast_arrays(*rows))
+
+    def _index(self, n: Any) -> Array:
+        return self._planned[:-1].searchsorted(n)
+
+
+def _is_list(value: object) -> bool:
+    return isinstance(value, list | tuple | range) or getattr(value, "ndim", 0) > 0
+
+
+def _lowest(h: Threshold) -> float | None:
+    return min(filter(None, h)) if isinstance(h, Sequence) else h
+
+
+def _give_up_range(name: str, value: Any) -> Range | None:
+    if value is None:
+        return None
+    if _is_list(value) and len(value) == 2:
+        low = number(name, value[0], 0)
+        high = math.inf if value[1] == math.inf else number(name, value[1], 0)
+        if low < high:
+            return low, high
+    raise InputError(
+        f"Each entry of `{name}` must be none or a rising pair of BF10, such as (0.2, 0.8); "
+        f"got {value!r:.60}.",
+        name,
+    )
 
 
 def threshold(name: str, value: float | None) -> float | None:
