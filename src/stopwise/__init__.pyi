@@ -6,6 +6,7 @@ from .auditing.catch_up import catch_up as catch_up
 from .auditing.comparisons import independent_looks as independent_looks
 from .auditing.comparisons import peeking as peeking
 from .auditing.guarantees import guarantees as guarantees
+from .data.reader import read_table as read_table
 from .engines.design import design as design
 from .engines.raw_data import RawData as RawData
 from .engines.result import DesignResult as DesignResult
@@ -16,7 +17,6 @@ from .errors import StopwiseError as StopwiseError
 from .files.design_file import Study as Study
 from .files.design_file import load as load
 from .files.design_file import save as save
-from .files.tables import read_table as read_table
 from .models.anova import Anova as Anova
 from .models.base import Structure as Structure
 from .models.base import Test as Test

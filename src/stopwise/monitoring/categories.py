@@ -7,9 +7,9 @@ from difflib import get_close_matches
 import numpy as np
 
 from stopwise.arrays import Array
+from stopwise.data.cells import fold
+from stopwise.data.table import DataTable, Labels
 from stopwise.errors import InputError
-from stopwise.files.cells import fold
-from stopwise.files.data_table import DataTable, Labels
 from stopwise.files.design_file import Study
 
 OTHER = -2

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from stopwise.data.reader import as_names, is_table, read_table
+from stopwise.data.table import DataTable
 from stopwise.errors import InputError
-from stopwise.files.data_table import DataTable
-from stopwise.files.tables import as_names, is_table, read_table
 from stopwise.models.base import Layout, Test
 
 

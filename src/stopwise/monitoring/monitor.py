@@ -8,10 +8,10 @@ from typing import Any, Literal
 import numpy as np
 
 from stopwise.auditing.guarantees import guarantees
+from stopwise.data.reader import as_names
 from stopwise.engines.result import DesignResult
 from stopwise.errors import InputError
 from stopwise.files.design_file import Study
-from stopwise.files.tables import as_names
 from stopwise.models.base import Posterior, Test
 from stopwise.models.custom import Model, as_test
 from stopwise.monitoring.cautions import cautions

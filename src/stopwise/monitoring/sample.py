@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from stopwise.arrays import Array
+from stopwise.data.table import DataTable, Labels
 from stopwise.errors import InputError
-from stopwise.files.data_table import DataTable, Labels
 from stopwise.files.design_file import Study
 from stopwise.monitoring import categories
 from stopwise.monitoring.arithmetic import summary_rows

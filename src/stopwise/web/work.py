@@ -9,9 +9,9 @@ from typing import Any, TypeVar
 from stopwise import notation, progress, settings
 from stopwise.cli import embedded
 from stopwise.cli.output import reproducing
+from stopwise.data.reader import read_table
 from stopwise.errors import InputError
 from stopwise.files import output
-from stopwise.files.tables import read_table
 from stopwise.views import figures, words
 from stopwise.views.summary import Summary
 from stopwise.web import data_form, examples

@@ -9,11 +9,11 @@ import numpy as np
 from stopwise.arrays import Array
 from stopwise.bandit.behaviour.games import Events, Games
 from stopwise.bandit.behaviour.task import MAX_ARMS, MAX_TRIALS
+from stopwise.data.cells import is_number
+from stopwise.data.names import matches
+from stopwise.data.reader import as_names, read_table
+from stopwise.data.table import DataTable, Labels
 from stopwise.errors import InputError
-from stopwise.files.cells import is_number
-from stopwise.files.data_table import DataTable, Labels
-from stopwise.files.names import matches
-from stopwise.files.tables import as_names, read_table
 from stopwise.monitoring.cautions import _missing_codes as missing_codes
 
 OPTIONAL = ("trial", "game", "forced", "group")

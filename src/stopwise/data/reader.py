@@ -3,18 +3,18 @@
 import io
 import os
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, BinaryIO
 
+from stopwise.data import formats
+from stopwise.data.names import Request
+from stopwise.data.reading import Reading, as_names
+from stopwise.data.sheets import MAX_BYTES, check_bytes
+from stopwise.data.table import DataTable
 from stopwise.errors import InputError
-from stopwise.files import formats
-from stopwise.files.cells import as_text
-from stopwise.files.data_table import DataTable
-from stopwise.files.names import Request
-from stopwise.files.sheets import MAX_BYTES, check_bytes
 
 Columns = Sequence[str] | Mapping[str, str | Sequence[str] | None]
 
@@ -24,10 +24,9 @@ def read_table(
     columns: Columns = (),
     *,
     optional: Columns = (),
-    sheet: str | int | None = None,
-    encoding: str = "utf-8",
-    decimal: str | None = None,
-    missing: str | float | Sequence[str | float] = (),
+    reading: Reading | None = None,
+    also: Callable[[str], object] | None = None,
+    **options: Any,
 ) -> DataTable:
     """Read a table from delimited text, a workbook, an SPSS or Stata file, or a data frame.
 
@@ -43,8 +42,8 @@ def read_table(
     >>> table.notes
     ['Set aside row 1 (above the header); row 5 (summary or footnote).']
     """
-    if decimal not in (None, ".", ","):
-        raise InputError(f"`decimal` must be '.' or ',', got {decimal!r:.20}.", "decimal")
+    reading = replace(reading or Reading(), **options)
+    sheet, encoding, decimal = reading.sheet, reading.encoding, reading.decimal
     wanted = Request(_by_name(columns), _by_name(optional))
     if isinstance(source, str | os.PathLike | io.IOBase):
         with _opened(source) as file:
@@ -60,20 +59,12 @@ def read_table(
     if not len(table):
         raise InputError("The table has no rows of data below its column names.", "data")
     arguments = {**wanted.optional, **wanted.required}
-    return replace(table, arguments=arguments, decimal=decimal, missing=as_names(missing))
+    return replace(table, arguments=arguments, decimal=decimal, missing=reading.missing)
 
 
 def _by_name(columns: Columns) -> dict[str, str]:
     roles = columns if isinstance(columns, Mapping) else {"columns": columns}
     return {name: argument for argument, names in roles.items() for name in as_names(names)}
-
-
-def as_names(names: Any) -> tuple[str, ...]:
-    """Return one name, several or None as a tuple of text."""
-    if names is None:
-        return ()
-    many = hasattr(names, "__iter__") and not isinstance(names, str)
-    return tuple(as_text(name).strip() for name in (names if many else [names]))
 
 
 def is_table(source: Any) -> bool:
@@ -120,7 +111,7 @@ def _from_file(
     start = file.read(11)
     file.seek(0)
     if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        from stopwise.files.workbooks import from_workbook
+        from stopwise.data.workbooks import from_workbook
 
         return from_workbook(file, wanted, sheet, decimal)
     if sheet is not None:

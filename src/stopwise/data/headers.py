@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from itertools import accumulate
 
-from stopwise.files.cells import NO_LABEL, Row, filled, fold, is_number, squash
-from stopwise.files.names import matches
+from stopwise.data.cells import NO_LABEL, Row, filled, fold, is_number, squash
+from stopwise.data.names import matches
 
 HEADER_DEPTH = 200
 """How far down the header may be."""

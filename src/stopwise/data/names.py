@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+from stopwise.data.cells import fold, squash
 from stopwise.errors import InputError, suggest
-from stopwise.files.cells import fold, squash
 
 
 @dataclass(frozen=True)

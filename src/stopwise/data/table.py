@@ -8,10 +8,10 @@ from itertools import count
 import numpy as np
 
 from stopwise.arrays import Array
+from stopwise.data import cells
+from stopwise.data.cells import NO_LABEL, NO_NUMBER, OTHER_MARK, Numerals, Texts, fold
+from stopwise.data.names import locate
 from stopwise.errors import InputError, suggest
-from stopwise.files import cells
-from stopwise.files.cells import NO_LABEL, NO_NUMBER, OTHER_MARK, Numerals, Texts, fold
-from stopwise.files.names import locate
 
 MAX_MAGNITUDE = 1e100
 """The largest size of a value: sums of squares of anything smaller stay finite."""

@@ -11,7 +11,7 @@ from enum import IntEnum
 from functools import lru_cache
 from itertools import groupby, pairwise
 
-from stopwise.files.cells import NO_LABEL, Row, filled, fold, is_number
+from stopwise.data.cells import NO_LABEL, Row, filled, fold, is_number
 
 _LABEL_COLUMNS = 100
 _STEMS = ("total", "mean", "sum", "average", "gesamt", "mittel")

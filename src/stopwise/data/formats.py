@@ -11,12 +11,12 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from stopwise.arrays import Array
+from stopwise.data import headers
+from stopwise.data.cells import Texts, as_text
+from stopwise.data.names import Request
+from stopwise.data.sheets import check_rows, from_rows
+from stopwise.data.table import DataTable
 from stopwise.errors import InputError
-from stopwise.files import headers
-from stopwise.files.cells import Texts, as_text
-from stopwise.files.data_table import DataTable
-from stopwise.files.names import Request
-from stopwise.files.sheets import check_rows, from_rows
 
 MAX_LINE = 10_000_000
 _BOOLS = ("bool", "boolean", "Boolean")

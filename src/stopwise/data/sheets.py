@@ -9,12 +9,12 @@ from operator import itemgetter
 import numpy as np
 
 from stopwise.arrays import Array
+from stopwise.data import headers
+from stopwise.data.cells import Row, Texts, filled, fold, is_number, proven_mark
+from stopwise.data.names import Request
+from stopwise.data.summaries import Pattern, may_hold_subtotals
+from stopwise.data.table import DataTable, row_list
 from stopwise.errors import InputError
-from stopwise.files import headers
-from stopwise.files.cells import Row, Texts, filled, fold, is_number, proven_mark
-from stopwise.files.data_table import DataTable, row_list
-from stopwise.files.names import Request
-from stopwise.files.summaries import Pattern, may_hold_subtotals
 
 MAX_BYTES = 1_000_000_000
 MAX_ROWS = 10_000_000

@@ -19,12 +19,12 @@ from python_calamine import (
     SheetVisibleEnum,
 )
 
+from stopwise.data import headers
+from stopwise.data.cells import Row, as_text, filled, proven_mark
+from stopwise.data.names import Request, matches
+from stopwise.data.sheets import check_bytes, from_rows
+from stopwise.data.table import DataTable
 from stopwise.errors import InputError, suggest
-from stopwise.files import headers
-from stopwise.files.cells import Row, as_text, filled, proven_mark
-from stopwise.files.data_table import DataTable
-from stopwise.files.names import Request, matches
-from stopwise.files.sheets import check_bytes, from_rows
 
 MAX_CELLS = 30_000_000
 """Every cell of the rectangle around a sheet's contents takes 32 bytes, even an empty one."""

@@ -1,0 +1,94 @@
+"""The options for reading data."""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from stopwise.data.cells import as_text
+from stopwise.errors import InputError, whole
+
+ROWS = re.compile(r"(?:(?P<file>.+):)?(?P<first>[0-9]{1,9})(?:[-–](?P<last>[0-9]{1,9}))?")
+"""An entry of `keep_rows` or `skip_rows`: 12, 12-20 or site2.csv:12."""
+
+
+def as_names(names: object) -> tuple[str, ...]:
+    """Return one name, several or None as a tuple of text."""
+    if names is None:
+        return ()
+    many = names if isinstance(names, Iterable) and not isinstance(names, str) else [names]
+    return tuple(as_text(name).strip() for name in many)
+
+
+def split_codes(text: str) -> tuple[str, ...]:
+    """Split a typed list of missing codes: "age=98,99" is "age=98" and "age=99"."""
+    column, equals, codes = text.rpartition("=")
+    return tuple(f"{column}{equals}{code.strip()}" for code in codes.split(","))
+
+
+def _option(default: object, text: str, **metadata: object) -> Any:
+    return field(default=default, metadata={"help": text, **metadata})
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How to read data that do not show it themselves.
+
+    Parameters
+    ----------
+    sheet : str or int, optional
+        The sheet of a workbook, by name or by number from 1.
+    encoding : str
+        The encoding of a text file.
+    header : int, optional
+        The row of column names, counted from 1, or 0 if there is none.
+    decimal : {".", ","}, optional
+        The decimal mark.
+    date_format : str, optional
+        How the dates of an order are written, in the codes of `datetime.strptime`.
+    missing : sequence or mapping
+        Codes for a missing value. A code such as -99 applies to the analysed columns;
+        "age=99", or the mapping ``{"age": [99]}``, applies to one column.
+    keep_values : sequence
+        Numbers that look like missing codes, but are real.
+    keep_rows, skip_rows : sequence
+        Rows that are data, and rows that are not: 12, "12-20" or "site2.csv:12".
+
+    Examples
+    --------
+    >>> Reading(missing={"age": [98, 99]}).missing
+    ('age=98', 'age=99')
+    """
+
+    sheet: str | None = _option(None, "The sheet of a workbook, by name or by number from 1.")
+    encoding: str = _option("utf-8", "The encoding of a text file, such as cp1252 or utf-16.")
+    header: int | None = _option(None, "The row of column names, or 0 if there is none.")
+    decimal: str | None = _option(None, "The decimal mark: a point or a comma.")
+    date_format: str | None = _option(None, "How dates are written, such as %d.%m.%Y %H:%M.")
+    missing: tuple[str, ...] = _option(
+        (), "Codes for a missing value: -99,999, or age=99 for one column.", split=split_codes
+    )
+    keep_values: tuple[str, ...] = _option((), "Real values that look like missing codes.")
+    keep_rows: tuple[str, ...] = _option((), "Doubtful rows that are data: 12,20-25 or a.csv:12.")
+    skip_rows: tuple[str, ...] = _option((), "Rows that are not data: 12,20-25 or a.csv:12.")
+
+    def __post_init__(self) -> None:
+        if self.decimal not in (None, ".", ","):
+            raise InputError(f"`decimal` must be '.' or ',', got {self.decimal!r:.20}.", "decimal")
+        if self.header is not None:
+            object.__setattr__(self, "header", whole("header", self.header))
+        if self.sheet is not None:
+            object.__setattr__(self, "sheet", as_text(self.sheet))
+        if isinstance(by_column := self.missing, Mapping):
+            codes = [f"{name}={code}" for name in by_column for code in as_names(by_column[name])]
+            object.__setattr__(self, "missing", codes)
+        for name in ("missing", "keep_values", "keep_rows", "skip_rows"):
+            object.__setattr__(self, name, as_names(getattr(self, name)))
+        for name in ("keep_rows", "skip_rows"):
+            for entry in getattr(self, name):
+                if not ROWS.fullmatch(entry):
+                    raise InputError(
+                        f"`{name}` takes rows such as 12, 12-20 or site2.csv:12, "
+                        f"got {entry!r:.60}.",
+                        name,
+                    )
