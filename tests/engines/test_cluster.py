@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import signal
 import socket
 import subprocess
 import sys
@@ -16,13 +17,13 @@ distributed = pytest.importorskip("distributed")
 cluster = pytest.importorskip("stopwise.engines.cluster")
 
 
-def local_cluster(workers, port=0):
+def local_cluster(workers):
     return distributed.LocalCluster(
         n_workers=workers,
         threads_per_worker=1,
         processes=True,
         host="127.0.0.1",
-        scheduler_port=port,
+        scheduler_port=0,
         dashboard_address="127.0.0.1:0",
         scheduler_kwargs={"dashboard": False, "allowed_failures": 1},
         silence_logs=50,
@@ -76,6 +77,24 @@ def test_a_task_that_kills_every_worker_is_reported(address):
         list(run(lambda _: os._exit(1), [0], scheduler=address))
 
 
+def test_a_worker_with_other_code_is_refused(address, monkeypatch):
+    monkeypatch.setattr(cluster, "installation", lambda: "stopwise 9")
+    with pytest.raises(sw.StopwiseError, match=r"has stopwise 0\..* has stopwise 9"):
+        list(run(abs, [1], scheduler=address))
+
+
+def test_a_worker_without_stopwise_is_named_and_lives():
+    def uninstall():
+        sys.modules["stopwise"] = None
+
+    with local_cluster(1) as started, distributed.Client(started) as client:
+        client.run(uninstall)
+        before = client.run(os.getpid)
+        with pytest.raises(sw.StopwiseError, match="has no stopwise"):
+            sw.simulate(sw.ZTest(), sw.Rule(5, 9), 0, scheduler=started.scheduler_address)
+        assert client.run(os.getpid) == before
+
+
 def test_a_workers_address_is_not_a_schedulers():
     with local_cluster(1) as started, pytest.raises(sw.InputError, match="No Dask scheduler"):
         list(run(abs, [1], scheduler=started.workers[0].worker_address))
@@ -97,16 +116,53 @@ def held_port(listening):
         yield f"tcp://127.0.0.1:{held.getsockname()[1]}"
 
 
+# The test holds the port throughout, so attempts to reconnect can reach nothing else.
+SCHEDULER = """
+import distributed, sys
+with distributed.LocalCluster(
+    n_workers=1, threads_per_worker=1, processes=False, protocol="tcp://", host="127.0.0.1",
+    scheduler_port=int(sys.argv[1]), dashboard_address="127.0.0.1:0",
+    scheduler_kwargs={"dashboard": False}, silence_logs=50,
+):
+    print(flush=True)
+    input()
+"""
+USER = """
+import sys, stopwise
+from stopwise.engines import cluster, parallel
+cluster.SILENT_SECONDS = cluster.CONNECT_SECONDS = 2
+try:
+    for result in parallel.run(abs, range(10**5), scheduler=sys.argv[1]):
+        if not result:
+            print(flush=True)
+except stopwise.StopwiseError as error:
+    sys.exit(error)
+"""
+
+
+@contextlib.contextmanager
+def script(code, argument):
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    with subprocess.Popen([sys.executable, "-c", code, argument], text=True, **pipes) as process:
+        try:
+            assert process.stdout.readline(), process.stderr.read()
+            yield process
+        finally:
+            process.kill()
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="shares a bound port")
-def test_a_scheduler_that_goes_away_is_reported(monkeypatch):
-    monkeypatch.setattr(cluster, "CONNECT_SECONDS", 1)
-    # The test holds the port throughout, so attempts to reconnect can reach nothing else.
-    with held_port(False) as address, local_cluster(1, int(address.rpartition(":")[2])) as started:
-        results = run(abs, range(1000), scheduler=address)
-        assert next(results) == 0
-        started.close()
-        with pytest.raises(sw.StopwiseError, match="was lost"):
-            list(results)
+@pytest.mark.parametrize("fate", ["SIGSTOP", "SIGKILL"])
+def test_a_frozen_or_killed_scheduler_gets_one_message(fate):
+    with (
+        held_port(False) as address,
+        script(SCHEDULER, address.rpartition(":")[2]) as scheduler,
+        script(USER, address) as user,
+    ):
+        scheduler.send_signal(getattr(signal, fate))
+        errors = user.communicate(timeout=60)[1]
+    assert errors.startswith("The connection to the Dask scheduler was lost.")
+    assert len(errors.splitlines()) == 1
 
 
 @pytest.mark.parametrize("listening", [False, True], ids=["refusing", "silent"])

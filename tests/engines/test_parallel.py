@@ -120,6 +120,19 @@ def test_a_listener_can_abandon_a_run():
         list(run(abs, range(1000), workers=2))
 
 
+def test_abandoning_one_run_harms_no_other():
+    kept, dropped = (run(abs, range(40), workers=2) for _ in range(2))
+    assert next(kept) == next(dropped) == 0
+    dropped.close()
+    assert list(kept) == list(range(1, 40))
+
+
+def test_a_finished_run_leaves_its_processes_to_the_next():
+    list(run(abs, range(4), workers=2))
+    started = {child.pid for child in psutil.Process().children()}
+    assert set(run(lambda _: os.getpid(), range(4), workers=2)) <= started
+
+
 @pytest.mark.skipif(sys.platform == "win32", reason="uses a process group")
 @pytest.mark.parametrize("warm", [0, 1.5], ids=["while workers start", "while they work"])
 def test_ctrl_c_leaves_no_process_no_file_and_no_traceback(tmp_path, warm):

@@ -4,16 +4,18 @@ A chunk's random numbers depend only on the seed and its index, and results come
 So a seed gives the same answer wherever the chunks run, and a lost chunk can be run again.
 """
 
+import atexit
 import pickle
 import secrets
 import signal
 import threading
 import time
-import warnings
+from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import closing, contextmanager
+from concurrent.futures import BrokenExecutor, Executor, Future
+from contextlib import closing, contextmanager, nullcontext
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
@@ -31,6 +33,13 @@ WORTH_SHARING = 3.0
 """Seconds of remaining work above which starting worker processes pays."""
 ATTEMPTS = 3
 """How often in a row workers may die on the same task before the run is given up."""
+TASKS_PER_WORKER = 2
+"""How far submission runs ahead of the results: as many as loky's queue holds."""
+SPARE_SECONDS = 60
+"""How long the processes of a finished run wait for another."""
+
+_spare_pools: dict[int, Executor] = {}
+atexit.register(_spare_pools.clear)
 
 
 @dataclass(frozen=True)
@@ -117,36 +126,47 @@ def _where_it_pays(work: Callable[[Task], Result], tasks: Sequence[Task]) -> Gen
 def _on_cores(
     work: Callable[[Task], Result], tasks: Sequence[Task], workers: int
 ) -> Generator[Result]:
-    from concurrent.futures import BrokenExecutor
-
-    from joblib import Parallel, delayed
-
     done = failures = 0
     while done < len(tasks):
-        pool = Parallel(
-            workers,
-            backend="loky",
-            return_as="generator",
-            batch_size=1,
-            max_nbytes=None,  # no temporary files
-            initializer=signal.signal,  # Ctrl-C is for the parent, which ends its workers
-            initargs=(signal.SIGINT, signal.SIG_IGN),
-        )
-        with _ignoring_ctrl_c():
-            results = pool(delayed(work)(task) for task in tasks[done:])
+        pending: deque[Future[Result]] = deque()
         try:
-            for result in results:
-                done, failures = done + 1, 0
-                yield result
+            with _pool(workers, pending) as pool:
+                while done < len(tasks):
+                    for task in tasks[done + len(pending) : done + TASKS_PER_WORKER * workers]:
+                        with _ignoring_ctrl_c() if not pending else nullcontext():
+                            pending.append(pool.submit(work, task))
+                    result = pending.popleft().result()
+                    done, failures = done + 1, 0
+                    yield result
         except BrokenExecutor as error:
             if (failures := failures + 1) == ATTEMPTS:
                 raise StopwiseError(
                     "The worker processes keep dying, perhaps for lack of memory. "
                     "Set `workers` to 1 to run in this process."
                 ) from error
-        finally:
-            with warnings.catch_warnings(action="ignore"):  # joblib regrets abandoned tasks
-                results.close()
+
+
+@contextmanager
+def _pool(workers: int, pending: deque[Future[Result]]) -> Iterator[Executor]:
+    """Lend a pool to one run, so that abandoning it harms no other. A finished one is kept."""
+    from joblib.externals.loky import ProcessPoolExecutor
+
+    pool = _spare_pools.pop(workers, None) or ProcessPoolExecutor(
+        workers,
+        timeout=SPARE_SECONDS,
+        initializer=signal.signal,  # Ctrl-C is for the parent, which ends its workers
+        initargs=(signal.SIGINT, signal.SIG_IGN),
+        env=dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1"),
+    )
+    try:
+        yield pool
+    except BaseException:
+        while not all(future.running() or future.done() for future in pending):
+            time.sleep(0.001)  # loky prints a traceback if it is killed before it queues a task
+        pool.shutdown(kill_workers=True)
+        raise
+    if _spare_pools.setdefault(workers, pool) is not pool:
+        pool.shutdown()
 
 
 @contextmanager
@@ -173,7 +193,7 @@ def _travels(work: object) -> bool:
     return True
 
 
-def _portable(work: Callable[[Any], Result], argument: str) -> Callable[[Any], Result]:
+def _portable(work: Callable[[Task], Result], argument: str) -> Callable[[Task], Result]:
     if _travels(work):
         return work
     raise InputError(
