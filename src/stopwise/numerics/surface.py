@@ -1,0 +1,91 @@
+"""A costly, smooth function of two variables, tabulated where it is needed."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cache
+
+import numpy as np
+from numpy.polynomial import chebyshev
+
+from stopwise.arrays import Array
+
+_NODES = (26, 13)
+_TOLERANCE = 2e-8
+_MAX_HALVINGS = 8
+_POINTS_AT_ONCE = 4096
+
+Box = tuple[float, float, float, float]
+"""The centre in x and y, then the half-width in x and y."""
+
+
+@dataclass(frozen=True, eq=False)
+class Surface:
+    """Chebyshev series that stand in for f(x, y) to about 1e-7, relative where |f| > 1.
+
+    The plane is tiled by squares of side 2, one of them centred on the origin. A tile is fitted
+    when a point first falls in it, and halved if its series does not converge. So the value at a
+    point does not depend on what was asked before.
+    """
+
+    f: Callable[[Array, Array], Array]
+    _fits: dict[Box, Array | int] = field(default_factory=dict, init=False, repr=False)
+    """By box, the coefficients, or else the axis along which to halve it."""
+
+    def __call__(self, x: Array, y: Array) -> Array:
+        points = np.stack(np.broadcast_arrays(x, y))
+        shape, points = points.shape[1:], points.reshape(2, -1)
+        centres = 2 * np.rint(points / 2)
+        if not centres.any():
+            return self._within((0, 0, 1, 1), points).reshape(shape)
+        values, left = np.empty(points.shape[1]), np.ones(points.shape[1], dtype=bool)
+        while left.any():
+            a, b = centres[:, left.argmax()].tolist()
+            inside = (centres[0] == a) & (centres[1] == b)
+            values[inside] = self._within((a, b, 1, 1), points[:, inside])
+            left &= ~inside
+        return values.reshape(shape)
+
+    def _within(self, box: Box, points: Array) -> Array:
+        if box[2] * box[3] < 0.5**_MAX_HALVINGS:
+            return self.f(*points)
+        if box not in self._fits:
+            self._fits[box] = self._fit(box)
+        fit = self._fits[box]
+        if not isinstance(fit, int):
+            scaled = (points - np.array(box[:2])[:, None]) / np.array(box[2:])[:, None]
+            parts = np.array_split(scaled, 1 + len(scaled[0]) // _POINTS_AT_ONCE, axis=1)
+            return np.concatenate([_series(fit, *part) for part in parts])
+        values, above = np.empty(points.shape[1]), points[fit] > box[fit]
+        for way, inside in ((-1, ~above), (1, above)):
+            if inside.any():
+                half = list(box)
+                half[fit + 2] /= 2
+                half[fit] += way * half[fit + 2]
+                values[inside] = self._within(tuple(half), points[:, inside])  # type: ignore[arg-type]
+        return values
+
+    def _fit(self, box: Box) -> Array | int:
+        (x, across), (y, down) = map(_nodes, _NODES)
+        values = self.f(*np.broadcast_arrays(box[0] + box[2] * x[:, None], box[1] + box[3] * y))
+        series = across @ values @ down.T
+        tolerance = _TOLERANCE * max(1, np.abs(values).min())
+        tails = np.abs(series[-2:]).max(), np.abs(series[:, -2:]).max()
+        if max(tails) > tolerance:
+            return int(np.argmax(tails))
+        rows, columns = np.nonzero(np.abs(series) > tolerance / 10)
+        return series[: rows.max(initial=0) + 1, : columns.max(initial=0) + 1]
+
+
+@cache
+def _nodes(size: int) -> tuple[Array, Array]:
+    """Return Chebyshev's nodes, and the matrix that turns values there into coefficients."""
+    nodes = chebyshev.chebpts1(size)
+    return nodes, np.linalg.inv(chebyshev.chebvander(nodes, size - 1))
+
+
+def _series(coefficients: Array, x: Array, y: Array) -> Array:
+    across, down = (
+        chebyshev.chebvander(z, size - 1).T
+        for z, size in zip((x, y), coefficients.shape, strict=True)
+    )
+    return np.einsum("jp,jp->p", coefficients.T @ across, down)
