@@ -1,11 +1,11 @@
 """The specification of an analysis of raw data: its columns, filters, names and directions."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, field, fields
 from typing import Any
 
 from stopwise import notation
 from stopwise.data.factors import Factor, factors
+from stopwise.data.reading import Reading, as_names
 from stopwise.data.where import Comparison
 from stopwise.errors import InputError, choice
 from stopwise.models.base import Test
@@ -23,11 +23,11 @@ def _several(metavar: str, text: str, **more: object) -> Any:
 
 
 @dataclass(frozen=True, kw_only=True)
-class DataSpec:
+class DataSpec(Reading):
     """How a table becomes the observations of a test.
 
     Each field takes its Python form or the text that is typed on the command line, and keeps it
-    as text: a string or None, or a tuple of strings.
+    as text: a string or None, or a tuple of strings. It also takes the options of `Reading`.
 
     Parameters
     ----------
@@ -92,6 +92,7 @@ class DataSpec:
     success: str | None = _one("VALUE", "The outcome that counts as a success.")
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         if isinstance(self.groups, str):
             object.__setattr__(self, "groups", notation.parse_names("groups", self.groups))
         within = [str(factor) for factor in factors("within", self.within or ())]
@@ -106,6 +107,8 @@ class DataSpec:
         object.__setattr__(self, "where", tuple(one.text for one in self.comparisons))
         object.__setattr__(self, "summary", self.summary.lower())
         choice("summary", self.summary, ("mean", "median"))
+        if self.subject == "None":
+            object.__setattr__(self, "subject", INDEPENDENT)
         if (self.treatment is None) != (self.control is None):
             lacking = "control" if self.control is None else "treatment"
             raise InputError("Name both `treatment` and `control`.", lacking)
@@ -123,6 +126,22 @@ class DataSpec:
     def within_factors(self) -> list[Factor]:
         """`within`, parsed."""
         return factors("within", self.within)
+
+    @property
+    def has_participants(self) -> bool:
+        """Whether several rows may make up one observation."""
+        return self.subject not in (None, INDEPENDENT)
+
+    @property
+    def measured(self) -> tuple[str, ...]:
+        """The columns of observations, with the outcome last.
+
+        Where no column is named, the groups' names are taken for columns that lie side by side.
+        """
+        named = as_names(self.value) + self.x + as_names(self.y)
+        if named or self.group:
+            return named
+        return self.groups + as_names(self.treatment) + as_names(self.control)
 
     def group_names(self, test: Test) -> tuple[str, ...]:
         """Return the named groups in the order of `test`, group 1 first; empty if unnamed."""
@@ -165,7 +184,4 @@ def _texts(argument: str, given: object) -> tuple[str, ...]:
     """Return one name, several or None as a tuple of text."""
     if isinstance(given, set | frozenset):
         raise InputError(f"`{argument}` must be a list: a set has no order.", argument)
-    if given is None:
-        return ()
-    names = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
-    return tuple(notation.write(name).strip() for name in names)
+    return as_names(given)
