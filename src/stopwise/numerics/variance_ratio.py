@@ -17,7 +17,7 @@ a mixture of the likelihoods of ordinary t-tests, weighted by the ratio's poster
 """
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy import special
@@ -29,6 +29,10 @@ GivenRatio = Callable[[Array, Array, Array], Array]
 """Takes t and I, shaped (nodes, panels), and the entry that each panel belongs to."""
 
 _BOTH_WAYS = np.array([-1.0, 1.0])
+_ENTRIES_AT_ONCE = 400
+_STEPS = np.linspace(-1.6, 1.6, 41)[:, None]
+_NODES, _WEIGHTS = 5.5 * np.sinh(_STEPS), 5.5 * 0.08 * np.cosh(_STEPS)
+"""A trapezoid rule for a peak of width 1 with long tails. Adaptive quadrature backs it up."""
 
 
 class TwoSamples(NamedTuple):
@@ -44,12 +48,12 @@ class TwoSamples(NamedTuple):
     def take(self, entries: Array) -> "TwoSamples":
         return TwoSamples(*(column[entries] for column in self))
 
-    def information(self, e: Any = 0) -> Array:
+    def information(self, e: Array | float = 0) -> Array:
         """Return I, by default at the observed ratio."""
         share = special.expit(self.log_ratio + e)
         return 0.5 / (share / self.n + (1 - share) / self.n2)
 
-    def log_integral(self, log_f: GivenRatio | None = None, shift: Any = 0) -> Array:
+    def log_integral(self, log_f: GivenRatio | None = None, shift: Array | float = 0) -> Array:
         """Return the log likelihood under H0, with exp(`log_f`) as a factor of its integrand.
 
         `log_f` is a likelihood ratio against H0 for effects about as large as `shift`.
@@ -59,7 +63,18 @@ class TwoSamples(NamedTuple):
             log_weight, t, information = self.take(entry)._given(e)
             return log_weight + log_f(t, information, entry) if log_f else log_weight
 
-        return log_integral(log_integrand, self._edges(shift))
+        width, reach = self._width_and_reach(shift)
+        result = np.full(self.t.size, np.nan)
+        near = np.flatnonzero(reach.max(axis=1) < _NODES[-1] * width)
+        for entry in np.array_split(near, 1 + near.size // _ENTRIES_AT_ONCE) if near.size else ():
+            result[entry] = _trapezoid(log_integrand(_NODES * width[entry], entry))
+        result += np.log(width)
+        if (rest := np.flatnonzero(np.isnan(result))).size:
+            tails = 45 / (np.stack([self.n2, self.n], axis=1) - 1)
+            ends = _BOTH_WAYS * (reach + 7 * width[:, None] + tails)
+            edges = np.hstack([ends, np.outer(width, [-5, -1.7, 1.7, 5])])[rest]
+            result[rest] = log_integral(lambda e, row: log_integrand(e, rest[row]), edges)
+        return result
 
     def _given(self, e: Array) -> tuple[Array, Array, Array]:
         """Return the log integrand under H0, the weighted t statistic and its information."""
@@ -72,19 +87,29 @@ class TwoSamples(NamedTuple):
         log_weight = log_prior + (log_k2 + log_density - (n - 1) * e - nu * log_d) / 2
         return log_weight, t * np.exp(log_k2 / 2), self.information(e)
 
-    def _edges(self, shift: Any) -> Array:
-        """Return break points for e.
+    def _width_and_reach(self, shift: Array | float) -> tuple[Array, Array]:
+        """Return the standard deviation of e, and how far below and above 0 it may peak.
 
         The peak is at 0 for an effect that fits the data. Otherwise either variance may grow to
-        absorb the misfit, which gives up to two peaks, no further out than `reach`.
+        absorb the misfit, which gives up to two peaks.
         """
         nu = np.stack([self.n2, self.n], axis=1) - 1
-        width = np.sqrt((2 / nu).sum(axis=1, keepdims=True))
         misfit = np.abs(self.t) + np.abs(shift) * np.sqrt(np.maximum(self.n, self.n2))
         share = special.expit(_BOTH_WAYS * (self.log_ratio + np.log(self.n2 / self.n))[:, None])
         reach = np.log1p(misfit[:, None] ** 2 / (nu * share))
-        ends = _BOTH_WAYS * (reach + 7 * width + 45 / nu)
-        return np.concatenate([ends, width * np.array([-5, -1.7, 1.7, 5])], axis=1)
+        return np.sqrt((2 / nu).sum(axis=1)), reach
+
+
+def _trapezoid(log_values: Array) -> Array:
+    """Return the log integral from values at `_NODES`, or NaN if they do not resolve it.
+
+    The rule's error squares when its step halves, so every other node gives a strict check.
+    """
+    top = log_values.max(axis=0)
+    terms = np.exp(log_values - top) * _WEIGHTS
+    total = terms.sum(axis=0)
+    resolved = np.abs(2 * terms[::2].sum(axis=0) - total) < 1e-4 * total
+    return np.where(resolved & (terms[0] + terms[-1] < 1e-9 * total), top + np.log(total), np.nan)
 
 
 def _log_blend(log_odds: Array, x: Array) -> Array:
