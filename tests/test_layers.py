@@ -5,26 +5,15 @@ import ast
 from support import ROOT
 
 SOURCE = ROOT / "src" / "stopwise"
-LAYERS = [
-    *("arrays", "errors", "progress", "presentable", "numerics", "priors", "rule", "models"),
-    *(
-        "engines",
-        "notation",
-        "catalog",
-        "data",
-        "files",
-        "settings",
-        "planning",
-        "auditing",
-        "monitoring",
-    ),
-    *("bandit", "views", "web", "cli", "__main__"),
-]
-MUTUAL = {("presentable", "views"), ("web", "cli")}
-"""A result names its view's type; `stopwise serve` starts the page, which runs the commands."""
+LAYERS = """
+    arrays errors progress presentable output numerics priors rule models engines notation settings
+    catalog data study planning auditing monitoring bandit views commands web cli __main__
+""".split()  # noqa: SIM905
+MUTUAL = {("presentable", "views")}
+"""A result names its view's type."""
 
 
-BANDIT = {"views": "views", "commands": "web"}
+BANDIT = {"views": "views", "commands": "commands"}
 """The bandit package has its own views and commands, which count among those layers."""
 
 

@@ -6,6 +6,7 @@ from .auditing.catch_up import catch_up as catch_up
 from .auditing.comparisons import independent_looks as independent_looks
 from .auditing.comparisons import peeking as peeking
 from .auditing.guarantees import guarantees as guarantees
+from .commands.exports import report as report
 from .data.reader import read_table as read_table
 from .engines.design import design as design
 from .engines.raw_data import RawData as RawData
@@ -14,9 +15,6 @@ from .engines.simulation import simulate as simulate
 from .errors import AccuracyError as AccuracyError
 from .errors import InputError as InputError
 from .errors import StopwiseError as StopwiseError
-from .files.design_file import Study as Study
-from .files.design_file import load as load
-from .files.design_file import save as save
 from .models.anova import Anova as Anova
 from .models.base import Structure as Structure
 from .models.base import Test as Test
@@ -43,4 +41,6 @@ from .priors import Point as Point
 from .priors import StretchedBeta as StretchedBeta
 from .priors import StudentT as StudentT
 from .rule import Rule as Rule
-from .views.report import report as report
+from .study.design_file import load as load
+from .study.design_file import save as save
+from .study.study import Study as Study

@@ -5,15 +5,17 @@ parameters. A new test needs a line in `TESTS` and nothing else.
 """
 
 from collections.abc import Mapping
-from dataclasses import MISSING, Field, asdict, dataclass, fields
+from dataclasses import Field, asdict, fields, replace
 from importlib import import_module
 from inspect import signature
-from typing import Any, Literal, get_args, get_origin
+from typing import Any
 
 from stopwise.errors import InputError, choice
 from stopwise.models.base import Test
 from stopwise.notation import parse_prior, write
 from stopwise.priors import Prior
+from stopwise.settings.fields import Setting, of_field
+from stopwise.settings.syntax import Text
 
 TESTS = {
     "two-sample-t": "t.TwoSampleT",
@@ -39,17 +41,6 @@ PRIOR_HELP = {
 
 TRUTH_SETTINGS = ("base_rate", "base_r2")
 """Settings that say how data arise, and leave the Bayes factor of given data alone."""
-
-
-@dataclass(frozen=True)
-class Setting:
-    """One thing that a user can set. It is a number unless it has `choices`."""
-
-    name: str
-    help: str
-    default: Any = None
-    required: bool = False
-    choices: tuple[str, ...] = ()
 
 
 def find(name: str) -> type[Test]:
@@ -89,13 +80,10 @@ def check_statistics(test: Test, given: Mapping[str, Any]) -> None:
 
 
 def _setting(kind: Any, field: "Field[Any]") -> Setting:
-    default = field.default if field.default_factory is MISSING else field.default_factory()
-    choices = get_args(field.type) if get_origin(field.type) is Literal else ()
-    if field.name == "prior":
-        choices = tuple(family.name for family in kind.priors)
-    text = field.metadata.get("help") or PRIOR_HELP.get(field.name, "")
-    required = default is MISSING
-    return Setting(field.name, text, None if required else default, required, choices)
+    if field.name != "prior":
+        return replace(of_field(field), help=field.metadata.get("help") or PRIOR_HELP[field.name])
+    families = {"choices": tuple(family.name for family in kind.priors), "key": "name"}
+    return replace(of_field(field, Text()), metadata=families)
 
 
 def build_test(name: str, /, **settings: Any) -> Test:

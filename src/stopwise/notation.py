@@ -1,16 +1,16 @@
-"""How numbers, lists, ranges, priors and names are typed on the command line and the page.
+"""How numbers, lists, ranges, priors and names are typed.
 
 Each parser takes the argument's name, for its messages, and the text; `write` is their inverse.
+`stopwise.settings` combines them according to the type of a setting.
 """
 
 import csv
 import io
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import astuple, fields
 from decimal import Decimal
-from typing import Any
 
 from stopwise.errors import InputError, choice
 from stopwise.priors import PRIORS, Prior
@@ -52,12 +52,20 @@ def parse_number(name: str, text: str) -> float:
     return int(x) if x.is_integer() and abs(x) < 1e15 else x
 
 
-def parse_optional(name: str, text: str) -> float | None:
-    """Read a number or "none"."""
-    word = text.strip().lower()
-    if word in ("", "inf", "infinity", "never", "no", "off", "na", "null"):
-        raise InputError(f"`{name}` must be a finite number or none, got {text!r}.", name)
-    return None if word == "none" else parse_number(name, text)
+def parse_interval(name: str, text: str) -> tuple[float, float]:
+    """Read two ends, separated by a comma or a colon. Either may be infinite.
+
+    >>> parse_interval("null_interval", "-inf, -0.2")
+    (-inf, -0.2)
+    """
+    ends = re.split("[,:]", text.replace("−", "-").strip().strip("()[]").lower())
+    if len(ends) != 2:
+        raise InputError(f"`{name}` needs two ends, as in 0.2:0.8, got {text!r:.60}.", name)
+    low, high = (
+        float(end) if re.fullmatch(r"\s*[+-]?inf\s*", end) else parse_number(name, end)
+        for end in ends
+    )
+    return low, high
 
 
 def parse_numbers(name: str, text: str) -> list[float]:
@@ -133,21 +141,25 @@ def parse_names(name: str, text: str) -> tuple[str, ...]:
     return names
 
 
-def write(value: Any) -> str:
+def write(value: object) -> str:
     """Return the text that reads back as `value`, with nothing lost in rounding."""
     if value is None:
         return "none"
     if isinstance(value, Prior):
         return f"{value.name}({write(astuple(value))})"
+    if isinstance(value, Mapping):
+        return ",".join(f"{key}={write(item)}" for key, item in value.items())
     if isinstance(value, list | tuple):
+        items = (":".join(map(write, x)) if isinstance(x, tuple) else write(x) for x in value)
         file = io.StringIO()
-        csv.writer(file, lineterminator="").writerow(map(write, value))
+        csv.writer(file, lineterminator="").writerow(items)
         return _as_range(value) or file.getvalue()
     return repr(float(value)).removesuffix(".0") if isinstance(value, float) else str(value)
 
 
-def _as_range(values: Any) -> str | None:
-    if len(values) < 5 or isinstance(values[0], str) or not values[0] < values[1] < values[-1]:
+def _as_range(values: Sequence[float]) -> str | None:
+    numeric = all(isinstance(value, int | float) for value in values)
+    if len(values) < 5 or not numeric or not values[0] < values[1] < values[-1]:
         return None
     step = round(values[1] - values[0], 12)
     if abs(values[0] + step * (len(values) - 1) - values[-1]) >= step / 2:

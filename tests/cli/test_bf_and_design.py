@@ -13,7 +13,8 @@ from click.testing import CliRunner
 
 import stopwise as sw
 from stopwise import catalog
-from stopwise.cli.main import COMMANDS, main
+from stopwise.cli.main import main
+from stopwise.commands import COMMANDS
 from stopwise.notation import as_options
 
 DESIGN = "design paired-t --n-min 20 --n-max 60 --step 20"
@@ -202,7 +203,7 @@ def test_an_interruption_ends_quietly(monkeypatch):
     def interrupt(*_, **__):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("stopwise.cli.design.analyse", interrupt)
+    monkeypatch.setattr("stopwise.commands.planning.Design.compute", interrupt)
     assert run(f"{DESIGN} --save s.toml", status=130).stderr.strip() == "Interrupted."
     assert not list(Path().iterdir())
 

@@ -1,6 +1,7 @@
 """The `stopwise` command. Each subcommand is imported when it is run."""
 
 import gc
+import os
 import sys
 from importlib import import_module
 from typing import Any
@@ -9,45 +10,59 @@ import click
 
 from stopwise import progress
 from stopwise.cli.progress_bar import ProgressBar
+from stopwise.commands import COMMANDS, GROUPS
 from stopwise.errors import StopwiseError, suggest
 
-COMMANDS = {
-    "design": "How often does a rule stop for H1 or H0, and how soon?",
-    "plan": "Find the cheapest rule that meets your targets.",
-    "sample-size": "The smallest fixed n for compelling evidence.",
-    "bf": "A Bayes factor from summary statistics.",
-    "monitor": "What do the data say so far, and may you stop?",
-    "audit": "How can a rule mislead, and what does it guarantee?",
-    "catch-up": "How long does a real effect look like evidence for H0?",
-    "calibrate": "Demonstrate the guarantees by simulation.",
-    "bandit": "Plan and fit experiments on learning from rewards.",
-    "serve": "Do all of this in a browser.",
-}
+_SERVE = "Do all of this in a browser."
 
 
-class Commands(click.Group):
-    """Loads commands lazily, shows their progress, and turns their errors into messages."""
+class Family(click.Group):
+    """The commands that follow one word, or none. Each is imported when it is run."""
+
+    def questions(self) -> dict[str, str]:
+        """Return what each command answers."""
+        prefix = self.name if self.name in GROUPS else ""
+        return {
+            name.rpartition(" ")[2]: entry.question
+            for name, entry in COMMANDS.items()
+            if name.rpartition(" ")[0] == prefix
+        }
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.questions())
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in self.questions():
+            ctx.fail(f"Unknown command {cmd_name!r}. {suggest(cmd_name, self.questions())}")
+        if cmd_name in GROUPS:
+            return Family(cmd_name, help=GROUPS[cmd_name])
+        if cmd_name == "serve":
+            return import_module("stopwise.cli.serve").command
+        name = f"{self.name} {cmd_name}".removeprefix("stopwise ")
+        return import_module("stopwise.cli.command").RequestCommand(name)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl(list(self.questions().items()))
+
+
+class Commands(Family):
+    """The program: shows the progress of its commands, and turns their errors into messages."""
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         """Run as a whole process, in which collecting what imports create would be wasted."""
         gc.set_threshold(50_000)
         try:
             return super().__call__(*args, **kwargs)
+        except OSError as error:  # every other file reports its own errors
+            os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # or Python would flush again at exit
+            place = f"use {error.filename!r}" if error.filename else "write the output"
+            sys.exit(f"Error: Cannot {place}: {error.strerror or error}.")
         finally:
             gc.freeze()
 
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(COMMANDS)
-
-    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in COMMANDS:
-            ctx.fail(f"Unknown command {cmd_name!r}. {suggest(cmd_name, COMMANDS)}")
-        module = "bandit.commands.cli" if cmd_name == "bandit" else f"cli.{cmd_name}"
-        return import_module(f"stopwise.{module.replace('-', '_')}").command
-
-    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        with formatter.section("Commands"):
-            formatter.write_dl(list(COMMANDS.items()))
+    def questions(self) -> dict[str, str]:
+        return super().questions() | GROUPS | {"serve": _SERVE}
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         ctx.meta["arguments"] = list(args)  # for a report to quote

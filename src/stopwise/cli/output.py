@@ -1,140 +1,128 @@
-"""Where a command's result goes: the terminal, JSON, a plot, a table, a report, a design file."""
+"""Where a command's outcome goes: the terminal or JSON, and files."""
 
-import functools
 import os
-import shlex
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import click
 
+from stopwise import output as files
+from stopwise.commands.exports import Export
+from stopwise.commands.outcome import Outcome
 from stopwise.errors import InputError
-from stopwise.files import output as files
-from stopwise.files.design_file import Study, dumps
-from stopwise.notation import as_options
-from stopwise.presentable import Presentable
-from stopwise.views import exports, figures, words
-
-Appendix = Callable[[], Sequence[Presentable]]
-"""Computes further results, if a report is asked for."""
-
-_FILES = {
-    "plot": "Draw the result in this file (.png, .svg or .pdf).",
-    "csv": "Write the main table, with every row and digit, to this .csv file.",
-    "report": "Write a self-contained report to this .html file.",
-    "save": "Write the design to this file (.toml), for the other commands.",
-}
-_ENDINGS = {"plot": figures.FORMATS, "csv": ["csv"], "report": ["html", "htm"], "save": ["toml"]}
+from stopwise.notation import as_options, option
+from stopwise.views import exports, words
 
 
 @dataclass(frozen=True)
 class Output:
-    json: bool = False
-    force: bool = False
-    plot: Path | None = None
-    csv: Path | None = None
-    report: Path | None = None
-    save: Path | None = None
+    offered: Mapping[str, Export]
+    paths: Mapping[str, Path]
+    """The files to write, by option."""
+    json: bool
+    force: bool
 
-    def show(
-        self, result: Presentable, study: Study | None = None, appendix: Appendix = tuple
-    ) -> None:
-        """Print `result` and write the files. The `study` and `appendix` go into a report."""
-        ctx = click.get_current_context()
-        summary = result.summary()
-        contents: dict[Path, str | bytes] = {}
-        if self.save and study:
-            contents[self.save] = dumps(study)
-        if self.csv:
-            contents[self.csv] = exports.as_csv(summary.tables[0])
-        if self.plot:
-            contents[self.plot] = figures.image(result, self.plot.suffix[1:].lower())
-        if self.report:
-            from stopwise.views.report import page
+    @staticmethod
+    def options(offered: Mapping[str, Export]) -> Iterator[click.Option]:
+        yield click.Option(["--json"], is_flag=True, help="Print JSON instead of tables.")
+        for key, export in offered.items():
+            yield click.Option([option(key)], metavar="FILE", help=export.help)
+        yield click.Option(["--force"], is_flag=True, help="Replace files that already exist.")
 
-            command = reproducing(ctx.meta["arguments"], result)
-            contents[self.report] = page(result, study, command, appendix())
-        data = exports.json_parts(summary.data()) if self.json else None
-        ctx.obj.clear()
-        for path, content in contents.items():
-            files.write(path, content, force=self.force)
-        if data:
-            sys.stdout.writelines(data)
-        else:
-            from stopwise.views import terminal
+    @classmethod
+    def of(cls, offered: Mapping[str, Export], given: Mapping[str, Any]) -> Self:
+        paths = {key: Path(os.path.expanduser(given[key])) for key in offered if given[key]}  # noqa: PTH111 (never raises)
+        return cls(offered, paths, given["json"], given["force"])
 
-            terminal.show(summary.reworded(as_options))
-        for note in _unused_options(ctx, result):
-            click.echo(f"Note: {note}", err=True)
-        for path in contents:
-            click.echo(f"Wrote {words.printable(path)}", err=True)
-
-    def check(self, inputs: Sequence[str]) -> None:
-        """Refuse, before any work, files that could not be written or would destroy `inputs`."""
-        paths: dict[str, Path] = {key: getattr(self, key) for key in _FILES if getattr(self, key)}
-        if len({os.path.realpath(path) for path in paths.values()}) < len(paths):
+    def check(self, inputs: Sequence[str], design_file: str | None) -> None:
+        """Refuse, before any work, files that could not be written or would harm an input."""
+        if len({os.path.realpath(path) for path in self.paths.values()}) < len(self.paths):
             raise InputError("Two outputs have the same file. Give each its own name.")
-        for key, path in paths.items():
-            if os.path.realpath(path) in map(os.path.realpath, inputs):
-                raise InputError(f"`{key}` would replace the input {str(path)!r}. Rename it.", key)
-            if path.suffix[1:].lower() not in _ENDINGS[key]:
-                endings = words.listing([f".{kind}" for kind in _ENDINGS[key]], "or")
+        for key, path in self.paths.items():
+            revisable = key == "save" or design_file is None
+            for name in inputs if revisable else [*inputs, design_file]:
+                _protect(str(name), path, key)
+            if _ending(path) not in (allowed := self.offered[key].endings):
+                endings = words.listing([f".{ending}" for ending in allowed], "or")
                 raise InputError(f"`{key}` must end in {endings}, got {str(path)!r}.", key)
             files.check(path, self.force, key)
 
+    def without_files(self, arguments: Sequence[str]) -> list[str]:
+        """Return the `arguments` of a command without those that write files."""
+        kept, remaining = [], iter(arguments)
+        for argument in remaining:
+            name, equals, _ = argument.partition("=")
+            if name not in map(option, [*self.offered, "force"]):
+                kept.append(argument)
+            elif name != "--force" and not equals:
+                next(remaining, None)
+        return kept
 
-def _unused_options(ctx: click.Context, result: Presentable) -> Iterator[str]:
-    """Name what was typed to no effect."""
-    typed = [argument.partition("=")[0] for argument in ctx.meta["arguments"]]
-    for option in ctx.command.get_params(ctx):
-        once = isinstance(option, click.Option) and not (option.multiple or option.is_flag)
-        if once and sum(map(typed.count, option.opts)) > 1:
-            yield f"Only the last {option.opts[0]} counts. Where a list is allowed, use commas."
-    idle = [name for name in ("--seed", "--workers", "--scheduler") if name in typed]
-    if idle and getattr(result, "method", None) == "exact":
-        yield f"This is exact, so {words.listing(idle)} had no effect. To simulate, add --simulate."
+    def deliver(self, outcome: Outcome) -> None:
+        """Write the files, once all have been made, and print the outcome."""
+        contents = {
+            key: self.offered[key].content(outcome, _ending(path))
+            for key, path in self.paths.items()
+        }
+        if "-" in outcome.data:
+            for key, content in contents.items():
+                _protect_piped(self.paths[key], content, key)
+        data = outcome.summary.data() if self.json else None
+        click.get_current_context().obj.clear()
+        for key, content in contents.items():
+            files.write(self.paths[key], content, force=self.force)
+        if data is not None:
+            sys.stdout.writelines(exports.json_parts(data))
+        else:
+            self._print(outcome)
+        sys.stdout.flush()
+        for note in outcome.notes:
+            click.echo(f"Note: {as_options(note)}", err=True)
+        for path in self.paths.values():
+            click.echo(f"Wrote {words.printable(path)}", err=True)
+
+    def _print(self, outcome: Outcome) -> None:
+        from stopwise.views import terminal  # loads Rich, which JSON does not need
+
+        terminal.show(outcome.summary.reworded(as_options))
+        if "save" in self.paths and hasattr(outcome.result, "preregistration"):
+            paragraph = click.wrap_text(words.printable(outcome.summary.methods), 100)
+            click.echo(f"\nFor a preregistration:\n\n{paragraph}")
 
 
-def reproducing(arguments: Sequence[str], result: Presentable) -> str:
-    """Return the command that prints `result` again: with its seed, and writing no files."""
-    kept, remaining = ["stopwise"], iter(arguments)
-    for argument in remaining:
-        name, equals, _ = argument.partition("=")
-        if not name.startswith("--") or name[2:] not in (*_FILES, "force"):
-            kept.append(argument)
-        elif name != "--force" and not equals:
-            next(remaining, None)
-    seed = getattr(result, "seed", None)
-    if seed is not None and not any(argument.startswith("--seed") for argument in kept):
-        kept += ["--seed", str(seed)]
-    return shlex.join(kept)
+def _ending(path: Path) -> str:
+    return path.suffix[1:].lower()
 
 
-def output_options(*, save: bool = False) -> Callable[[Any], Any]:
-    """Add --json, --plot, --csv, --report, --force and perhaps --save, passed on as `output`."""
-    keys = [key for key in _FILES if save or key != "save"]
+def _protect(name: str, path: Path, key: str) -> None:
+    """Refuse an output that is the input `name`, or would later be read as part of it."""
+    source = Path(os.path.expanduser(name))  # noqa: PTH111 (never raises)
+    replaced = added = False
+    with suppress(OSError, ValueError):  # what cannot be examined cannot be read or replaced
+        if name == "-":
+            replaced = os.path.samestat(os.fstat(sys.stdin.fileno()), path.stat())
+        elif not source.is_dir():
+            replaced = source.samefile(path)
+        elif _ending(path) == "csv":
+            added = source.samefile(path.parent)
+            replaced = any(file.exists() and file.samefile(path) for file in source.iterdir())
+    if replaced or added:
+        harm = "replace the input" if replaced else "join the data in its folder, as"
+        raise InputError(f"`{key}` would {harm} {str(path)!r}. Write it elsewhere.", key)
 
-    def decorate(function: Callable[..., Any]) -> Any:
-        @functools.wraps(function)
-        def run(**given: Any) -> Any:
-            ctx = click.get_current_context()
-            chosen = {key: given.pop(key) for key in ("json", "force", *keys)}
-            output = ctx.meta.get("output") or Output(**chosen)
-            arguments = [p.name for p in ctx.command.params if isinstance(p, click.Argument)]
-            inputs = [str(given[key]) for key in arguments if key in given and key != "source"]
-            design_file = ctx.meta.get("design_file")
-            if design_file and Path(design_file) != output.save:  # a design may be revised
-                inputs.append(design_file)
-            output.check(inputs)
-            return function(output=output, **given)
 
-        click.option("--force", is_flag=True, help="Replace files that already exist.")(run)
-        for key in reversed(keys):
-            path = click.Path(path_type=Path, readable=False)
-            click.option(f"--{key}", type=path, metavar="FILE", help=_FILES[key])(run)
-        return click.option("--json", is_flag=True, help="Print JSON instead of tables.")(run)
-
-    return decorate
+def _protect_piped(path: Path, content: str | bytes, key: str) -> None:
+    """Piped data may come from any table, so only an earlier output of this kind is replaced."""
+    if _ending(path) == "csv" and path.exists() and isinstance(content, str):
+        with path.open("rb") as file:
+            same_columns = file.readline().strip() == content.partition("\n")[0].strip().encode()
+        if not same_columns:
+            raise InputError(
+                f"`{key}` would replace {str(path)!r}, which may be the input that is piped in. "
+                "Choose another name, or delete that file first.",
+                key,
+            )

@@ -10,7 +10,7 @@ from stopwise.arrays import Array
 from stopwise.data.cells import fold
 from stopwise.data.table import DataTable, Labels
 from stopwise.errors import InputError
-from stopwise.files.design_file import Study
+from stopwise.study.study import Study
 
 OTHER = -2
 """The code of a row whose group is not part of the test."""

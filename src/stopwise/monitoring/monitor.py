@@ -11,7 +11,6 @@ from stopwise.auditing.guarantees import guarantees
 from stopwise.data.reader import as_names
 from stopwise.engines.result import DesignResult
 from stopwise.errors import InputError
-from stopwise.files.design_file import Study
 from stopwise.models.base import Posterior, Test
 from stopwise.models.custom import Model, as_test
 from stopwise.monitoring.cautions import cautions
@@ -23,6 +22,7 @@ from stopwise.monitoring.sample import Sample, sample_of
 from stopwise.monitoring.sorting import sorted_by
 from stopwise.presentable import Presentable
 from stopwise.rule import H1, Rule
+from stopwise.study.study import Study
 
 Decision = Literal["h1", "h0", "continue", "inconclusive"]
 

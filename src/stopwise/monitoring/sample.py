@@ -7,10 +7,10 @@ import numpy as np
 from stopwise.arrays import Array
 from stopwise.data.table import DataTable, Labels
 from stopwise.errors import InputError
-from stopwise.files.design_file import Study
 from stopwise.monitoring import categories
 from stopwise.monitoring.arithmetic import summary_rows
 from stopwise.monitoring.columns import Columns
+from stopwise.study.study import Study
 
 
 @dataclass(frozen=True, eq=False)

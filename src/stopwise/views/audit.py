@@ -8,7 +8,6 @@ import numpy as np
 
 from stopwise import catalog
 from stopwise.engines.result import DesignResult
-from stopwise.files.design_file import rule_settings
 from stopwise.views import figures, words
 from stopwise.views.design import describe_method
 from stopwise.views.summary import Column, Summary, Table
@@ -200,7 +199,7 @@ def _outcome(result: DesignResult) -> dict[str, Any]:
 
 
 def _design(result: DesignResult) -> dict[str, Any]:
-    return catalog.record(result.test) | {"rule": rule_settings(result.rule)}
+    return catalog.record(result.test) | {"rule": result.rule.settings()}
 
 
 def _data(audit: "Audit") -> dict[str, Any]:

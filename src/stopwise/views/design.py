@@ -8,7 +8,6 @@ import numpy as np
 from stopwise import catalog
 from stopwise.arrays import Array
 from stopwise.engines.result import DesignResult
-from stopwise.files.design_file import rule_settings
 from stopwise.views import words
 from stopwise.views.design_plot import busy_looks, draw, effects_of, focus, per_effect
 from stopwise.views.summary import Column, Summary, Table
@@ -208,7 +207,7 @@ def _data(result: DesignResult) -> dict[str, Any]:
     keys = ("statistic", "h1_lower", "h0_lower", "h0_upper", "h1_upper")
     return {
         **catalog.record(result.test),
-        "rule": rule_settings(result.rule),
+        "rule": result.rule.settings(),
         "method": result.method,
         "studies": result.studies,
         "seed": result.seed,

@@ -8,7 +8,6 @@ import numpy as np
 from stopwise import catalog
 from stopwise.engines.result import DesignResult
 from stopwise.engines.truth import is_design_prior
-from stopwise.files.design_file import rule_settings
 from stopwise.views import figures, words
 from stopwise.views.design import describe_method
 from stopwise.views.summary import Column, Summary, Table
@@ -45,7 +44,7 @@ def summarise(plan: "Plan") -> Summary:
         methods=_preregistration(plan),
         data=lambda: {
             **catalog.record(test),
-            "rule": rule_settings(rule),
+            "rule": rule.settings(),
             "targets": {
                 "power": goal.power,
                 "max_false_h1": goal.max_false_h1,

@@ -54,6 +54,8 @@ class Summary:
     """A paragraph to paste into a paper or a preregistration."""
     data: Callable[[], dict[str, Any]] = field(default=dict, repr=False)
     """Builds what ``--json`` prints; it may hold NumPy values."""
+    departures: str = ""
+    """How the analysis departs from the registered design. It comes before all else."""
 
     def reworded(self, rename: Callable[[str], str]) -> "Summary":
         """Return the summary with the arguments in its cautions named as a front end names them."""

@@ -45,6 +45,8 @@ def _print(summary: Summary, console: Console, width: int) -> None:
 
 def _blocks(summary: Summary, width: int) -> Iterator[Text | Grid]:
     yield _text(summary.title, "bold")
+    if summary.departures:
+        yield _text(summary.departures, "bold yellow")
     if summary.facts:
         facts = Grid.grid(padding=(0, 2))
         facts.add_column(no_wrap=True)

@@ -7,8 +7,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import stopwise as sw
-from stopwise import catalog, settings
-from stopwise.files import design_file
+from stopwise.study import design_file
 
 # These files stand for what users have saved. Never edit them: add a folder for a new format.
 FORMAT_1 = Path(__file__).with_name("format_1")
@@ -34,7 +33,8 @@ STORED = {
     "proportions": sw.Study(
         sw.TwoProportions(sw.Normal(0.2, 0.5), "greater", ratio=2, base_rate=0.1),
         sw.Rule(50, 500, 50),
-        groups=("A", "B"),
+        control="A",
+        treatment="B",
         success="1",
     ),
     "regression": sw.Study(sw.Regression(2, 0.5, covariates=1), sw.Rule(30, 200, 10), effect=0.3),
@@ -43,16 +43,19 @@ STORED = {
 SHORT = 'format = 1\n[test]\nname = "paired-t"\n'
 
 
-@pytest.mark.parametrize("name", catalog.TESTS)
+@pytest.mark.parametrize("name", STORED)
 def test_files_of_format_1_open(name):
     assert sw.load(FORMAT_1 / f"{name}.toml") == STORED[name]
 
 
-@pytest.mark.parametrize("name", catalog.TESTS)
+@pytest.mark.parametrize("name", STORED)
 def test_a_study_survives_the_file_and_the_command_line(name, tmp_path):
     study = STORED[name]
     assert sw.load(sw.save(study, tmp_path / "study.toml")) == study
-    assert settings.build_study(name, settings.texts_of(study)) == study
+    known = study.settings(name)
+    typed = {key: known[key].syntax.write(value) for key, value in study.values().items()}
+    values = {key: known[key].syntax.read(key, texts) for key, texts in typed.items()}
+    assert sw.Study.from_values(name, values) == study
 
 
 @given(
@@ -90,8 +93,8 @@ def test_what_a_typed_file_leaves_out_has_its_default():
         (SHORT + "[planning]\neffect = []", "from 1 to"),
         (SHORT + "[data]\ngroups = ['a', 'b']", "does not apply"),
         (SHORT.replace("paired", "pared"), "Did you mean 'paired-t'?"),
-        (SHORT.replace("1", "2"), "needs a newer stopwise"),
-        (SHORT.replace("format = 1", ""), "format = 1"),
+        (SHORT.replace("1", "3"), "needs a newer stopwise"),
+        (SHORT.replace("format = 1", ""), "format = 2"),
         ("format = 1\nrule = 3", "must be a section"),
         ("format = 1", "needs a [test] section"),
         ("a = " + "[" * 5000, "not valid TOML"),

@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 import stopwise as sw
-from stopwise.files import output
+from stopwise import output
 
 
 def test_a_file_is_replaced_only_by_force(tmp_path):

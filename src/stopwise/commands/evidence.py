@@ -1,0 +1,93 @@
+"""`bf` and `monitor`."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+import stopwise as sw
+from stopwise import catalog
+from stopwise.commands.base import StudyRequest
+from stopwise.commands.exports import WITH_DESIGN
+from stopwise.presentable import Presentable
+from stopwise.settings.fields import Setting, Values, setting
+from stopwise.study.study import Study
+
+_FEWEST = {"n_groups": 2, "predictors": 1}
+"""Settings that the data decide unless they are given, with values to use until then."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class BayesFactor(StudyRequest):
+    """Compute a Bayes factor from summary statistics. For raw data, use monitor."""
+
+    uses = ("groups", "treatment", "control")
+    examples = (
+        "bf two-sample-t --t 2.1 --n 40",
+        "bf correlation --r 0.3 --n 80 --alternative greater",
+        "bf study.toml --t 2.5 --n 30",
+    )
+
+    statistics: Mapping[str, float] = field(default_factory=dict)
+    level: float = setting("The level of the credible interval.", 0.95, label="Credible level")
+
+    @classmethod
+    def own_settings(cls, kind: str) -> list[Setting]:
+        return [*catalog.statistics(catalog.find(kind)), *super().own_settings(kind)]
+
+    @classmethod
+    def derived(cls, study: Study, typed: Values) -> Values:
+        names = [one.name for one in catalog.statistics(type(study.test))]
+        return {"statistics": {name: typed[name] for name in names if name in typed}}
+
+    def compute(self) -> Presentable:
+        return sw.bayes_factor(self.study.test, level=self.level, **self.statistics)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Monitor(StudyRequest):
+    """Follow the Bayes factor through DATA, and apply the rule if there is one.
+
+    DATA are CSV, TSV, Excel, SPSS or Stata files, a folder of them, or - for standard input. The
+    rule comes from a design file, or from `n_min` or `looks`; without one, nothing is decided.
+    """
+
+    uses = ("rule", "smallest_effect", "data")
+    reads_data = True
+    exports = WITH_DESIGN
+    examples = (
+        "monitor study.toml data/",
+        "monitor two-sample-t data.csv --value score --group condition",
+        "monitor paired-t data.xlsx --x after --y before --n-min 20 --n-max 100",
+        "monitor one-sample-t trials/ --subject id --value rt --within congruent=0,1",
+    )
+
+    infer: tuple[str, ...] = ()
+    """The settings of the test that were not stated, for the data to fill in."""
+
+    @classmethod
+    def assumed(cls, kind: str, typed: Values) -> Values:
+        unstated = Study.settings(kind).keys() - typed.keys()
+        if typed.get("groups"):
+            unstated.discard("n_groups")
+        return {name: count for name, count in _FEWEST.items() if name in unstated}
+
+    @classmethod
+    def derived(cls, study: Study, typed: Values) -> Values:
+        assumed = {} if study.registration else cls.assumed(study.kind, typed)
+        return {"infer": tuple(name.removeprefix("n_") for name in assumed)}
+
+    def compute(self) -> Presentable:
+        source = self.data[0] if len(self.data) == 1 else list(self.data)
+        from stopwise.data.reading import Reading
+        from stopwise.monitoring.columns import fitted_settings, read_columns
+        from stopwise.settings.fields import settings_of
+
+        study, spec = self.study, self.study.data
+        parts = {key: getattr(spec, key) for key in ("value", "group", "x", "y", "order")}
+        reading = {one.name: getattr(spec, one.name) for one in settings_of(Reading)}
+        table, columns = read_columns(source, parts, study.groups, **reading)
+        found = fitted_settings(study.test, table, columns)
+        test = replace(study.test, **{key: found[key] for key in self.infer})
+        return sw.monitor(replace(study, test=test), table, **parts)
+
+    def concluded(self, result: Presentable) -> Study:
+        return replace(self.study, test=result.test)  # type: ignore[attr-defined]

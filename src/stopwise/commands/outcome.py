@@ -1,0 +1,48 @@
+"""What a command gives back."""
+
+import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from stopwise.presentable import Presentable
+from stopwise.study.design import Departure, Design
+from stopwise.views.departures import with_departures
+from stopwise.views.summary import Summary
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """A result, with what is needed to save, report and repeat it."""
+
+    result: Presentable
+    study: Design | None = None
+    departures: tuple[Departure, ...] = ()
+    notes: tuple[str, ...] = ()
+    """Remarks on the settings, which are no part of the result."""
+    data: Sequence[str] = ()
+    """The data files, as the user knows them."""
+    arguments: Sequence[str] = ()
+    """The arguments of ``stopwise`` that were used, without those that write files."""
+    simulated: bool = False
+    """Whether the data are a simulated example."""
+
+    @cached_property
+    def summary(self) -> Summary:
+        """The result in words and tables, with the departures."""
+        summary = with_departures(self.result.summary(), self.departures)
+        if not self.simulated:
+            return summary
+        return replace(
+            summary,
+            title=f"{summary.title} (simulated example data)",
+            methods=f"These data are a simulated example. {summary.methods}",
+        )
+
+    @property
+    def command(self) -> str | None:
+        """The command that gives this result again, with its seed."""
+        seed = getattr(self.result, "seed", None)
+        unseeded = seed is not None and not any(x.startswith("--seed") for x in self.arguments)
+        words = ["stopwise", *self.arguments, *["--seed", str(seed)] * unseeded]
+        return shlex.join(words) if self.arguments else None

@@ -1,0 +1,143 @@
+"""`design`, `plan` and `sample-size`."""
+
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, field, replace
+from typing import TYPE_CHECKING
+
+import stopwise as sw
+from stopwise.commands.base import StudyRequest
+from stopwise.commands.exports import WITH_DESIGN
+from stopwise.commands.simulation import Simulation
+from stopwise.engines.raw_data import RawData
+from stopwise.engines.result import DesignResult
+from stopwise.planning.variations import usual_effects
+from stopwise.settings.fields import Values, setting, values_of
+from stopwise.study.study import Effect, Study
+from stopwise.views import words
+
+if TYPE_CHECKING:
+    from stopwise.planning import plan, sample_size
+
+
+@dataclass(frozen=True, kw_only=True)
+class Design(StudyRequest):
+    """Find how often a rule stops for H1 or for H0, and how many participants it takes.
+
+    Without `effect`, it is analysed at no effect, a small one and a medium one.
+    """
+
+    uses = ("rule", "planning", "data")
+    exports = WITH_DESIGN
+    examples = (
+        "design two-sample-t --n-min 20 --n-max 300 --effect 0,0.2,0.5",
+        "design paired-t --looks 80 --h1 6 --h0 6 --effect 0.4 --effect-sd 0.1",
+        "design study.toml --effect 0:1:0.02 --plot design.png",
+    )
+
+    simulate: bool = setting(
+        "Simulate even where an exact answer exists. `studies` implies it.", False
+    )
+    simulation: Simulation = field(default_factory=Simulation)
+    raw_data: RawData | None = None
+
+    def compute(self) -> DesignResult:
+        study = self.study
+        effect = usual_effects(study.test) if study.effect is None else study.effect
+        options = asdict(self.simulation) | {"smallest_effect": study.smallest_effect}
+        if self.simulate or self.raw_data or self.simulation.studies is not None:
+            return sw.simulate(study.test, self.rule, effect, data=self.raw_data, **options)
+        return sw.design(study.test, self.rule, effect, **options)
+
+    def notes(self, result: DesignResult) -> Iterator[str]:
+        idle = [f"`{name}`" for name, value in asdict(self.simulation).items() if value is not None]
+        if idle and result.method == "exact":
+            yield (
+                f"This is exact, so {words.listing(idle)} had no effect. To simulate, add "
+                "`simulate`."
+            )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plan(StudyRequest):
+    """Find the first look, last look and thresholds that need the fewest participants.
+
+    The rule has the smallest mean of the expected n under `effect` and under H0. Among rules
+    within 1% of that, it has the earliest last look.
+    """
+
+    uses = ("planning", "data")
+    exports = WITH_DESIGN
+    examples = (
+        "plan two-sample-t --effect 0.5 --power 0.9 --save study.toml",
+        "plan paired-t --effect 0.5 --smallest-effect 0.3 --step 10 --n-max 150",
+    )
+
+    power: float = setting("The wanted probability of stopping for H1 under `effect`.", 0.9)
+    n_max: int | None = setting("The largest n you can afford.", None, label="Largest affordable n")
+    step: int | None = setting(
+        "The batch size between looks.",
+        None,
+        label="Batch size",
+        automatic="1, or more in a study of thousands",
+    )
+    max_false_h1: float = setting(
+        "The most often that the rule may stop for H1 under H0.",
+        0.05,
+        label="Limit on wrong stops for H1",
+    )
+    max_false_h0: float = setting(
+        "The most often that it may stop for H0 under `effect`, and under `smallest_effect` if "
+        "given.",
+        0.05,
+        label="Limit on wrong stops for H0",
+    )
+    min_threshold: float = setting(
+        "The lowest threshold to consider, for H1 and for H0.", 3, label="Lowest threshold"
+    )
+
+    def compute(self) -> "plan.Plan":
+        study, targets = self.study, values_of(self, ["study"])
+        return sw.plan(study.test, study.effect, smallest_effect=study.smallest_effect, **targets)
+
+    def concluded(self, result: "plan.Plan") -> Study:
+        return replace(self.study, rule=result.rule)
+
+
+@dataclass(frozen=True, kw_only=True)
+class SampleSize(StudyRequest):
+    """Find the smallest fixed n that gives compelling evidence often enough.
+
+    With `h0`, the effect is the null unless you give `effect`.
+    """
+
+    uses = ("effect", "effect_sd", "data")
+    exports = WITH_DESIGN
+    examples = (
+        "sample-size two-sample-t --effect 0.5 --power 0.95 --h1 6 --alternative greater",
+        "sample-size correlation --h0 6",
+        "sample-size paired-t --effect 0.4 --effect-sd 0.1",
+    )
+
+    power: float = setting("The wanted probability of compelling evidence.", 0.8)
+    h1: float | None = setting("Plan for BF10 to reach this.", None, automatic="the rule's, or 10")
+    h0: float | None = setting("Plan for BF01 to reach this instead.", None)
+    under_null: bool = False
+    """Whether the null replaces the study's effect."""
+
+    @classmethod
+    def defaults(cls, study: Study, typed: Values) -> Values:
+        return {"h1": study.rule.lowest_h1} if study.rule and typed.get("h0") is None else {}
+
+    @classmethod
+    def derived(cls, study: Study, typed: Values) -> Values:
+        return {"under_null": typed.get("h0") is not None and "effect" not in typed}
+
+    @property
+    def effect(self) -> Effect:
+        return self.study.test.null_effect if self.under_null else self.study.effect
+
+    def compute(self) -> "sample_size.FixedDesign":
+        return sw.fixed_design(self.study.test, self.effect, self.power, h1=self.h1, h0=self.h0)
+
+    def concluded(self, result: "sample_size.FixedDesign") -> Study:
+        return replace(self.study, rule=result.rule, effect=self.effect)

@@ -1,1 +1,0 @@
-"""Design files and data tables in, results out."""

@@ -1,0 +1,1 @@
+"""A study, the design file that registers it, and departures from that file."""

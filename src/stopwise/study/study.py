@@ -1,0 +1,233 @@
+"""A study: its test, rule, planning assumptions and the analysis of its data."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field, fields, replace
+from typing import Any, Self
+
+from stopwise import catalog, notation
+from stopwise.data.spec import DataSpec
+from stopwise.engines.truth import check_effect, check_smallest_effect, is_design_prior
+from stopwise.errors import InputError, suggest
+from stopwise.models.base import Test
+from stopwise.priors import Normal, Prior
+from stopwise.rule import Rule
+from stopwise.settings.fields import Setting, Values, build, settings_of, values_of
+from stopwise.settings.syntax import Names
+from stopwise.study.design import Design, Registration
+
+Effect = float | tuple[float, ...] | Prior | None
+
+_EFFECT = (
+    "The true effect to plan for: 0.5, a list such as 0,0.2,0.5, a range such as 0:1:0.1, or a "
+    "design prior such as normal(0.5,0.1)."
+)
+_SMALLEST = "The smallest effect that you would not want to miss."
+_EFFECT_SD = Setting("effect_sd", "Make the effect the mean of a normal design prior with this sd.")
+_NAMES = ("groups", "treatment", "control")
+
+
+@dataclass(frozen=True, init=False)
+class Study(Design):
+    """All that a design file holds. Only the test is required.
+
+    Parameters
+    ----------
+    test : Test
+        The model and the hypotheses.
+    rule : Rule, optional
+        When to look and when to stop. Without one, monitoring decides nothing.
+    groups : sequence of str, optional
+        The groups as the data name them, group 1 first.
+    success : str, optional
+        The outcome that counts as a success.
+    smallest_effect : float, optional
+        The smallest effect that you would not want to miss.
+    effect : float, sequence of float or prior, optional
+        The truth that the study is planned for.
+    data : DataSpec, optional
+        How a table becomes observations: columns, participants, filters and names.
+    **columns
+        Any field of `DataSpec`, such as ``value="rt"`` or ``subject="id"``.
+
+    Examples
+    --------
+    >>> import stopwise as sw
+    >>> study = sw.Study(sw.PairedT(), sw.Rule(20, 100, 10), x="after", y="before")
+    >>> study.amended(h1=3).departures
+    (Departure(setting='h1', planned='10', used='3'),)
+    """
+
+    test: Test
+    rule: Rule | None = field(metadata={"section": "rule"})
+    effect: Effect = field(default=None, metadata={"section": "planning", "help": _EFFECT})
+    smallest_effect: float | None = field(
+        default=None,
+        metadata={"section": "planning", "help": _SMALLEST, "automatic": "a small effect"},
+    )
+    data: DataSpec = field(default_factory=DataSpec, metadata={"section": "data"})
+
+    def __init__(
+        self,
+        test: Test,
+        rule: Rule | None = None,
+        groups: Sequence[object] | None = None,
+        success: object = None,
+        smallest_effect: float | None = None,
+        effect: object = None,
+        *,
+        data: DataSpec | None = None,
+        registration: Registration | None = None,
+        **columns: Any,
+    ) -> None:
+        if not isinstance(test, Test):
+            raise InputError("`test` must be a test, such as TwoSampleT().", "test")
+        if rule is not None:
+            test.check_rule(rule)
+        known = [one.name for one in fields(DataSpec)]
+        for name in columns.keys() - known:
+            raise InputError(f"A study has no setting {name!r}. {suggest(name, known)}", name)
+        columns |= {k: x for k, x in (("groups", groups), ("success", success)) if x is not None}
+        data = replace(data or DataSpec(), **columns)
+        data.check(test)
+        checked = {
+            "test": test,
+            "rule": rule,
+            "effect": _checked_effect(test, effect),
+            "smallest_effect": check_smallest_effect(test, smallest_effect),
+            "data": data,
+            "registration": registration,
+        }
+        for name, value in checked.items():
+            object.__setattr__(self, name, value)
+
+    @property
+    def groups(self) -> tuple[str, ...] | None:
+        """The names of the groups in the data, group 1 first."""
+        return self.data.group_names(self.test) or None
+
+    @property
+    def success(self) -> str | None:
+        """The outcome that counts as a success."""
+        return self.data.success
+
+    @property
+    def kind(self) -> str:
+        return self.test.name
+
+    @classmethod
+    def sections(cls, kind: str) -> dict[str, list[Setting]]:
+        found = super().sections(kind)
+        found["planning"].append(_EFFECT_SD)
+        if kind not in catalog.TESTS:  # a user's own model has no settings
+            return found
+        test = test_sections(kind)
+        if any(one.name in ("predictors", "n_groups") for one in test["test"]):
+            found["data"] = [
+                replace(one, syntax=Names()) if one.name == "x" else one for one in found["data"]
+            ]
+        return test | found
+
+    @classmethod
+    def from_values(cls, kind: str, values: Values, test: Test | None = None) -> Self:
+        """Build a study from the values of its settings. A `test` replaces its own settings."""
+        if test is None:
+            values = _with_number_of_groups(kind, values)
+            test = test_from_values(kind, values)
+        has_rule = any(one.name in values for one in settings_of(Rule))
+        effect = values.get("effect")
+        return cls(
+            test,
+            build(Rule, values) if has_rule else None,
+            smallest_effect=values.get("smallest_effect"),
+            effect=_design_prior(effect, values["effect_sd"]) if "effect_sd" in values else effect,
+            data=build(DataSpec, values),
+        )
+
+    def values(self) -> dict[str, Any]:
+        return {
+            **test_values(self.test),
+            **(self.rule.settings() if self.rule else {}),
+            "effect": self.effect,
+            "smallest_effect": self.smallest_effect,
+            **values_of(self.data),
+        }
+
+    def superseded(self, changes: Values) -> Collection[str]:
+        stale = [*super().superseded(changes)]
+        values = self.values()
+        if changes.get("prior", values.get("prior")) != values.get("prior"):
+            stale += [one.name for one in self.sections(self.kind)["prior"]]
+        if changes.get("groups"):
+            stale += [*_NAMES, "n_groups"]
+        return stale + ["groups"] * bool(changes.get("treatment") or changes.get("control"))
+
+    def amended(self, **changes: Any) -> Self:
+        """Return this study with other settings, or another `rule`. Its `departures` say which."""
+        if not changes:
+            return self
+        known = self.settings(self.kind)
+        for name in changes.keys() - known.keys() - {"rule"}:
+            raise InputError(f"A study has no setting {name!r}. {suggest(name, known)}", name)
+        stale = set(self.superseded(changes))
+        if "rule" in changes:
+            rule = changes.pop("rule")
+            stale |= {one.name for one in settings_of(Rule)}
+            changes |= rule.settings() if rule else {}
+        values = {name: x for name, x in self.values().items() if name not in stale} | changes
+        own_model = None if catalog.holds(self.test) else self.test
+        changed = self.from_values(self.kind, values, own_model)
+        return replace(changed, registration=self.registration or Registration(self))
+
+
+def test_sections(kind: str) -> dict[str, list[Setting]]:
+    """Return the settings of [test] and [prior]. The number of `groups` is called `n_groups`."""
+    test = catalog.find(kind)
+    own = {one.name for one in catalog.own_settings(test)} - {"prior"}
+    found: dict[str, list[Setting]] = {"test": [], "prior": []}
+    for one in catalog.all_settings(test):
+        section = found["test" if one.name in own else "prior"]
+        if one.name == "groups":
+            named = {"key": "groups", "label": "Number of groups"}
+            one = replace(one, name="n_groups", metadata=named)
+        section.append(one)
+    return found
+
+
+def test_values(test: Test) -> dict[str, Any]:
+    """Return the values from which `test_from_values` builds `test` again."""
+    values = catalog.settings_of(test) if catalog.holds(test) else {}
+    return {"n_groups" if name == "groups" else name: value for name, value in values.items()}
+
+
+def test_from_values(kind: str, values: Values) -> Test:
+    """Build the test called `kind` from those of `values` that are its settings."""
+    names = [one.name for section in test_sections(kind).values() for one in section]
+    given = {"groups" if k == "n_groups" else k: values[k] for k in names if k in values}
+    return catalog.build_test(kind, **given)
+
+
+def _with_number_of_groups(kind: str, values: Values) -> Values:
+    """Let `groups` give the number of groups, by naming them or as one number."""
+    names = values.get("groups")
+    if not names or all(one.name != "n_groups" for one in test_sections(kind)["test"]):
+        return values
+    if len(names) == 1:
+        return {**values, "groups": (), "n_groups": notation.parse_number("groups", str(names[0]))}
+    return {"n_groups": len(names), **values}
+
+
+def _checked_effect(test: Test, effect: object) -> Effect:
+    if effect is None:
+        return None
+    found = check_effect(test, effect)
+    if is_design_prior(found):
+        return found
+    return found.item() if found.size == 1 else tuple(found.ravel().tolist())
+
+
+def _design_prior(effect: object, sd: float) -> Normal:
+    if not isinstance(effect, float | int):
+        raise InputError("`effect_sd` needs one number as `effect`, its mean.", "effect_sd")
+    if not 1e-9 <= sd <= 1e9:
+        raise InputError(f"`effect_sd` must be from 1e-9 to 1e9, got {sd:g}.", "effect_sd")
+    return Normal(effect, sd)
