@@ -1,4 +1,5 @@
 import re
+from dataclasses import astuple, replace
 from pathlib import Path
 
 import pytest
@@ -143,3 +144,58 @@ def test_other_spellings_in_a_typed_file(old, new):
 def test_a_slip_in_a_typed_file_is_explained(old, new, message):
     with pytest.raises(sw.InputError, match=re.escape(message)):
         design_file.loads(TYPED.replace(old, new).encode())
+
+
+def test_the_file_holds_the_whole_analysis(tmp_path):
+    study = sw.Study(
+        sw.TwoSampleT(alternative="greater"),
+        sw.Rule(looks=[30, 60], h1=[None, 10], give_up=[(0.2, 0.8), None]),
+        value="rt",
+        group="arm",
+        subject="none",
+        where=["correct = 1", "count() >= 20"],
+        within={"dose": {"low": -1, "high": 1}},
+        missing={"age": [98, 99]},
+        treatment="drug",
+        control="none",
+    )
+    assert sw.load(sw.save(study, tmp_path / "study.toml")) == study
+
+
+def test_changes_to_a_loaded_study_are_departures():
+    study = sw.load(FORMAT_1 / "paired-t.toml")
+    assert study.departures == study.amended(x="after", y="before").departures == ()
+    twice = study.amended(h1=3).amended(where="age > 17")
+    assert [astuple(one) for one in twice.departures] == [
+        ("h1", "30", "3"),
+        ("where", None, "age > 17"),
+    ]
+    assert "n_min" in [one.setting for one in replace(study, rule=None).departures]
+
+
+# Statistics, and the log BF10 that version 0.1.0 gave for them under each file.
+RELEASED = {
+    "z": ({"mean": 4, "n": 30}, 1.000000000),
+    "one-sample-t": ({"t": -2.5, "n": 30}, 2.505068203),
+    "paired-t": ({"t": 2.5, "n": 30}, 2.578915068),
+    "two-sample-t": ({"t": 2.5, "n": 30}, 1.894306178),
+    "correlation": ({"r": 0.3, "n": 80}, 2.057044556),
+    "binomial": ({"successes": 12, "n": 30}, 0.605669059),
+    "proportions": ({"successes1": 5, "n1": 50, "successes2": 22, "n2": 100}, 1.066947701),
+    "regression": ({"r2": 0.3, "r2_covariates": 0.2, "n": 80}, 1.700441545),
+    "anova": ({"f": 4, "n": 20}, 0.328581091),
+}
+
+
+@pytest.mark.parametrize("name", STORED)
+def test_files_of_format_1_give_the_same_bayes_factors(name):
+    statistics, log_bf = RELEASED[name]
+    study = sw.load(FORMAT_1 / f"{name}.toml")
+    assert sw.bayes_factor(study.test, **statistics).log_bf == pytest.approx(log_bf, abs=1e-6)
+
+
+def test_format_1_keeps_the_direction_of_proportions():
+    study = sw.load(FORMAT_1 / "proportions.toml")
+    table = {"arm": ["B", "A"] * 40, "won": [1, 0, 1, 0, 1, 1, 0, 0] * 10}
+    expected = study.test.log_bf(successes1=10, n1=40, successes2=30, n2=40)
+    assert sw.monitor(study, table, value="won", group="arm").log_bf == pytest.approx(expected)
