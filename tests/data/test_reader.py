@@ -17,7 +17,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from stopwise import InputError, read_table
-from stopwise.data import sheets
 
 SCORES = [5.58, -1.5, 1234.5, 7, 0.25, 12]
 ARMS = ["drug", "placebo", "placebo", "drug", "placebo", "drug"]

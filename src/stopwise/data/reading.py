@@ -92,3 +92,12 @@ class Reading:
                         f"got {entry!r:.60}.",
                         name,
                     )
+
+    def spans(self, option: str) -> list[tuple[str, int, int]]:
+        """Return the file (empty for any), first row and last row of each entry of `option`."""
+        found = filter(None, map(ROWS.fullmatch, getattr(self, option)))
+        return [(m["file"] or "", int(m["first"]), int(m["last"] or m["first"])) for m in found]
+
+    def lists(self, option: str, file: str, row: int) -> bool:
+        """Whether `option`, which is "keep_rows" or "skip_rows", names a `row` of a `file`."""
+        return any(name in ("", file) and a <= row <= b for name, a, b in self.spans(option))

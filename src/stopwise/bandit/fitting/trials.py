@@ -9,8 +9,7 @@ import numpy as np
 from stopwise.arrays import Array
 from stopwise.bandit.behaviour.games import Events, Games
 from stopwise.bandit.behaviour.task import MAX_ARMS, MAX_TRIALS
-from stopwise.data.cells import is_number
-from stopwise.data.names import matches
+from stopwise.data.cells import is_number, matches
 from stopwise.data.reader import as_names, read_table
 from stopwise.data.table import DataTable, Labels
 from stopwise.errors import InputError
