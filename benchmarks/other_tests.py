@@ -19,9 +19,9 @@ RULE = sw.Rule(n_min=20, n_max=220)
 MILLION_ROWS = """
 import numpy as np, stopwise as sw
 test, rng, rows = sw.{}, np.random.default_rng(), 1_000_000
-group = rng.integers(test.layout.groups, size=rows)
-values = test.draw(rng, np.array([test.null_effect]), group)[0]
-test.summarise(values, group, np.arange(1, rows + 1))
+group = rng.integers(test.model.layout.groups, size=rows)
+values = test.model.draw(rng, np.array([test.null_effect]), group)[0]
+test.model.summarise(values, group, np.arange(1, rows + 1))
 """
 
 
@@ -74,7 +74,9 @@ def random_statistics(test, rng):
     """Return the statistics of simulated studies of many sizes, shuffled."""
     parts = []
     for n in rng.integers(RULE.first, RULE.last, 100).tolist():
-        _, statistics = test.advance(rng, random_effects(test, rng, VALUES // 100), None, 0, n)
+        _, statistics = test.model.advance(
+            rng, random_effects(test, rng, VALUES // 100), None, 0, n
+        )
         parts.append(np.broadcast_arrays(*statistics.values()))
     columns = np.hstack(parts)[:, rng.permutation(VALUES)]
     return dict(zip(statistics, columns, strict=True))

@@ -28,13 +28,13 @@ def options(**values):
 
 def data_file(test, rng, effect, rows, folder):
     """Write simulated data, and return the arguments that name it and its columns."""
-    group = rng.integers(test.layout.groups, size=rows)
-    frame = pd.DataFrame(test.draw(rng, np.array([effect]), group)[0]).add_prefix("c")
+    group = rng.integers(test.model.layout.groups, size=rows)
+    frame = pd.DataFrame(test.model.draw(rng, np.array([effect]), group)[0]).add_prefix("c")
     *x, y = frame.columns
     path = Path(folder, f"{rows}.csv")
     frame.assign(arm=group).to_csv(path, index=False)
     columns = options(x=",".join(x), y=y) if x else options(value=y)
-    return [str(path), *columns, *(options(group="arm") if test.layout.groups > 1 else [])]
+    return [str(path), *columns, *(options(group="arm") if test.model.layout.groups > 1 else [])]
 
 
 def arguments(command, test, size, seed, folder):
@@ -47,7 +47,7 @@ def arguments(command, test, size, seed, folder):
     if command == "monitor":
         return data_file(test, rng, effect, 1000 * size, folder)
     if command == "bf":
-        _, drawn = test.advance(rng, np.array([effect]), None, 0, 5 * first * size)
+        _, drawn = test.model.advance(rng, np.array([effect]), None, 0, 5 * first * size)
         return options(**{k: np.ravel(v)[0] for k, v in drawn.items() if k in test.statistics})
     return {
         "design": rule,

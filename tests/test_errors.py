@@ -4,7 +4,7 @@ from fractions import Fraction
 import numpy as np
 import pytest
 
-from stopwise.errors import InputError, choice, number, numbers, suggest, together, whole
+from stopwise.errors import InputError, broadcast_checked, choice, number, numbers, suggest, whole
 
 
 @pytest.mark.parametrize("value", [3, 3.0, np.int8(3), np.float32(3), np.array(3), Fraction(3)])
@@ -51,9 +51,9 @@ def test_long_input_is_cut_short():
 
 
 def test_together_broadcasts_or_names_the_shapes():
-    assert [x.shape for x in together(a=np.ones((2, 1)), b=np.ones(3))] == [(2, 3), (2, 3)]
+    assert [x.shape for x in broadcast_checked(a=np.ones((2, 1)), b=np.ones(3))] == [(2, 3), (2, 3)]
     with pytest.raises(InputError, match=r"`a` \(2,\) and `b` \(3,\)"):
-        together(a=np.ones(2), b=np.ones(3))
+        broadcast_checked(a=np.ones(2), b=np.ones(3))
 
 
 def test_choice_offers_the_nearest_word():

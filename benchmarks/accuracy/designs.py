@@ -15,7 +15,7 @@ from stopwise.engines import recursion
 from stopwise.engines.choice import exact_engine
 from stopwise.engines.survival import Resolution
 from stopwise.engines.truth import check_effect
-from stopwise.models.scalar import is_markov
+from stopwise.evidence.measure import is_markov
 
 STUDIES = 20_000
 FINE = (Resolution(19, 22, 3e-8),)
@@ -59,7 +59,9 @@ def random_test(rng):
 
 
 def random_rule(rng, test):
-    first = test.min_n + pick(rng, 0, int(log_uniform(rng, 1, 100)), int(log_uniform(rng, 1, 1e5)))
+    first = test.model.min_n + pick(
+        rng, 0, int(log_uniform(rng, 1, 100)), int(log_uniform(rng, 1, 1e5))
+    )
     h1, h0 = (log_uniform(rng, 1.5, pick(rng, 10, 100, 1e6)) for _ in range(2))
     h1, h0 = pick(rng, (h1, h0), (h1, h0), (h1, None), (None, h0))
     count, step = int(log_uniform(rng, 2, 150)), pick(rng, 1, int(log_uniform(rng, 1, first + 20)))
@@ -78,7 +80,7 @@ def random_truth(rng, test, rule):
     """Effects that the design can just detect, large ones, and ones that oppose the prior."""
     small = abs(test.small_effect - test.null_effect)
     near = 10 * small / np.sqrt(rule.last or rule.first)
-    low, high = np.clip(test.effect_range, -50, 50)
+    low, high = np.clip(test.model.effect_range, -50, 50)
     effects = test.null_effect + np.array([0, near, near, 5 * small]) * rng.normal(0, 1, 4)
     effects = np.clip(effects, low + 1e-3 * (low < 0), high - 1e-3)
     if rng.random() < 0.15:

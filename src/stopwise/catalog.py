@@ -4,31 +4,30 @@ A test's settings are its dataclass fields, with the prior spread out into a fam
 parameters. A new test needs a line in `TESTS` and nothing else.
 """
 
-from collections.abc import Mapping
 from dataclasses import Field, asdict, fields, replace
 from importlib import import_module
 from inspect import signature
 from typing import Any
 
-from stopwise.errors import InputError, choice
-from stopwise.models.base import Test
+from stopwise.errors import check_keywords, choice
+from stopwise.evidence.test import Test
 from stopwise.notation import parse_prior, write
-from stopwise.priors import Prior
+from stopwise.priors import ParametricPrior
 from stopwise.settings.fields import Setting, of_field
 from stopwise.settings.syntax import Text
 
 TESTS = {
-    "two-sample-t": "t.TwoSampleT",
-    "paired-t": "t.PairedT",
-    "one-sample-t": "t.OneSampleT",
-    "z": "z.ZTest",
+    "two-sample-t": "means.TwoSampleT",
+    "paired-t": "means.PairedT",
+    "one-sample-t": "means.OneSampleT",
+    "z": "means.ZTest",
     "correlation": "correlation.Correlation",
     "binomial": "binomial.Binomial",
     "proportions": "proportions.TwoProportions",
-    "regression": "regression.Regression",
-    "anova": "anova.Anova",
+    "regression": "linear.Regression",
+    "anova": "linear.Anova",
 }
-"""Where each test is, within `stopwise.models`; a module is imported when its test is used."""
+"""Where each test is, within `stopwise.evidence`; a module is imported when its test is used."""
 
 PRIOR_HELP = {
     "location": "The centre of the prior: the effect that H1 expects.",
@@ -41,12 +40,13 @@ PRIOR_HELP = {
 
 TRUTH_SETTINGS = ("base_rate", "base_r2")
 """Settings that say how data arise, and leave the Bayes factor of given data alone."""
+_OF_HYPOTHESES = ("prior", "scale", "alternative", "null", "null_interval", "original")
 
 
 def find(name: str) -> type[Test]:
     """Return the class of the test called `name`."""
     module, _, attribute = TESTS[choice("test", name, TESTS)].partition(".")
-    return getattr(import_module(f"stopwise.models.{module}"), attribute)
+    return getattr(import_module(f"stopwise.evidence.{module}"), attribute)
 
 
 def own_settings(kind: Any) -> list[Setting]:
@@ -66,19 +66,6 @@ def statistics(kind: type[Test]) -> list[Setting]:
     return [Setting(k, text, required=k not in optional) for k, text in kind.statistics.items()]
 
 
-def check_statistics(test: Test, given: Mapping[str, Any]) -> None:
-    """Refuse statistics that `test.log_bf` does not take, and name any that are missing."""
-    parameters = signature(test.log_bf).parameters.values()
-    takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters)
-    known = statistics(type(test))
-    _check(
-        f"the {test.title}",
-        {key: value for key, value in given.items() if key in test.statistics or not takes_any},
-        [setting.name for setting in known],
-        [setting.name for setting in known if setting.required],
-    )
-
-
 def _setting(kind: Any, field: "Field[Any]") -> Setting:
     if field.name != "prior":
         return replace(of_field(field), help=field.metadata.get("help") or PRIOR_HELP[field.name])
@@ -95,7 +82,7 @@ def build_test(name: str, /, **settings: Any) -> Test:
     kind = find(name)
     own = {setting.name: setting for setting in own_settings(kind)}
     known = [setting.name for setting in all_settings(kind)]
-    _check(f"the {kind.title}", settings, known, [k for k in own if own[k].required])
+    check_keywords(f"the {kind.title}", settings, known, [k for k in own if own[k].required])
     arguments = {key: value for key, value in settings.items() if key in own}
     if "prior" in own:
         parameters = {key: value for key, value in settings.items() if key not in own}
@@ -103,37 +90,33 @@ def build_test(name: str, /, **settings: Any) -> Test:
     return kind(**arguments)
 
 
-def _prior(kind: type[Test], default: Prior, text: str | None, given: dict[str, Any]) -> Prior:
+def _prior(
+    kind: type[Test], default: ParametricPrior, text: str | None, given: dict[str, Any]
+) -> ParametricPrior:
     family, inline = parse_prior("prior", default.name if text is None else text)
     choice("prior", family.name, [known.name for known in kind.priors])
     parameters = (asdict(default) if family is type(default) else {}) | inline | given
     own = own_settings(family)
     required = [setting.name for setting in own if setting.required]
-    _check(f"the {family.name} prior", parameters, [setting.name for setting in own], required)
+    check_keywords(
+        f"the {family.name} prior", parameters, [setting.name for setting in own], required
+    )
     return family(**parameters)
-
-
-def _check(what: str, given: Mapping[str, Any], known: list[str], required: list[str]) -> None:
-    for key in given:
-        if key not in known:
-            takes = ", ".join(f"`{name}`" for name in known)
-            raise InputError(f"`{key}` does not apply to {what}, which takes {takes}.", key)
-    for key in required:
-        if key not in given:
-            raise InputError(f"`{key}` is missing, and {what} needs it.", key)
 
 
 def settings_of(test: Test) -> dict[str, Any]:
     """Return the settings from which `build_test` builds `test` again."""
     settings = {setting.name: getattr(test, setting.name) for setting in own_settings(type(test))}
-    if prior := settings.pop("prior", None):
+    if settings.pop("prior", None):
+        prior = test.stated_prior  # type: ignore[attr-defined]
         settings |= {"prior": prior.name, **asdict(prior)}
     return settings
 
 
 def holds(test: Test) -> bool:
-    """Whether `test` is one of the catalog's, and not a user's model or subclass."""
-    return test.name in TESTS and type(test).__module__.startswith("stopwise.models.")
+    """Whether `test` is one of the catalog's, and has no model or prior of the user's."""
+    named_prior = not test.priors or isinstance(getattr(test, "stated_prior", None), test.priors)
+    return test.name in TESTS and type(test) is find(test.name) and named_prior
 
 
 def record(test: Test) -> dict[str, Any]:
@@ -148,7 +131,7 @@ def notable_settings(test: Test) -> dict[str, str]:
     return {
         setting.name: f"{value:.6g}" if isinstance(value, float) else write(value)
         for setting in own_settings(type(test))
-        if setting.name not in ("prior", "scale", "alternative", "null")
+        if setting.name not in _OF_HYPOTHESES
         and (value := getattr(test, setting.name))
-        and (setting.name, value) != ("ratio", 1)
+        and (value != setting.default or setting.name in TRUTH_SETTINGS)
     }

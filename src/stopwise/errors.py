@@ -55,7 +55,7 @@ def numbers(
     raise InputError(f"`{name}` must be {' and '.join(limits)}, got {bad:,.10g}.", name)
 
 
-def together(**arrays: Array) -> Sequence[Array]:
+def broadcast_checked(**arrays: Array) -> Sequence[Array]:
     """Broadcast checked arrays against each other; scalars stay scalars."""
     values = [*arrays.values()]
     for value in values:  # faster than `all`, which a closed form would notice
@@ -86,6 +86,11 @@ def positive_number(name: str, value: Any, low: float, high: float) -> float:
     return number(name, number(name, value, 0, strict=True), low, high)
 
 
+def probability(name: str, value: float) -> float:
+    """Check a probability of success in a hypothesis, which must allow both outcomes."""
+    return number(name, number(name, value, 0, 1, strict=True), 1e-9, 1 - 1e-9)
+
+
 def whole(name: str, value: Any, low: float = 0, high: float = np.inf) -> int:
     """Return `value` as one whole number within [low, high]."""
     x = number(name, value, low, high)
@@ -109,3 +114,16 @@ def suggest(word: str, known: Collection[str]) -> str:
     listing = ", ".join(names[:30]) + (", …" if len(names) > 30 else "")
     nearest = get_close_matches(word, names, n=1)
     return (f"Did you mean {nearest[0]!r}? " if nearest else "") + f"Choose from: {listing}."
+
+
+def check_keywords(
+    what: str, given: Collection[str], known: Collection[str], required: Collection[str]
+) -> None:
+    """Refuse keywords that `what` does not take, and name any that it lacks."""
+    for key in given:
+        if key not in known:
+            takes = ", ".join(f"`{name}`" for name in known)
+            raise InputError(f"`{key}` does not apply to {what}, which takes {takes}.", key)
+    for key in required:
+        if key not in given:
+            raise InputError(f"`{key}` is missing, and {what} needs it.", key)

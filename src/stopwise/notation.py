@@ -13,7 +13,7 @@ from dataclasses import astuple, fields
 from decimal import Decimal
 
 from stopwise.errors import InputError, choice
-from stopwise.priors import PRIORS, Prior
+from stopwise.priors import PRIORS, ParametricPrior
 
 MAX_VALUES = 100_000
 """The most values in a list or a range."""
@@ -98,7 +98,7 @@ def _range(name: str, text: str, room: int) -> list[float]:
     return [parse_number(name, str(start + index * step)) for index in range(count)]
 
 
-def parse_prior(name: str, text: str) -> tuple[type[Prior], dict[str, float]]:
+def parse_prior(name: str, text: str) -> tuple[type[ParametricPrior], dict[str, float]]:
     """Read "normal" or "normal(0.5, 0.1)" as a family and the parameters that were given."""
     match = re.fullmatch(r"([^()]*)(?:\(([^()]*)\))?", text.strip())
     if not match:
@@ -118,7 +118,7 @@ def parse_prior(name: str, text: str) -> tuple[type[Prior], dict[str, float]]:
     return family, dict(zip(keys, values, strict=True))
 
 
-def parse_effect(name: str, text: str) -> float | list[float] | Prior:
+def parse_effect(name: str, text: str) -> float | list[float] | ParametricPrior:
     """Read one effect, several, or a design prior such as "normal(0.5, 0.1)"."""
     if "(" not in text:
         values = parse_numbers(name, text)
@@ -145,7 +145,7 @@ def write(value: object) -> str:
     """Return the text that reads back as `value`, with nothing lost in rounding."""
     if value is None:
         return "none"
-    if isinstance(value, Prior):
+    if isinstance(value, ParametricPrior):
         return f"{value.name}({write(astuple(value))})"
     if isinstance(value, Mapping):
         return ",".join(f"{key}={write(item)}" for key, item in value.items())

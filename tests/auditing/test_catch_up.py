@@ -139,7 +139,7 @@ def test_the_cauchy_case_against_quadrature():
 )
 def test_every_test(test):
     curve = sw.catch_up(test, test.null_effect + (test.small_effect - test.null_effect) / 2)
-    assert curve.min_log_bf <= curve.log_bf(np.geomspace(test.min_n, 1e5, 300)).min() + 1e-9
+    assert curve.min_log_bf <= curve.log_bf(np.geomspace(test.model.min_n, 1e5, 300)).min() + 1e-9
     (n,) = curve.crossings(h1=10)
     assert curve.log_bf(n) == pytest.approx(math.log(10))
     assert pytest.approx(curve.effect) in curve.critical_effects(n, h1=10)

@@ -10,13 +10,13 @@ from stopwise.engines.result import LOG_BF_CUTS
 
 def forward(test, rule, effect):
     """Follow the probability of every count forwards, with no windows and no screening."""
-    mass, before, stops = np.ones([1] * test.layout.groups), test.sizes(0), []
+    mass, before, stops = np.ones([1] * test.model.layout.groups), test.model.sizes(0), []
     for n in rule.schedule():
-        sizes = test.sizes(n)
+        sizes = test.model.sizes(n)
         new = np.ix_(*(np.arange(now - then + 1) for then, now in zip(before, sizes, strict=True)))
-        for k, rate in zip(new, test.rates(effect), strict=True):
+        for k, rate in zip(new, test.model.rates(effect), strict=True):
             mass = signal.convolve(mass, stats.binom.pmf(k, k.max(), rate))
-        log_bf = test.log_bf(**test.statistics_of(np.indices(mass.shape), sizes))
+        log_bf = test.log_bf(**test.model.statistics_of(np.indices(mass.shape), sizes))
         verdict = rule.verdict(log_bf)
         stops.append([mass[verdict == 1].sum(), mass[verdict == -1].sum()])
         mass, before = mass * (verdict == 0), sizes

@@ -97,7 +97,7 @@ def test_undecided_studies_are_spread_over_the_bayes_factor():
 )
 def test_the_bayes_factor_is_calibrated_when_effects_come_from_the_prior(test):
     """Data with a given Bayes factor are that many times as probable under H1 as under H0."""
-    rule = sw.Rule(test.min_n, 40, h1=10, h0=2)
+    rule = sw.Rule(test.model.min_n, 40, h1=10, h0=2)
     null, prior = design_each(test, rule, [0, test.prior])
     assert (prior.stop_h1 >= 10 * null.stop_h1 - 1e-5).all()
     assert (null.stop_h0 >= 2 * prior.stop_h0 - 1e-5).all()

@@ -11,7 +11,7 @@ RULE = sw.Rule(10, 40, step=10, h0=3)
 
 
 def sample(data, test, effect=0.0, rows=400_000):
-    group = np.arange(rows) % test.layout.groups
+    group = np.arange(rows) % test.model.layout.groups
     return data.draw(test, np.random.default_rng(1), np.array([effect]), group)[0], group
 
 
@@ -58,7 +58,7 @@ def test_unequal_variances_match_an_independent_simulation():
 
 @pytest.mark.parametrize(("test", "effect"), [(sw.OneSampleT(), 0.6), (sw.Binomial(), 0.8)])
 def test_dropout_mixes_the_exact_designs_of_the_sizes_that_remain(test, effect):
-    sizes = np.arange(test.min_n, 21)
+    sizes = np.arange(test.model.min_n, 21)
     exact = [sw.design(test, sw.Rule(looks=[n], h1=3), effect).p_h1 for n in sizes]
     rule, data = sw.Rule(looks=[20], h1=3), sw.RawData(dropout=0.4)
     result = sw.simulate(test, rule, effect, data=data, studies=4000, seed=1)
@@ -108,7 +108,7 @@ def test_groups_have_their_planned_sizes_at_every_look(ratio, gaps):
     test, looks = sw.TwoSampleT(ratio=ratio), np.cumsum(gaps)
     rows = Rows.planned(test, looks)
     found = [np.bincount(rows.group[:end], minlength=2) for end in rows.ends]
-    np.testing.assert_array_equal(np.transpose(found), test.sizes(looks))
+    np.testing.assert_array_equal(np.transpose(found), test.model.sizes(looks))
 
 
 @pytest.mark.parametrize(

@@ -64,9 +64,9 @@ def assert_agree(first, second):
 @given(st.data())
 def test_the_engines_and_raw_data_agree_on_random_designs(name, data):
     test = data.draw(TESTS[name])
-    rule = data.draw(rules(test.min_n))
+    rule = data.draw(rules(test.model.min_n))
     effect = test.null_effect + data.draw(st.floats(-2, 4)) * (test.small_effect - test.null_effect)
-    effect = np.clip(effect, *test.effect_range)
+    effect = np.clip(effect, *test.model.effect_range)
     results = [
         sw.design(test, rule, effect, studies=5000, seed=1),
         sw.simulate(test, rule, effect, studies=20_000, seed=2),

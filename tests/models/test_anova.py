@@ -54,7 +54,7 @@ def test_equal_groups_need_no_means(f, means):
 def test_summaries_and_p_values_agree_with_scipy():
     (values, group), test = sample(), sw.Anova(4)
     ends = np.array([25, 60])
-    found = test.summarise(values, group, ends)
+    found = test.model.summarise(values, group, ends)
     expected = [stats.f_oneway(*(values[:n, 0][group[:n] == j] for j in range(4))) for n in ends]
     assert found["f"] == pytest.approx([each.statistic for each in expected])
     assert test.p_value(**found) == pytest.approx([each.pvalue for each in expected])
@@ -83,7 +83,7 @@ def test_effects_drawn_from_the_prior_are_calibrated():
     """P(BF10 < 1 | H1) = E[BF10 · 1{BF10 < 1} | H0]."""
     test, rng = sw.Anova(4), np.random.default_rng(0)
     real, null = (
-        test.log_bf(**test.advance(rng, effect, None, 0, 10)[1])
+        test.log_bf(**test.model.advance(rng, effect, None, 0, 10)[1])
         for effect in (test.draw_effects(rng, 40_000), np.zeros(40_000))
     )
     assert np.mean(real < 0) == pytest.approx(np.mean(np.exp(null) * (null < 0)), abs=0.01)

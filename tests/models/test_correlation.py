@@ -71,7 +71,7 @@ def test_the_density_is_fishers(n):
 def test_r_and_its_p_value_match_scipy_at_any_offset(alternative, offset):
     values = np.round(1024 * np.random.default_rng(1).normal(size=(40, 2)).cumsum(axis=1)) / 1024
     test, ends = correlation(1, alternative), np.array([3, 11, 40])
-    found = test.summarise(values + np.array([offset, -offset]), np.zeros(40), ends)
+    found = test.model.summarise(values + np.array([offset, -offset]), np.zeros(40), ends)
     r, p = np.transpose([stats.pearsonr(*values[:end].T, alternative=alternative) for end in ends])
     assert found["r"] == pytest.approx(r, rel=1e-11)
     assert test.p_value(**found) == pytest.approx(p, rel=1e-8)

@@ -9,7 +9,7 @@ from scipy import integrate, stats
 from support import ROOT, log_bf_close
 
 import stopwise as sw
-from stopwise.models.custom import as_test
+from stopwise.evidence.own import as_test
 
 EXAMPLE = runpy.run_path(str(ROOT / "examples" / "weibull_lognormal.py"))
 WEIBULL = EXAMPLE["WeibullOrLogNormal"]()

@@ -50,4 +50,6 @@ def test_every_corner_of_the_linear_tests_has_a_bayes_factor(scale):
         assert np.isfinite(sw.Anova(groups, scale).log_bf(f, [2, 1e9])).all()
     assert np.isfinite(sw.Anova(2, scale).log_bf(f, 1, n2=[2, 1e9], mean1=0, mean2=1e100)).all()
     for test in sw.Regression(1, scale), sw.Regression(200, scale), sw.Regression(1, scale, 199):
-        assert np.isfinite(test.log_bf(r2, [test.min_n, 1e9], r2 * bool(test.covariates))).all()
+        assert np.isfinite(
+            test.log_bf(r2, [test.model.min_n, 1e9], r2 * bool(test.covariates))
+        ).all()

@@ -82,8 +82,8 @@ def test_there_is_no_bayes_factor_until_both_groups_have_data():
 
 def test_the_truth_starts_from_the_base_rate_or_from_the_mean_log_odds():
     test = sw.TwoProportions(base_rate=0.2)
-    assert test.rates(np.log(4)) == pytest.approx((0.2, 0.5))
-    assert test.rates(np.log(16), mean_log_odds=0) == pytest.approx((0.2, 0.8))
+    assert test.model.rates(np.log(4)) == pytest.approx((0.2, 0.5))
+    assert test.model.rates(np.log(16), mean_log_odds=0) == pytest.approx((0.2, 0.8))
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""Every test of the catalog keeps the contract of `Test`, `ScalarTest` and `MarkovTest`."""
+"""Every test of the catalog keeps the contract of `Test`, `ScalarMeasure` and `MarkovMeasure`."""
 
 import pickle
 
@@ -8,8 +8,10 @@ from scipy import integrate, stats
 from support import log_bf_close
 
 import stopwise as sw
-from stopwise.catalog import TESTS, build_test, check_statistics, settings_of
-from stopwise.models.scalar import is_markov, is_scalar
+from stopwise.catalog import TESTS, build_test, settings_of
+from stopwise.evidence.measure import is_markov, is_scalar
+from stopwise.evidence.variants import noisier
+from stopwise.views.hypotheses import describe_prior, hypothesis
 
 VARIANTS = [
     ("two-sample-t", {"ratio": 1.5, "alternative": "greater"}),
@@ -42,57 +44,57 @@ def clear_effect(test):
 
 def rows(test, looks):
     """Return the group of each row, and the number of rows at each look."""
-    sizes = np.array([test.sizes(n) for n in looks])
+    sizes = np.array([test.model.sizes(n) for n in looks])
     added = np.diff(sizes, axis=0, prepend=0)
     return np.concatenate([np.repeat(np.arange(len(a)), a) for a in added]), sizes.sum(axis=1)
 
 
 def from_raw_data(test, effect, looks, studies=STUDIES, **nuisance):
     group, ends = rows(test, looks)
-    values = test.draw(np.random.default_rng(1), np.full(studies, effect), group, **nuisance)
-    assert values.shape == (studies, group.size, test.layout.columns)
+    values = test.model.draw(np.random.default_rng(1), np.full(studies, effect), group, **nuisance)
+    assert values.shape == (studies, group.size, test.model.layout.columns)
     return values, group, ends
 
 
 def from_increments(test, effect, looks, studies=STUDIES):
     rng, state = np.random.default_rng(2), None
     for start, n in zip([0, *looks], looks, strict=False):
-        state, statistics = test.advance(rng, np.full(studies, effect), state, start, n)
+        state, statistics = test.model.advance(rng, np.full(studies, effect), state, start, n)
         assert state.shape[-1] == studies
         yield statistics
 
 
 def distribution(test, effect, n):
     """Return a grid over the window, and the distribution function on it."""
-    x = np.linspace(*test.window(effect, n), 4001)
-    density = np.exp(test.log_density(x, np.array(n), np.array(effect)))
+    x = np.linspace(*test.model.window(effect, n), 4001)
+    density = np.exp(test.model.log_density(x, np.array(n), np.array(effect)))
     return x, integrate.cumulative_simpson(density, x=x, initial=0)
 
 
 @every
 def test_it_is_a_value_that_describes_itself(test):
     assert {test} == {pickle.loads(pickle.dumps(test)), build_test(test.name, **settings_of(test))}
-    assert all([test.title, test.effect_name, test.hypothesis(), test.describe_prior()])
+    assert all([test.title, test.model.effect_name, hypothesis(test), describe_prior(test)])
     assert bool(test.structure.nuisance) >= bool(test.structure.group)
-    assert test.effect_range[0] <= test.null_effect <= test.effect_range[1]
+    assert test.model.effect_range[0] <= test.null_effect <= test.model.effect_range[1]
     assert np.sign(test.small_effect - test.null_effect) == test.direction
 
 
 @every
 def test_the_first_look_is_at_min_n(test):
-    test.check_rule(sw.Rule(test.min_n))
-    with pytest.raises(sw.InputError, match="first look"):
-        test.check_first_look(test.min_n - 1)
-    (statistics,) = from_increments(test, clear_effect(test), [test.min_n], 50)
+    test.check_rule(sw.Rule(test.model.min_n))
+    with pytest.raises(sw.InputError, match=r"first look|at least 1"):
+        test.check_rule(sw.Rule(test.model.min_n - 1))
+    (statistics,) = from_increments(test, clear_effect(test), [test.model.min_n], 50)
     assert np.isfinite(test.log_bf(**statistics)).all()
 
 
 @every
 def test_evidence_grows_for_the_truth(test):
-    n = np.array([test.min_n, test.min_n + 0.3, 1e4, 1e6, 1e8])
+    n = np.array([test.model.min_n, test.model.min_n + 0.3, 1e4, 1e6, 1e8])
     for effect, sign in (test.null_effect, -1), (clear_effect(test), 1):
-        statistics = test.observed(effect, n)
-        check_statistics(test, statistics)
+        statistics = test.model.observed(effect, n)
+        assert statistics.keys() <= test.statistics.keys()
         log_bf = sign * test.log_bf(**statistics)
         assert np.isfinite(log_bf).all()
         assert 0 < log_bf[-2] < log_bf[-1]
@@ -101,18 +103,18 @@ def test_evidence_grows_for_the_truth(test):
 @every
 def test_the_bayes_factor_broadcasts(test):
     effects, n = [test.null_effect, test.small_effect, clear_effect(test)], [20, 400]
-    singly = [[test.log_bf(**test.observed(effect, m)) for effect in effects] for m in n]
+    singly = [[test.log_bf(**test.model.observed(effect, m)) for effect in effects] for m in n]
     assert isinstance(singly[0][0], float)
-    statistics = test.observed(np.array(effects), np.c_[n])
+    statistics = test.model.observed(np.array(effects), np.c_[n])
     assert test.log_bf(**statistics) == log_bf_close(np.array(singly))
-    empty = test.observed(np.array([]), np.array([]))
+    empty = test.model.observed(np.array([]), np.array([]))
     assert test.log_bf(**empty).shape == (0,)
 
 
 @every
 @pytest.mark.parametrize("bad", [np.nan, np.inf, "many"])
 def test_a_bad_statistic_is_named(test, bad):
-    statistics = test.observed(test.small_effect, 40)
+    statistics = test.model.observed(test.small_effect, 40)
     for name in statistics:
         with pytest.raises(sw.InputError) as caught:
             test.log_bf(**statistics | {name: bad})
@@ -122,9 +124,9 @@ def test_a_bad_statistic_is_named(test, bad):
 @every
 def test_the_posterior_and_the_p_value_follow_the_data(test):
     effect = clear_effect(test)
-    statistics = test.observed(effect, 10_000)
+    statistics = test.model.observed(effect, 10_000)
     assert test.p_value(**statistics) < 1e-9
-    assert test.p_value(**test.observed(test.null_effect, 10_000)) > 0.49
+    assert test.p_value(**test.model.observed(test.null_effect, 10_000)) > 0.49
     if found := test.posterior(**statistics):
         assert found.lower < effect < found.upper
         assert found.median == pytest.approx(effect, rel=0.01)
@@ -132,7 +134,7 @@ def test_the_posterior_and_the_p_value_follow_the_data(test):
 
 @every
 def test_a_wider_prior_loses_more_to_a_null_result(test):
-    statistics = test.observed(test.null_effect, 1000)
+    statistics = test.model.observed(test.null_effect, 1000)
     assert test.widened(2).log_bf(**statistics) < test.log_bf(**statistics)
     assert test.widened(1) == test
 
@@ -140,8 +142,10 @@ def test_a_wider_prior_loses_more_to_a_null_result(test):
 @every
 def test_more_noise_is_less_evidence(test):
     effect = clear_effect(test)
-    noisy, shrunk = test.noisier(2, effect)
-    assert noisy.log_bf(**noisy.observed(shrunk, 500)) < test.log_bf(**test.observed(effect, 500))
+    noisy, shrunk = noisier(test, 2, effect)
+    assert noisy.log_bf(**noisy.model.observed(shrunk, 500)) < test.log_bf(
+        **test.model.observed(effect, 500)
+    )
 
 
 @every
@@ -150,7 +154,7 @@ def test_effects_from_the_prior_can_be_simulated(test):
     effects = test.draw_effects(rng, 200)
     assert (test.side * (effects - test.null_effect) >= 0).all()
     group, ends = rows(test, [20])
-    values = test.draw(rng, effects, group, **test.draw_nuisance(rng, 200))
+    values = test.model.draw(rng, effects, group, **test.draw_nuisance(rng, 200))
     assert np.isfinite(test.trajectory(values, group, ends)).all()
 
 
@@ -172,7 +176,7 @@ def test_an_invariant_test_ignores_its_nuisance_parameters(test):
 
 @every
 def test_increments_have_the_law_of_raw_data(test):
-    effect, looks = clear_effect(test), [test.min_n + more for more in (1, 2, 12)]
+    effect, looks = clear_effect(test), [test.model.min_n + more for more in (1, 2, 12)]
     raw = test.trajectory(*from_raw_data(test, effect, looks, 1500)).T
     quick = np.array([test.log_bf(**s) for s in from_increments(test, effect, looks, 1500)])
     for ours, theirs in zip(
@@ -183,21 +187,23 @@ def test_increments_have_the_law_of_raw_data(test):
 
 @every_scalar
 def test_positions_and_statistics_are_inverses(test):
-    x = np.linspace(0.01 if test.folded else -2, 2, 9)
-    statistics = test.statistics_at(x, 12)
-    assert test.position(statistics) == pytest.approx(x)
-    assert (np.diff(statistics[test.statistic]) > 0).all()
-    assert test.log_bf_at(x, 12) == log_bf_close(test.log_bf(**statistics))
+    x = np.linspace(0.01 if test.model.folded else -2, 2, 9)
+    statistics = test.model.statistics_at(x, 12)
+    assert test.model.transformed(statistics) == pytest.approx(x)
+    assert (np.diff(statistics[test.model.statistic]) > 0).all()
+    assert test.log_evidence_at(x, 12) == log_bf_close(test.log_bf(**statistics))
     if test.mirrored:
-        assert test.log_bf_at(-x, 12) == log_bf_close(test.log_bf_at(x, 12))
+        assert test.log_evidence_at(-x, 12) == log_bf_close(test.log_evidence_at(x, 12))
 
 
 @every_scalar
 @pytest.mark.parametrize("more", [0, 30, 10**6])
 def test_the_bayes_factor_falls_and_then_rises(test, more):
-    n = test.min_n + more
-    x = np.sinh(np.linspace(*np.arcsinh(np.divide(test.extent(n), test.spread(n))), 101))
-    log_bf = test.log_bf_at(x * test.spread(n), n)
+    n = test.model.min_n + more
+    x = np.sinh(
+        np.linspace(*np.arcsinh(np.divide(test.model.extent(n), test.model.spread(n))), 101)
+    )
+    log_bf = test.log_evidence_at(x * test.model.spread(n), n)
     outward = np.diff(log_bf) * np.where(np.arange(100) < log_bf.argmin(), -1, 1)
     assert (outward > -1e-7 * np.maximum(abs(log_bf[1:]), 1)).all()
 
@@ -205,40 +211,47 @@ def test_the_bayes_factor_falls_and_then_rises(test, more):
 @every_scalar
 @pytest.mark.parametrize("more", [0, 30, 10**6])
 def test_the_window_holds_the_density_and_the_spread_is_about_its_least(test, more):
-    n = test.min_n + more
+    n = test.model.min_n + more
     for effect in test.null_effect, clear_effect(test):
         x, cdf = distribution(test, effect, n)
         assert cdf[-1] == pytest.approx(1, abs=1e-7)
         low, high = np.interp([0.16, 0.84], cdf, x)
-        assert 0.4 < (high - low) / 2 / test.spread(n) < 10
+        assert 0.4 < (high - low) / 2 / test.model.spread(n) < 10
 
 
 @every_scalar
 def test_simulated_positions_follow_the_density(test):
-    effect, looks = clear_effect(test), [test.min_n, test.min_n + 1, test.min_n + 9]
+    effect, looks = (
+        clear_effect(test),
+        [test.model.min_n, test.model.min_n + 1, test.model.min_n + 9],
+    )
     values, group, ends = from_raw_data(test, effect, looks)
     for n, end, quick in zip(looks, ends, from_increments(test, effect, looks), strict=True):
-        for statistics in quick, test.summarise(values, group, end[None]):
-            uniform = np.interp(test.position(statistics).ravel(), *distribution(test, effect, n))
+        for statistics in quick, test.model.summarise(values, group, end[None]):
+            uniform = np.interp(
+                test.model.transformed(statistics).ravel(), *distribution(test, effect, n)
+            )
             assert stats.kstest(uniform, "uniform").pvalue > 1e-4
 
 
 @every_markov
 @pytest.mark.parametrize(("more", "gap"), [(0, 2), (30, 6)])
 def test_steps_lead_back_to_the_earlier_look_whatever_the_effect(test, more, gap):
-    rng, start = np.random.default_rng(3), test.min_n + more
+    rng, start = np.random.default_rng(3), test.model.min_n + more
     earlier, later = map(
-        test.position, from_increments(test, clear_effect(test), [start, start + gap], 1000)
+        test.model.transformed,
+        from_increments(test, clear_effect(test), [start, start + gap], 1000),
     )
     x = later
-    for step in reversed(test.steps(start, start + gap)):
+    for step in reversed(test.model.kernels(start, start + gap)):
         part = rng.choice(step.shares.size, x.size, p=step.shares / step.shares.sum())
         state = tuple(
-            np.reshape(s, (step.shares.size, -1))[part, np.arange(x.size)] for s in step.state(x)
+            np.reshape(s, (step.shares.size, -1))[part, np.arange(x.size)]
+            for s in step.coefficients(x)
         )
         edges = np.linspace(step.cuts[0], step.cuts[-1], 61)[:, None] + 0 * x
         mass = np.cumsum(step.density(state, (edges[1:] + edges[:-1]) / 2), axis=0)
         cell = (mass < rng.random(x.size) * mass[-1]).sum(axis=0)
         x = step.earlier(state, rng.uniform(edges[cell, 0], edges[cell + 1, 0]))
-    x = abs(x) if test.folded else x
+    x = abs(x) if test.model.folded else x
     assert stats.ks_2samp(x - later, earlier - later, method="asymp").pvalue > 1e-4

@@ -94,9 +94,9 @@ def test_a_predictor_that_starts_constant_only_delays_the_bayes_factor():
 def test_drawn_data_have_the_stated_effect_and_base_r2():
     test = sw.Regression(2, covariates=3, base_r2=0.4)
     group, effect = np.zeros(100_000, int), np.array([0.5])
-    values = test.draw(np.random.default_rng(0), effect, group, mean=5, sigma=3)
-    found = test.summarise(values[0], group, np.array([100_000]))
-    for key, expected in test.observed(0.5, 100_000).items():
+    values = test.model.draw(np.random.default_rng(0), effect, group, mean=5, sigma=3)
+    found = test.model.summarise(values[0], group, np.array([100_000]))
+    for key, expected in test.model.observed(0.5, 100_000).items():
         assert found[key] == pytest.approx(expected, abs=0.008)
 
 

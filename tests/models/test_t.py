@@ -129,7 +129,7 @@ def test_statistics_and_p_values_match_scipy_at_any_offset(alternative, offset):
         (one, lambda x, _: stats.ttest_1samp(x, 0, alternative=alternative)),
         (two, lambda x, g: stats.ttest_ind(x[g == 0], x[g == 1], alternative=alternative)),
     ):
-        found = test.summarise(offset + x[:, None], group, ends)
+        found = test.model.summarise(offset + x[:, None], group, ends)
         t, p = np.transpose([classical(x[:end], group[:end]) for end in ends])
         assert found["t"] == pytest.approx(t, rel=1e-11)
         assert test.p_value(**found) == pytest.approx(p, rel=1e-9)
@@ -163,15 +163,15 @@ def test_no_bayes_factor_until_there_is_variance_and_both_groups(test, x, group)
 )
 def test_the_density_is_that_of_noncentral_t(test, information, nu):
     x = np.linspace(-0.5, 2, 11)
-    t = test.statistics_at(x, 4)["t"]
+    t = test.model.statistics_at(x, 4)["t"]
     expected = stats.nct.pdf(t, nu, 0.8 * information**0.5) * np.sqrt(nu + t * t)
-    assert np.exp(test.log_density(x, 4, 0.8)) == pytest.approx(expected, rel=1e-8)
+    assert np.exp(test.model.log_density(x, 4, 0.8)) == pytest.approx(expected, rel=1e-8)
 
 
 @pytest.mark.parametrize(("ratio", "n", "n2"), [(1.1, 50, 55), (1.5, 3, 5), (0.001, 2, 1)])
 def test_group_2_is_rounded_up(ratio, n, n2):
     test = sw.TwoSampleT(ratio=ratio)
-    assert test.sizes(n) == (n, n2)
+    assert test.model.sizes(n) == (n, n2)
     assert test.log_bf(2, n) == test.log_bf(2, n, n2)
 
 

@@ -62,26 +62,13 @@ def test_p_values():
 @pytest.mark.parametrize("effect", [0.01, 0.3, -5])
 def test_the_dip_is_where_the_bayes_factor_is_least(effect):
     test = sw.ZTest(sw.Normal(0, 0.7), sigma=2)
-    assert test.log_bf(effect, test.dip(effect) * np.array([0.999, 1, 1.001])).argmin() == 1
+    assert (
+        test.log_bf(
+            effect, sw.catch_up(test, effect).n_at_minimum * np.array([0.999, 1, 1.001])
+        ).argmin()
+        == 1
+    )
 
 
 def test_only_a_centred_normal_has_a_closed_dip():
-    assert sw.ZTest().dip(0) == np.inf
-    assert sw.ZTest(sw.Cauchy()).dip(0.3) is sw.ZTest(alternative="less").dip(0.3) is None
-
-
-@pytest.mark.parametrize(
-    ("call", "argument"),
-    [
-        (lambda: sw.ZTest(sigma=0), "sigma"),
-        (lambda: sw.ZTest(sw.Beta()), "prior"),
-        (lambda: sw.ZTest().log_bf(1, 0), "n"),
-        (lambda: sw.ZTest().log_bf(1e9, 5), "mean"),
-        (lambda: sw.ZTest().p_value(np.nan, 5), "mean"),
-        (lambda: sw.ZTest().posterior(mean=[1, 2], n=5), None),
-    ],
-)
-def test_bad_input(call, argument):
-    with pytest.raises(sw.InputError) as caught:
-        call()
-    assert caught.value.argument == argument
+    assert sw.catch_up(sw.ZTest(), 0).n_at_minimum == np.inf

@@ -299,9 +299,9 @@ def test_the_risk_of_a_rule_with_more_looks_than_a_design_analysis_takes():
 )
 @pytest.mark.parametrize("outlier", [0, 300])
 def test_very_many_looks_agree_with_looks_computed_one_by_one(test, outlier):
-    rng, layout = np.random.default_rng(2), test.layout
+    rng, layout = np.random.default_rng(2), test.model.layout
     group = rng.integers(layout.groups, size=30_000)
-    values = test.draw(rng, np.array([0.02]), group)[0]
+    values = test.model.draw(rng, np.array([0.02]), group)[0]
     values[21_000] += 0 if layout.binary else outlier
     if layout.groups > 1:
         data = {"value": values[:, 0], "group": group, "groups": range(layout.groups)}

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy import special, stats
 
-from stopwise import AccuracyError, InputError
-from stopwise.numerics.quadrature import ladder, log_integral, median_and_interval, quantiles
+from stopwise import AccuracyError
+from stopwise.numerics.quadrature import ladder, log_integral, quantiles
 
 
 def test_many_rows_with_their_own_peaks_and_heights():
@@ -51,15 +51,3 @@ def test_quantiles_of_an_unnormalised_density():
     p = [1e-4, 0.025, 0.5, 0.9, 0.9999]
     found = quantiles(lambda x, _: 1000 + 2 * np.log(x) - x, np.array([0.0, 80.0]), p)
     assert found == pytest.approx(special.gammaincinv(3, p), rel=1e-8)
-
-
-def test_median_and_interval():
-    def log_f(x, _):
-        return -x * x / 2
-
-    expected = special.ndtri([0.5, 0.05, 0.95])
-    assert median_and_interval(log_f, ladder([0], [1]), 0.9) == pytest.approx(expected, abs=1e-8)
-    with pytest.raises(InputError, match="`level`"):
-        median_and_interval(log_f, ladder([0], [1]), 95)
-    with pytest.raises(InputError, match="one study"):
-        median_and_interval(log_f, ladder([0, 0], [1, 1]), 0.9)

@@ -7,14 +7,15 @@ from functools import cached_property
 import numpy as np
 
 from stopwise.arrays import Array
-from stopwise.auditing.comparisons import has_p_value, peeking
+from stopwise.auditing.comparisons import peeking
 from stopwise.auditing.guarantees import Guarantees, guarantees
 from stopwise.auditing.levers import Lever, cut_short, levers
 from stopwise.auditing.remedies import Remedy, remedies
 from stopwise.engines.design import design, design_each
 from stopwise.engines.result import DesignResult
 from stopwise.engines.truth import check_smallest_effect
-from stopwise.models.base import Test
+from stopwise.evidence.p_value import has_p_value
+from stopwise.evidence.test import Test
 from stopwise.planning.checks import check_rate, check_test, within_range
 from stopwise.planning.margins import SEED
 from stopwise.presentable import Presentable
@@ -46,10 +47,10 @@ class Audit(Presentable):
         is also covered if the small effect lies there.
         """
         test, null = self.test, self.test.null_effect
-        if test.side or test.effect_range[0] >= null:
+        if test.side or test.model.effect_range[0] >= null:
             return False
         mirrored = within_range(test, np.array([test.small_effect, 2 * null - test.small_effect]))
-        log_bf = test.log_bf(**test.observed(mirrored, self.rule.first))
+        log_bf = test.log_bf(**test.model.observed(mirrored, self.rule.first))
         return bool(np.ptp(log_bf) > 1e-6 or (self.small_effect - null) * test.direction < 0)
 
     @cached_property

@@ -20,8 +20,9 @@ from stopwise.engines.boundaries import Boundaries, boundaries_of
 from stopwise.engines.studies import Judge, Rows, Studies
 from stopwise.engines.truth import check_effect, draw_effects
 from stopwise.errors import InputError, numbers, suggest, whole
-from stopwise.models.base import Test
-from stopwise.models.custom import Model, as_test, samples_at
+from stopwise.evidence.own import as_test
+from stopwise.evidence.test import Test
+from stopwise.models.own import Model, samples_at
 from stopwise.presentable import Presentable
 from stopwise.rule import H0, H1, Rule
 
@@ -111,11 +112,11 @@ def calibrate(
     test.check_rule(rule)
     looks = rule.schedule()[: None if rule.last else HORIZON_LOOKS]
     if start is not None:
-        start = whole("start", start, test.min_n)
+        start = whole("start", start, test.model.min_n)
         if start >= rule.first:
             raise InputError(f"`start` must be below the first look ({rule.first:,}).", "start")
     if stop is not None:
-        _check_stop(stop, test.layout.groups)
+        _check_stop(stop, test.model.layout.groups)
 
     rows = Rows.planned(test, looks if start is None else np.insert(looks, 0, start))
     crossing = replace(rule, h1=rule.h1 or THRESHOLD, h0=None)
@@ -159,10 +160,13 @@ def _cases(test: Test, nuisance: Mapping[str, Any] | None) -> list[dict[str, flo
     drawn = test.draw_nuisance(rng, 1)
     usual = {name: value for name, value in test.nuisance.items() if name not in drawn}
     cases = [usual | dict(zip(given, each, strict=True)) for each in product(*values)]
-    effect, group = np.full(1, test.null_effect), Rows.planned(test, np.array([test.min_n])).group
+    effect, group = (
+        np.full(1, test.null_effect),
+        Rows.planned(test, np.array([test.model.min_n])).group,
+    )
     for case in cases:  # only the test knows which values are possible
         try:
-            test.draw(rng, effect, group, **drawn | case)
+            test.model.draw(rng, effect, group, **drawn | case)
         except InputError as error:
             if error.argument not in given:
                 raise
@@ -213,7 +217,7 @@ class _Experiment:
         chunk, case, arm = task
         rng = chunk.rng(case, arm)
         nuisance = self.test.draw_nuisance(rng, chunk.size) | self.cases[case]
-        values = self.test.draw(
+        values = self.test.model.draw(
             rng, self._effects(rng, arm, chunk.size), self.rows.group, **nuisance
         )
         studies = Studies(self.test, self.rows, values)
@@ -252,7 +256,7 @@ class _Experiment:
 
 def _own_judge(stop: Callable[..., Any], studies: Studies) -> Judge:
     """Return a judge that marks the first look at which the user's function says to stop."""
-    reads_log_bf, rows, groups = _reads_log_bf(stop), studies.rows, studies.test.layout.groups
+    reads_log_bf, rows, groups = _reads_log_bf(stop), studies.rows, studies.test.model.layout.groups
 
     def judge(chosen: Array, looks: Array) -> Array:
         log_bf = studies.log_bf(chosen, looks) if reads_log_bf else None

@@ -13,10 +13,13 @@ import numpy as np
 
 from stopwise.arrays import Array
 from stopwise.errors import InputError, number
-from stopwise.models.base import MAX_SAMPLE, Test
+from stopwise.evidence.means import ZTest
+from stopwise.evidence.test import Test
+from stopwise.models.base import MAX_SAMPLE
 from stopwise.numerics.roots import descend, solve
 from stopwise.planning.checks import check_test, within_range
 from stopwise.presentable import Presentable
+from stopwise.priors import Normal
 from stopwise.rule import MAX_THRESHOLD, threshold
 
 NEAREST = 0.01
@@ -69,7 +72,7 @@ class CatchUp(Presentable):
         """The whole n with the lowest BF10: the floor or the ceiling of `n_at_minimum`."""
         if not self.catches_up:
             return None
-        floor = max(math.floor(self.n_at_minimum), self.test.min_n)
+        floor = max(math.floor(self.n_at_minimum), self.test.model.min_n)
         return min(floor, floor + 1, key=self.log_bf)
 
     def crossings(self, h0: float | None = None, *, h1: float | None = None) -> tuple[float, ...]:
@@ -84,7 +87,7 @@ class CatchUp(Presentable):
         For a z-test with σ = 1 and prior Normal(0, s), these critical means are
         ±√(2 (1 + ns²) ln(BF10 √(1 + ns²))) / (ns).
         """
-        test, n = self.test, number("n", n, self.test.min_n, _largest(self.test))
+        test, n = self.test, number("n", n, self.test.model.min_n, _largest(self.test))
 
         def curve(effect: Array) -> Array:
             return _log_bf(test, effect, n)
@@ -113,10 +116,10 @@ def catch_up(
     [3.59, 2589.72]
     """
     test = check_test(test, base_rate)
-    effect = number("effect", effect, *test.effect_range)
+    effect = number("effect", effect, *test.model.effect_range)
     nearest = NEAREST * abs(test.small_effect - test.null_effect)
     sizes = _sizes(test, effect)
-    lowest = test.dip(effect)
+    lowest = _n_at_min_bf(test, effect)
     if lowest is None:
         lowest = _lowest(lambda n: _log_bf(test, effect, n), sizes)
         lowest = math.inf if lowest > 0.999 * sizes[-1] else lowest
@@ -131,18 +134,29 @@ def catch_up(
     return CatchUp(test, effect, threshold("h1", h1), threshold("h0", h0), lowest, sizes)
 
 
+def _n_at_min_bf(test: Test, effect: float) -> float | None:
+    """Return the closed form of Szillat (2024), if it applies, written so that nothing cancels."""
+    if not (isinstance(test, ZTest) and isinstance(test.prior, Normal)):
+        return None
+    if not test.symmetric or test.null_interval:
+        return None
+    prior, data = test.prior.scale**2, 2 * effect**2
+    excess = prior / (math.hypot(data, prior) + data)
+    return test.sigma**2 * (1 + excess) / data if data else math.inf
+
+
 def _log_bf(test: Test, effect: Any, n: Any) -> Any:
-    return test.log_bf(**test.observed(effect, n))
+    return test.log_bf(**test.model.observed(effect, n))
 
 
 def _largest(test: Test) -> int:
     """Return the largest n at which no group is too large for a Bayes factor."""
-    return int(MAX_SAMPLE * (MAX_SAMPLE / max(test.sizes(MAX_SAMPLE))))
+    return int(MAX_SAMPLE * (MAX_SAMPLE / max(test.model.sizes(MAX_SAMPLE))))
 
 
 def _sizes(test: Test, effect: float) -> Array:
     """Return a geometric grid from the smallest n to where the evidence is beyond doubt."""
-    sizes = np.geomspace(test.min_n, _largest(test), 120)
+    sizes = np.geomspace(test.model.min_n, _largest(test), 120)
     for end in range(20, len(sizes), 10):
         before, last = _log_bf(test, effect, sizes[end - 2 : end])
         if last > max(before, _DECISIVE):

@@ -1,6 +1,6 @@
 """Two things to set beside a sequential design: peeking at p-values, and a common shortcut."""
 
-from dataclasses import fields, replace
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,9 +8,9 @@ import numpy as np
 from stopwise.engines.design import design
 from stopwise.engines.result import DesignResult
 from stopwise.errors import InputError, number
-from stopwise.models.base import Test
-from stopwise.models.custom import as_test
-from stopwise.models.scalar import ScalarTest
+from stopwise.evidence.own import as_test
+from stopwise.evidence.p_value import PValue, has_p_value
+from stopwise.evidence.test import Test
 from stopwise.planning.margins import SEED
 from stopwise.planning.sample_size import one_look
 from stopwise.progress import report
@@ -39,19 +39,10 @@ def peeking(test: Test, rule: Rule, effect: Any = None, *, alpha: float = 0.05) 
     if not has_p_value(test):
         raise InputError(f"The {test.title} has no p-value to peek at.", "test")
 
-    class Classical(type(test)):  # type: ignore[misc]
-        log_bf_at = ScalarTest.log_bf_at  # not a test's own shortcut to its Bayes factor
-
-        def log_bf(self, **statistics: Any) -> Any:
-            return -np.log(np.maximum(test.p_value(**statistics), 1e-300))
-
-    classical = Classical(**{f.name: getattr(test, f.name) for f in fields(test) if f.init})  # type: ignore[arg-type]
     effect = test.null_effect if effect is None else effect
-    return design(classical, replace(rule, h1=1 / alpha, h0=None), effect, seed=SEED)
-
-
-def has_p_value(test: Test) -> bool:
-    return type(test).p_value is not Test.p_value
+    return design(
+        PValue(test), replace(rule, h1=1 / alpha, h0=None, give_up=None), effect, seed=SEED
+    )
 
 
 def independent_looks(test: Test, rule: Rule, effect: Any) -> Approximation:

@@ -7,8 +7,9 @@ See Hendriksen, de Heide and Grünwald (2021), Bayesian Analysis. All follows fr
 from dataclasses import dataclass
 from typing import Literal
 
-from stopwise.models.base import Structure, Test
-from stopwise.models.custom import Model, as_test
+from stopwise.evidence.own import as_test
+from stopwise.evidence.test import Structure, Test
+from stopwise.models.own import Model
 
 Strength = Literal["strong", "on average", "unproven", "fails"]
 

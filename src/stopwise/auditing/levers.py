@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from stopwise.engines import parallel
 from stopwise.engines.design import design
 from stopwise.engines.result import DesignResult
-from stopwise.models.base import Test
-from stopwise.models.widths import widened_tests
+from stopwise.evidence.test import Test
+from stopwise.evidence.variants import noisier, widened_tests
 from stopwise.planning.checks import within_range
 from stopwise.planning.margins import SEED
 from stopwise.rule import MAX_LOOKS, MAX_N, MAX_THRESHOLD, Rule
@@ -33,15 +33,18 @@ def levers(base: DesignResult) -> tuple[Lever, ...]:
     """
     test, rule, effect = base.test, base.rule, float(base.effect)
     first, last = rule.first, rule.last
-    earlier, later = max(first // 2, test.min_n), min(max(2 * first, first + 20), last or MAX_N)
-    shorter = max(last // 2 if last else int(base.n_quantile(0.5)), test.min_n)
+    earlier, later = (
+        max(first // 2, test.model.min_n),
+        min(max(2 * first, first + 20), last or MAX_N),
+    )
+    shorter = max(last // 2 if last else int(base.n_quantile(0.5)), test.model.min_n)
 
-    def noisier(factor: float) -> Variant:
-        noisy, diluted = test.noisier(factor, effect)
+    def with_noise(factor: float) -> Variant:
+        noisy, diluted = noisier(test, factor, effect)
         return noisy, rule, float(within_range(noisy, diluted))
 
     moves = {
-        "noise": [noisier(factor) for factor in (0.5, 2)],
+        "noise": [with_noise(factor) for factor in (0.5, 2)],
         "prior width": [(widened(test, factor), rule, effect) for factor in (0.5, 2)],
         "thresholds": [(test, _scaled(rule, factor), effect) for factor in (1 / 3, 3)],
         "first look": [(test, starting_at(rule, n), effect) for n in (earlier, later)],

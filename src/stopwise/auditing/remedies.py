@@ -10,7 +10,7 @@ from stopwise.auditing.levers import cut_short, starting_at, widened
 from stopwise.engines import parallel
 from stopwise.engines.design import design_each
 from stopwise.engines.result import DesignResult
-from stopwise.models.base import Test
+from stopwise.evidence.test import Test
 from stopwise.planning.bracket import smallest
 from stopwise.planning.margins import SEED, margin, probit
 from stopwise.rule import MAX_N, MAX_THRESHOLD, Rule

@@ -8,7 +8,7 @@ from stopwise.data.factors import Factor, factors
 from stopwise.data.reading import Reading, as_names
 from stopwise.data.where import Comparison
 from stopwise.errors import InputError, choice
-from stopwise.models.base import Test
+from stopwise.evidence.test import Test
 
 BY_FILE, INDEPENDENT = "file", "none"
 """The values of `subject` that name no column."""
@@ -152,8 +152,8 @@ class DataSpec(Reading):
 
     def check(self, test: Test) -> None:
         """Refuse names that do not suit `test`. Columns may still be left to name."""
-        count = test.layout.groups
-        if self.success is not None and not test.layout.binary:
+        count = test.model.layout.groups
+        if self.success is not None and not test.model.layout.binary:
             raise InputError(f"`success` does not apply to the {test.title}.", "success")
         if self.treatment is not None and count != 2:
             raise InputError(
@@ -177,7 +177,7 @@ class DataSpec(Reading):
 
 def control_is_first(test: Test) -> bool:
     """Whether a positive effect means group 2 above group 1, as in a test of two proportions."""
-    return test.layout.binary and test.layout.groups == 2
+    return test.model.layout.binary and test.model.layout.groups == 2
 
 
 def _texts(argument: str, given: object) -> tuple[str, ...]:

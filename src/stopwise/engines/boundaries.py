@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from stopwise.arrays import Array
-from stopwise.models.base import Test
-from stopwise.models.scalar import ScalarTest, is_scalar
+from stopwise.evidence.measure import ScalarMeasure, is_scalar
+from stopwise.evidence.test import Test
 from stopwise.numerics.roots import descend, solve
 from stopwise.rule import Rule
 
@@ -21,19 +21,19 @@ class Boundaries:
     that does not exist is infinite, and an empty H0 region runs from +inf to -inf.
     """
 
-    test: ScalarTest
+    test: ScalarMeasure
     n: Array
     positions: Array
     """The four boundaries as positions, in the order above, shaped (4, looks)."""
 
     @classmethod
-    def of(cls, test: ScalarTest, rule: Rule, looks: Array) -> "Boundaries":
+    def of(cls, test: ScalarMeasure, rule: Rule, looks: Array) -> "Boundaries":
         lower, upper = level_sets(test, looks, rule.log_bounds)
         return cls(test, looks, np.stack([lower[1], lower[0], upper[0], upper[1]]))
 
     @property
     def statistic(self) -> str:
-        return self.test.statistic
+        return self.test.model.statistic
 
     @property
     def h1_lower(self) -> Array:
@@ -53,10 +53,10 @@ class Boundaries:
 
     def _on_scale(self, which: int) -> Array:
         x = self.positions[which]
-        if self.test.folded and which < 2:
+        if self.test.model.folded and which < 2:
             return np.where(x < 0, -np.inf, np.inf)
         finite = np.isfinite(x)
-        values = self.test.statistics_at(np.where(finite, x, 0), self.n)[self.statistic]
+        values = self.test.model.statistics_at(np.where(finite, x, 0), self.n)[self.statistic]
         return np.where(finite, values, x)
 
     def verdict(self, x: Array, look: Any) -> Array:
@@ -71,18 +71,18 @@ def boundaries_of(test: Test, rule: Rule, looks: Array) -> Boundaries | None:
     return Boundaries.of(test, rule, looks) if is_scalar(test) else None
 
 
-def level_sets(test: ScalarTest, n: Any, log_bfs: Any) -> tuple[Array, Array]:
+def level_sets(test: ScalarMeasure, n: Any, log_bfs: Any) -> tuple[Array, Array]:
     """Return the positions between which log BF10 is under each level, shaped (levels, len(n)).
 
     An empty set runs from +inf to -inf.
     """
     n, levels = np.ravel(n).astype(float), np.ravel(log_bfs)[:, None]
-    spread, every = test.spread(n), np.arange(n.size)
+    spread, every = test.model.spread(n), np.arange(n.size)
 
     # The search runs in v = asinh(position / spread), and on asinh(log BF), where both the
     # usual boundaries and the far ends are within a few units.
     def height(v: Array, look: Array) -> Array:
-        return np.arcsinh(test.log_bf_at(spread[look] * np.sinh(v), n[look]))
+        return np.arcsinh(test.log_evidence_at(spread[look] * np.sinh(v), n[look]))
 
     def probe(near: Array, far: Array, enough: Callable[[Array], Array]) -> tuple[Array, Array]:
         """Return `near` and the height there, or `far` (which is costly) if it is not enough."""
@@ -94,7 +94,7 @@ def level_sets(test: ScalarTest, n: Any, log_bfs: Any) -> tuple[Array, Array]:
     levels = np.arcsinh(levels)
     finite = np.sort(levels[np.isfinite(levels)])
     lowest, highest = finite[[0, -1]]
-    left, right = (np.arcsinh(end / spread) + 0 * n for end in test.extent(n))
+    left, right = (np.arcsinh(end / spread) + 0 * n for end in test.model.extent(n))
     if test.mirrored:
         trough, depth = 0 * n, height(0 * n, every)
     elif test.side:

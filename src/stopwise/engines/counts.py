@@ -16,9 +16,10 @@ from scipy import special
 
 from stopwise.arrays import Array
 from stopwise.engines.result import LOG_BF_CUTS, Outcomes, in_halves
-from stopwise.models.counts import CountTest
+from stopwise.evidence.measure import Measure
+from stopwise.models.counts import CountModel
 from stopwise.numerics import beta
-from stopwise.numerics.screen import screened
+from stopwise.numerics.chebyshev import screened
 from stopwise.progress import report
 from stopwise.rule import CONTINUE, H0, H1, SETTLED, TIE, Rule
 
@@ -32,25 +33,28 @@ _MAX_WORK = 1_500_000_000
 _VALUES_AT_ONCE = 200_000
 
 
-def affordable(test: CountTest, rule: Rule) -> bool:
+def affordable(test: Measure[CountModel], rule: Rule) -> bool:
     """Tell whether the tables of counts are small enough to be quicker than simulation."""
     looks = rule.schedule()
-    groups = list(zip(test.sizes(looks), test.rates(test.null_effect), strict=True))
+    groups = list(zip(test.model.sizes(looks), test.model.rates(test.null_effect), strict=True))
     cells = np.prod([_width(size, rate) for size, rate in groups], axis=0, dtype=float)
     bands = sum(_width(np.diff(size, prepend=size[0]), rate) for size, rate in groups)
     work = cells * (1 + bands / 400)
     return bool(work.max() <= _MAX_WORK_A_LOOK and work.sum() <= _MAX_WORK)
 
 
-def outcomes(test: CountTest, rule: Rule, effects: Array) -> Outcomes:
+def outcomes(test: Measure[CountModel], rule: Rule, effects: Array) -> Outcomes:
     """Return the outcomes at each of `effects`."""
-    looks, groups = rule.schedule(), test.layout.groups
+    looks, groups = rule.schedule(), test.model.layout.groups
     stops = np.zeros((2, effects.size, looks.size))
     left, running = np.ones(effects.size), np.arange(effects.size)
     table = _Table([0] * groups, [np.zeros(1, dtype=int)] * groups, np.ones([1] * groups))
     for look, n in enumerate(looks.tolist()):
         report("Following the looks", look, looks.size)
-        sizes, rates = [int(size) for size in test.sizes(n)], test.rates(effects[running])
+        sizes, rates = (
+            [int(size) for size in test.model.sizes(n)],
+            test.model.rates(effects[running]),
+        )
         axes = table.reach(sizes, rates)
         widest = _width(sizes[-1], rates[-1]).max()
         if math.prod(map(len, axes)) > _VALUES_AT_ONCE and axes[-1].size > 3 * widest:
@@ -70,7 +74,7 @@ def outcomes(test: CountTest, rule: Rule, effects: Array) -> Outcomes:
     if running.size:
         # A Bayes factor on the edge of two bins, such as exactly 1, goes in the upper one.
         bins = np.digitize(table.log_bf(test, LOG_BF_CUTS) + TIE, LOG_BF_CUTS)
-        rates = test.rates(effects[running])
+        rates = test.model.rates(effects[running])
         undecided[running] = table.chances(bins, range(LOG_BF_CUTS.size + 1), rates).T
     error = np.abs(1 - stops.sum(axis=(0, 2)) - undecided.sum(axis=1)) + 1e-11 + 1e-15 * n
     return Outcomes(stops[0, :, : look + 1], stops[1, :, : look + 1], undecided, error)
@@ -110,7 +114,7 @@ class _Table:
         axes = [axis[cut] for axis, cut in zip(self.axes, cuts, strict=True)]
         return _Table(self.sizes, axes, alive[tuple(cuts)])
 
-    def log_bf(self, test: CountTest, levels: Any) -> Array:
+    def log_bf(self, test: Measure[CountModel], levels: Any) -> Array:
         """Return log BF10 in each cell, exactly wherever it is near one of `levels`."""
         # Searches try many rules on one test. Rounding the grid outwards lets them share values.
         grid, cuts = [], []
@@ -143,9 +147,11 @@ class _Table:
 
 
 @lru_cache(maxsize=8192)
-def _remembered_log_bf(test: CountTest, sizes: tuple[int, ...], key: tuple[Any, ...]) -> Array:
+def _remembered_log_bf(
+    test: Measure[CountModel], sizes: tuple[int, ...], key: tuple[Any, ...]
+) -> Array:
     successes = [np.frombuffer(data, dtype=int).reshape(shape) for shape, data in key]
-    return test.log_bf(**test.statistics_of(successes, sizes))
+    return test.log_evidence(**test.model.statistics_of(successes, sizes))
 
 
 def _window(trials: Any, rate: Any) -> tuple[Array, Array]:

@@ -13,8 +13,9 @@ from stopwise.engines.truth import (
     check_truth,
     is_design_prior,
 )
-from stopwise.models.base import Test
-from stopwise.models.custom import OwnTest, as_test
+from stopwise.evidence.own import OwnTest, as_test
+from stopwise.evidence.test import Test
+from stopwise.evidence.variants import at_base_rate
 from stopwise.rule import Rule
 
 
@@ -43,7 +44,7 @@ def design(
     >>> round(float(result.p_h0), 4)
     0.6895
     """
-    test = as_test(test).at_base_rate(base_rate)
+    test = at_base_rate(as_test(test), base_rate)
     runs: dict[str, Any] = {"seed": seed, "workers": workers, "scheduler": scheduler}
     return design_each(
         test, rule, [effect], smallest_effect=smallest_effect, studies=studies, **runs

@@ -6,13 +6,14 @@ from stopwise.arrays import Array
 from stopwise.engines.recursion import TOLERANCE
 from stopwise.engines.result import LOG_BF_CUTS, Outcomes
 from stopwise.errors import AccuracyError
-from stopwise.models.one_look import OneLookTest
+from stopwise.evidence.measure import Measure
+from stopwise.models.one_look import OneLookModel
 from stopwise.rule import Rule
 
 _ORDERS = (10, 14, 22, 36, 60, 100)
 
 
-def outcomes(test: OneLookTest, rule: Rule, effects: Array) -> Outcomes:
+def outcomes(test: Measure[OneLookModel], rule: Rule, effects: Array) -> Outcomes:
     """Return the outcomes at each of `effects`, raising the order until two in a row agree."""
     lower, upper = rule.log_bounds
     edges = np.concatenate([[lower], np.clip(LOG_BF_CUTS, lower, upper), [upper]])
@@ -22,7 +23,9 @@ def outcomes(test: OneLookTest, rule: Rule, effects: Array) -> Outcomes:
     error = np.full(len(effects), np.inf)
     for order in _ORDERS:
         rough = error > TOLERANCE
-        found = test.chance_below(levels[finite], rule.first, effects[rough], order)
+        found = test.model.chance_below(
+            test.log_evidence, levels[finite], rule.first, effects[rough], order
+        )
         if order > _ORDERS[0]:
             error[rough] = 2 * np.abs(found - below[np.ix_(rough, finite)]).max(axis=1) + 1e-7
         below[np.ix_(rough, finite)] = found

@@ -10,8 +10,8 @@ import numpy as np
 
 from stopwise.arrays import Array
 from stopwise.errors import InputError, number
-from stopwise.models.base import Test
-from stopwise.models.custom import checked_rows, function_name
+from stopwise.evidence.test import Test
+from stopwise.models.own import checked_rows, function_name
 
 
 def _departure(default: float | None, limits: tuple[float, float], words: str, help: str) -> Any:
@@ -63,12 +63,12 @@ class RawData:
 
     def draw(self, test: Test, rng: np.random.Generator, effect: Array, group: Array) -> Array:
         """Draw as `Test.draw` does, with NaN in the rows that are lost."""
-        groups = test.layout.groups
+        groups = test.model.layout.groups
         if self.sd_ratio != 1 and groups == 1:
             raise InputError(f"`sd_ratio` needs groups, and the {test.title} has none.", "sd_ratio")
         sd = np.geomspace(1, self.sd_ratio, groups)
         noise = _Noise(rng, self, sd[group] / np.sqrt(np.mean(sd**2)), len(effect))
-        values = np.asarray(test.draw(noise, effect, group), dtype=float)
+        values = np.asarray(test.model.draw(noise, effect, group), dtype=float)
         if not noise.used and (unmet := [name for name in self._departures() if name != "dropout"]):
             raise InputError(
                 f"`{unmet[0]}` changes normal noise, and the {test.title} has none. Leave it out.",
@@ -112,7 +112,9 @@ class OwnData:
     def draw(self, test: Test, rng: np.random.Generator, effect: Array, group: Array) -> Array:
         """Draw as `Test.draw` does; NaN marks a row as missing."""
         studies = (self.function(rng, each, group.copy()) for each in effect.tolist())
-        return np.stack([checked_rows(rows, len(group), test.layout, "data") for rows in studies])
+        return np.stack(
+            [checked_rows(rows, len(group), test.model.layout, "data") for rows in studies]
+        )
 
 
 Source = RawData | OwnData

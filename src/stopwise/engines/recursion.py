@@ -14,7 +14,7 @@ from stopwise.engines.boundaries import Boundaries, level_sets, levels_reached
 from stopwise.engines.result import LOG_BF_CUTS, Outcomes, in_halves
 from stopwise.engines.survival import Resolution, Survival, TooWideError, survival
 from stopwise.errors import AccuracyError
-from stopwise.models.scalar import ScalarTest
+from stopwise.evidence.measure import ScalarMeasure
 from stopwise.numerics.piecewise import Piecewise
 from stopwise.rule import CONTINUE, H1, SETTLED, Rule
 
@@ -31,9 +31,9 @@ Part = tuple[int, Piecewise, Array]
 
 
 def outcomes(
-    test: ScalarTest, rule: Rule, effects: Array, resolutions: Sequence[Resolution] = RESOLUTIONS
+    test: ScalarMeasure, rule: Rule, effects: Array, resolutions: Sequence[Resolution] = RESOLUTIONS
 ) -> Outcomes:
-    """Return the outcomes at each of `effects`. More than one look takes a `MarkovTest`."""
+    """Return the outcomes at each of `effects`. More than one look takes a `MarkovMeasure`."""
     effects = _reined_in(test, rule, effects)
     for resolution in resolutions:
         try:
@@ -50,14 +50,14 @@ def outcomes(
     )
 
 
-def _reined_in(test: ScalarTest, rule: Rule, effects: Array) -> Array:
+def _reined_in(test: ScalarMeasure, rule: Rule, effects: Array) -> Array:
     """Replace effects far past every boundary by nearer ones, which have the same outcomes.
 
     The work grows with the range of positions, and the tails of a design prior reach very far.
     """
     looks = rule.schedule()
-    lower, upper = test.window(np.array([effects.min(), effects.max()]), looks[-1])
-    if upper[1] - lower[0] < 150 * test.spread(looks[-1]):
+    lower, upper = test.model.window(np.array([effects.min(), effects.max()]), looks[-1])
+    if upper[1] - lower[0] < 150 * test.model.spread(looks[-1]):
         return effects
     sets = level_sets(test, looks, rule.log_bounds)
     cuts = np.vstack([*sets, np.zeros(looks.size)])
@@ -68,7 +68,7 @@ def _reined_in(test: ScalarTest, rule: Rule, effects: Array) -> Array:
     most[-1] = bins.max(where=np.isfinite(bins), initial=most[-1])
     sizes = abs(test.small_effect) * 1.5 ** np.arange(-20, 40)
     candidates = np.clip(np.concatenate([-sizes, sizes]), effects.min(), effects.max())
-    lower, upper = test.window(candidates[:, None], looks)
+    lower, upper = test.model.window(candidates[:, None], looks)
     return np.clip(
         effects,
         candidates.max(where=(upper < least).all(axis=1), initial=-np.inf),
@@ -76,13 +76,13 @@ def _reined_in(test: ScalarTest, rule: Rule, effects: Array) -> Array:
     )
 
 
-def _follow(test: ScalarTest, rule: Rule, effects: Array, resolution: Resolution) -> Outcomes:
+def _follow(test: ScalarMeasure, rule: Rule, effects: Array, resolution: Resolution) -> Outcomes:
     looks = rule.schedule()
     stops = np.zeros((effects.size, looks.size, 2))
     undecided, error = np.ones(effects.size), np.full(effects.size, 1e-8)
     alive, latest, done = np.argsort(effects), None, 0
     for boundaries, block in _blocks(test, rule, looks):
-        lower, upper = test.window(effects[alive[[0, -1]], None], boundaries.n[block])
+        lower, upper = test.model.window(effects[alive[[0, -1]], None], boundaries.n[block])
         parts = []
         for slot, window in enumerate(zip(lower[0].tolist(), upper[1].tolist(), strict=True)):
             if latest and CONTINUE not in latest.verdicts:
@@ -111,7 +111,7 @@ def _follow(test: ScalarTest, rule: Rule, effects: Array, resolution: Resolution
     return Outcomes(stops[..., 0], stops[..., 1], np.maximum(by_evidence, 0), error)
 
 
-def _blocks(test: ScalarTest, rule: Rule, looks: Array) -> Iterator[tuple[Boundaries, slice]]:
+def _blocks(test: ScalarMeasure, rule: Rule, looks: Array) -> Iterator[tuple[Boundaries, slice]]:
     """Yield runs of looks, short at first, when errors and stops are largest."""
     size = 1
     for first in range(0, looks.size, _BOUNDARIES_AT_ONCE):
@@ -122,7 +122,7 @@ def _blocks(test: ScalarTest, rule: Rule, looks: Array) -> Iterator[tuple[Bounda
             start, size = start + size, min(2 * size, 32)
 
 
-def _by_evidence(test: ScalarTest, last: Survival, effects: Array) -> Array:
+def _by_evidence(test: ScalarMeasure, last: Survival, effects: Array) -> Array:
     """Return the probability of ending undecided, by bin of the Bayes factor."""
     lower, upper = level_sets(test, last.n, LOG_BF_CUTS)
     s = last.s.cut(np.concatenate([lower, upper]).ravel())
@@ -132,7 +132,7 @@ def _by_evidence(test: ScalarTest, last: Survival, effects: Array) -> Array:
     return _integrate(test, effects, [(last.n, s, np.where(going, bins, -1))], len(lower) + 1)
 
 
-def _integrate(test: ScalarTest, effects: Array, parts: list[Part], size: int) -> Array:
+def _integrate(test: ScalarMeasure, effects: Array, parts: list[Part], size: int) -> Array:
     """Return ∫ s · density over the panels of each slot, for rising `effects`."""
     slot = np.concatenate([slots for _, _, slots in parts])
     n = np.repeat([n for n, _, _ in parts], [slots.size for _, _, slots in parts]).astype(float)
@@ -141,16 +141,16 @@ def _integrate(test: ScalarTest, effects: Array, parts: list[Part], size: int) -
     nodes = parts[0][1].nodes
     weighted = np.hstack([s.values for _, s, _ in parts]) * nodes.weights[:, None]
     weighted *= (upper - lower) / 2
-    wanted = (slot >= 0) & (np.abs(weighted).sum(axis=0) > 1e-14 * test.spread(n))
+    wanted = (slot >= 0) & (np.abs(weighted).sum(axis=0) > 1e-14 * test.model.spread(n))
     slot, n, lower, upper, weighted = (v[..., wanted] for v in (slot, n, lower, upper, weighted))
     masses = np.zeros((effects.size, size))
     for start in range(0, effects.size, _EFFECTS_AT_ONCE):
         some = effects[start : start + _EFFECTS_AT_ONCE]
-        least, most = test.window(some[[0, -1], None], n)
+        least, most = test.model.window(some[[0, -1], None], n)
         near = np.flatnonzero((upper > least[0]) & (lower < most[1]))
         if near.size:
             x = nodes.on(lower[near], upper[near])
-            density = np.exp(test.log_density(x, n[near], some[:, None, None]))
+            density = np.exp(test.model.log_density(x, n[near], some[:, None, None]))
             by_panel = np.einsum("enp,np->pe", density, weighted[:, near])
             np.add.at(masses[start : start + _EFFECTS_AT_ONCE].T, slot[near], by_panel)
     return masses

@@ -9,7 +9,7 @@ import numpy as np
 
 from stopwise.arrays import Array
 from stopwise.errors import numbers
-from stopwise.models.base import Test
+from stopwise.evidence.test import Test
 from stopwise.presentable import Presentable
 from stopwise.rule import SETTLED, Rule
 

@@ -19,8 +19,10 @@ from stopwise.engines.truth import (
     is_design_prior,
 )
 from stopwise.errors import InputError, whole
-from stopwise.models.base import Test
-from stopwise.models.custom import Model, OwnTest, as_test
+from stopwise.evidence.own import OwnTest, as_test
+from stopwise.evidence.test import Test
+from stopwise.evidence.variants import at_base_rate
+from stopwise.models.own import Model
 from stopwise.rule import CONTINUE, H0, Rule
 
 STUDIES = 100_000
@@ -61,7 +63,7 @@ def simulate(
     >>> round(float(result.error), 3)
     0.004
     """
-    test = as_test(test).at_base_rate(base_rate)
+    test = at_base_rate(as_test(test), base_rate)
     test.check_rule(rule)
     source = None if data is None else as_source(data)
     looks = rule.schedule()
@@ -77,7 +79,7 @@ def simulate(
     rows = Rows.planned(test, looks) if raw else None
     design = _Design.of(test, rule, looks)
     work = _FromRawData(design, rows, source or RawData()) if rows else _FromStatistics(design)
-    size = rows.chunk if rows else min(CHUNK, MAX_STATE // test.layout.columns**2)
+    size = rows.chunk if rows else min(CHUNK, MAX_STATE // test.model.layout.columns**2)
     chunks = parallel.split(studies, size, seed, uses=len(truths))
     tasks = list(product(truths, chunks))
     results = parallel.run(work, tasks, workers=workers, scheduler=scheduler)
@@ -158,14 +160,14 @@ class _Design:
 
     def verdict(self, statistics: Statistics, look: int) -> Array:
         if self.boundaries:
-            return self.boundaries.verdict(self.boundaries.test.position(statistics), look)
-        return self.rule.verdict(self.test.log_bf(**statistics))
+            return self.boundaries.verdict(self.boundaries.test.model.transformed(statistics), look)
+        return self.rule.verdict(self.test.log_evidence(**statistics))
 
     def bin(self, statistics: Statistics) -> Array:
         if self.boundaries and self.bins:
-            x = self.boundaries.test.position(statistics)
+            x = self.boundaries.test.model.transformed(statistics)
             return levels_reached(x, *self.bins)
-        return np.digitize(self.test.log_bf(**statistics), LOG_BF_CUTS)
+        return np.digitize(self.test.log_evidence(**statistics), LOG_BF_CUTS)
 
     def tally(self, look: Array, verdict: Array, bins: Array) -> tuple[Array, Array]:
         """Return the cells that were reached, and how often; `bins` are of undecided studies."""
@@ -183,7 +185,7 @@ class _FromStatistics:
         effect = design.effects(truth, rng, chunk.size)
         state, start, looks, verdicts = None, 0, [], []
         for look, n in enumerate(design.looks.tolist()):
-            state, statistics = design.test.advance(rng, effect, state, start, n)
+            state, statistics = design.test.model.advance(rng, effect, state, start, n)
             verdict = design.verdict(statistics, look)
             running, start = verdict == CONTINUE, n
             if not running.all():

@@ -10,7 +10,7 @@ import numpy as np
 from stopwise.arrays import Array
 from stopwise.engines.boundaries import Boundaries
 from stopwise.errors import InputError
-from stopwise.models.base import Test
+from stopwise.evidence.test import Test
 from stopwise.rule import CONTINUE, Rule
 
 MAX_VALUES = 2_000_000
@@ -33,8 +33,8 @@ class Rows:
     @classmethod
     def planned(cls, test: Test, looks: Array) -> Self:
         """Lay out rows so that the groups fill evenly and have their planned sizes at each look."""
-        sizes = np.array(test.sizes(looks), dtype=int)
-        values = int(sizes[:, -1].sum()) * test.layout.columns
+        sizes = np.array(test.model.sizes(looks), dtype=int)
+        values = int(sizes[:, -1].sum()) * test.model.layout.columns
         if values > MAX_VALUES:
             raise InputError(
                 f"A study of n = {looks[-1]:,} has {values:,} raw values, and the limit is "
@@ -100,7 +100,10 @@ class Studies:
         if boundaries is None or not self._complete:
             return lambda studies, looks: rule.verdict(self.log_bf(studies, looks))
         return lambda studies, looks: boundaries.verdict(
-            boundaries.test.position(self.test.summarise(*self._cut(studies, looks))), looks
+            boundaries.test.model.transformed(
+                self.test.model.summarise(*self._cut(studies, looks))
+            ),
+            looks,
         )
 
     def follow(self, judge: Judge) -> tuple[Array, Array]:

@@ -15,7 +15,7 @@ import numpy as np
 from stopwise.arrays import Array
 from stopwise.engines.boundaries import Boundaries
 from stopwise.errors import AccuracyError
-from stopwise.models.scalar import MarkovTest
+from stopwise.evidence.measure import MarkovMeasure, is_markov
 from stopwise.numerics.piecewise import Piecewise
 from stopwise.numerics.polynomials import gauss, lobatto
 from stopwise.rule import CONTINUE
@@ -62,14 +62,14 @@ def survival(
 ) -> Survival:
     """Return s at the look with this index, for positions in `window`."""
     test, n = boundaries.test, int(boundaries.n[look])
-    nodes, spread = lobatto(resolution.panel_nodes), float(test.spread(n))
+    nodes, spread = lobatto(resolution.panel_nodes), float(test.model.spread(n))
     cuts = boundaries.positions[:, look].tolist()
     if before is None:
         edges = _mesh(window, cuts, [], (), spread, test.mirrored)
         s = Piecewise(edges, np.ones((resolution.panel_nodes, edges.size - 1)), nodes)
         s = s.mirror() if test.mirrored else s
     else:
-        assert isinstance(test, MarkovTest)
+        assert is_markov(test)
         s = _carry(test, before, n, cuts, window, resolution)
     inner = [x for x in cuts if s.edges[0] < x < s.edges[-1]]
     middles = np.concatenate([s.edges[:1], s.middles(), s.edges[-1:]])
@@ -77,35 +77,37 @@ def survival(
 
 
 def _carry(
-    test: MarkovTest,
+    test: MarkovMeasure,
     before: Survival,
     n: int,
     cuts: list[float],
     window: Interval,
     resolution: Resolution,
 ) -> Piecewise:
-    """Take s through the steps from the look `before` to the look at `n`."""
-    steps = test.steps(before.n, n)
+    """Take s through the kernels from the look `before` to the look at `n`."""
+    kernels = test.model.kernels(before.n, n)
     windows = [window]
-    for step in steps[:0:-1]:
-        windows.insert(0, step.origin(*windows[0]))
+    for kernel in kernels[:0:-1]:
+        windows.insert(0, kernel.origin(*windows[0]))
     s, kept = before.s, before.verdicts == CONTINUE
     layers: list[Layer] = [(x, x, x) for x in before.jumps if x >= 0 or not test.mirrored]
     going = kept.nonzero()[0]
     # Beyond the reach of the positions that went on, s is 0 and needs no panels.
     least = -math.inf if kept[0] else float(s.edges[going[0] - 1])
     most = math.inf if kept[-1] else float(s.edges[going[-1]])
-    for step, (lower, upper) in zip(steps, windows, strict=True):
-        layers = [(step.image(a)[0], step.image(b)[1], step.image(c)[2]) for a, b, c in layers]
-        least = step.image(least)[0] if math.isfinite(least) else least
-        most = step.image(most)[2] if math.isfinite(most) else most
-        last = step is steps[-1]
-        spread = float(test.spread(n if last else before.n))
+    for kernel, (lower, upper) in zip(kernels, windows, strict=True):
+        layers = [
+            (kernel.image(a)[0], kernel.image(b)[1], kernel.image(c)[2]) for a, b, c in layers
+        ]
+        least = kernel.image(least)[0] if math.isfinite(least) else least
+        most = kernel.image(most)[2] if math.isfinite(most) else most
+        last = kernel is kernels[-1]
+        spread = float(test.model.spread(n if last else before.n))
         lower, upper = min(max(lower, least), upper - spread), max(min(upper, most), lower + spread)
-        # Later steps smooth what the first one leaves sharp.
-        grading = step.grading if step is steps[0] else step.grading[:2]
+        # Later kernels smooth what the first one leaves sharp.
+        grading = kernel.grading if kernel is kernels[0] else kernel.grading[:2]
         edges = _mesh((lower, upper), cuts if last else [], layers, grading, spread, test.mirrored)
-        mean = s.averaged(step, kept, gauss(resolution.noise_nodes))
+        mean = s.averaged(kernel, kept, gauss(resolution.noise_nodes))
         s = Piecewise.fit(mean, edges, s.nodes, resolution.roughness * spread)
         s = s.mirror() if test.mirrored else s
         kept = np.ones(s.edges.size + 1, dtype=bool)

@@ -10,7 +10,7 @@ from scipy import special
 from stopwise.arrays import Array
 from stopwise.engines.result import Engine, Outcomes
 from stopwise.errors import AccuracyError, InputError, number, numbers
-from stopwise.models.base import Test
+from stopwise.evidence.test import Test
 from stopwise.numerics.polynomials import gauss
 from stopwise.priors import Point
 
@@ -34,7 +34,7 @@ def check_effect(test: Test, effect: Any) -> Any:
     if is_design_prior(effect):
         _Truncated(test, effect)
         return effect
-    effects = np.array(numbers("effect", effect, *test.effect_range))
+    effects = np.array(numbers("effect", effect, *test.model.effect_range))
     if not 0 < effects.size <= MAX_EFFECTS:
         raise InputError(
             f"Give from 1 to {MAX_EFFECTS:,} effects at a time, not {effects.size:,}.", "effect"
@@ -58,7 +58,7 @@ def check_smallest_effect(test: Test, effect: float | None) -> float | None:
     """Check a smallest effect of interest, which must be a real one that H1 allows."""
     if effect is None:
         return None
-    effect = number("smallest_effect", effect, *test.effect_range)
+    effect = number("smallest_effect", effect, *test.model.effect_range)
     if effect == test.null_effect or (effect - test.null_effect) * test.side < 0:
         raise InputError(
             f"`smallest_effect` must be a real effect on the side of H1, such as "
@@ -77,8 +77,8 @@ class _Truncated:
     """A design prior within the possible effects. Those past the engines' range are moved in."""
 
     def __init__(self, test: Test, prior: Any) -> None:
-        self.prior, self.range = prior, test.effect_range
-        least, most = test.possible_effects
+        self.prior, self.range = prior, test.model.effect_range
+        least, most = test.model.possible_effects
         least = math.nextafter(least, -math.inf)  # an atom at the end is inside
         try:
             self.quantile = prior.ppf if hasattr(prior, "ppf") else prior.icdf
@@ -99,7 +99,7 @@ class _Truncated:
         self.discrete = flat and hasattr(prior, "pmf") and bool(prior.pmf(median) > 0)
         if self.mass < 1 - _MOST_OUTSIDE or not self.range[0] <= median <= self.range[1]:
             raise InputError(
-                f"Too much of the design prior lies outside the range of {test.effect_name}, "
+                f"Too much of the design prior lies outside the range of {test.model.effect_name}, "
                 f"{self.range[0]:.6g} to {self.range[1]:.6g}. Narrow it or move it.",
                 "effect",
             )
@@ -150,7 +150,7 @@ def averaged(engine: Engine, test: Test, prior: Any, last_n: int, also: Array) -
     mean = replace(mean, error=mean.error + doubt)
     if doubt and mean.error[0] > 1e-5:
         raise AccuracyError(
-            f"The design prior reaches past the range of {test.effect_name}, where this rule's "
+            f"The design prior reaches past the range of {test.model.effect_name}, where this rule's "
             "outcome still varies. Narrow the design prior, or put the first look later."
         )
     return Outcomes.joined([mean, others.rows(2 * ends.size)])

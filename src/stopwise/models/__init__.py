@@ -1,1 +1,1 @@
-"""Tests: a model, an analysis prior and a direction, turning data into a Bayes factor."""
+"""How data arise, and what they are summarised by. A model knows no hypothesis and no prior."""

@@ -1,71 +1,43 @@
-"""One-way analysis of variance."""
+"""Several normal groups with equal variances."""
 
 import math
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any, ClassVar
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
-from scipy import special
+from numpy.typing import ArrayLike
 
-from stopwise.arrays import Array, Statistics
-from stopwise.errors import InputError, numbers, together, whole
-from stopwise.models.base import MAX_SAMPLE, Layout, Structure
-from stopwise.models.linear import SCALE, FTest
-from stopwise.models.scalar import MarkovTest
+from stopwise.arrays import Array, Numeric, Statistics
+from stopwise.errors import InputError, broadcast_checked, numbers
+from stopwise.models.base import MAX_SAMPLE, Layout
+from stopwise.models.f import FModel
+from stopwise.models.scalar import MarkovModel
 from stopwise.models.sums import beyond_rounding, rescaled, running_moments
-from stopwise.numerics.mixture import g_grid, log_g_mixture
+from stopwise.numerics.kernels.base import BackwardKernel
+from stopwise.numerics.kernels.f import OrthogonalKernel
+from stopwise.numerics.kernels.t import t_kernels
 from stopwise.numerics.series import log_series
-from stopwise.numerics.steps import Step, t_steps
-from stopwise.numerics.swell import Swell
 
-MAX_GROUPS = 100
 _MAX_F = 1e50
-_VALUES_AT_ONCE = 1024
 
 
 @dataclass(frozen=True)
-class Anova(FTest, MarkovTest):
-    """Test whether the means of several groups differ, with equal variances.
+class AnovaModel(FModel, MarkovModel):
+    """The effect is the standard deviation of the means over that within a group."""
 
-    The standardised group effects sum to zero, and have a multivariate Cauchy prior with this
-    `scale`: the fixed-effects model of Rouder et al. (2012).
-
-    >>> round(float(Anova(groups=3).log_bf(f=0, n=20)), 6)
-    -2.005393
-    """
-
-    name = "anova"
-    title = "one-way ANOVA"
     statistic = "f"
-    statistics: ClassVar[Mapping[str, str]] = {
-        "f": "The F statistic.",
-        "n": "The size of each group. Unequal groups need the data: use monitor.",
-    }
-    nuisance: ClassVar[Mapping[str, float]] = {"mean": 0, "sigma": 1}
     min_n = 2
-    small_effect = 0.1
 
-    groups: int = field(metadata={"help": "The number of groups."})
-    scale: float = field(default=0.5, metadata=SCALE)
+    groups: int
 
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        object.__setattr__(self, "groups", whole("groups", self.groups, 2, MAX_GROUPS))
+    def checked(self, f: ArrayLike, n: ArrayLike) -> Sequence[Array]:
+        """Return the statistics that a user gave for equal groups, as arrays."""
+        return broadcast_checked(f=numbers("f", f, 0, _MAX_F), n=numbers("n", n, 2, MAX_SAMPLE))
 
-    def log_bf(self, f: Any, n: Any, **unequal: Any) -> Any:
-        """Return log BF10 for an F statistic from groups of `n`.
-
-        With unequal groups F is not enough. Then `n` is the size of group 1, and the keywords
-        `n2`, `n3`, … and `mean1`, `mean2`, … give the other sizes and every mean.
-        """
-        if unequal:
-            return _log_bf_unequal(*self._checked_groups(f, n, unequal), self.scale)
-        f, n = _checked(f, n)
-        p, nu = self.degrees(n)
-        return log_g_mixture(f * p / nu, p, nu, n * self.scale**2)
-
-    def _checked_groups(self, f: Any, n: Any, unequal: Statistics) -> tuple[Array, Array, Array]:
+    def checked_groups(
+        self, f: ArrayLike, n: ArrayLike, unequal: Statistics
+    ) -> tuple[Array, Array, Array]:
         """Return F, the sizes and the means, the last two with the groups on a new first axis."""
         sizes, means = self._keywords()
         given = {"n": n, **unequal}
@@ -75,7 +47,7 @@ class Anova(FTest, MarkovTest):
                 f"`{means[-1]}`; `{odd[0]}` is {'unknown' if odd[0] in given else 'missing'}.",
                 odd[0],
             )
-        f, *rest = together(
+        f, *rest = broadcast_checked(
             f=numbers("f", f, 0, _MAX_F),
             **{key: numbers(key, given[key], 1, MAX_SAMPLE) for key in sizes},
             **{key: numbers(key, given[key], -1e100, 1e100) for key in means},
@@ -91,30 +63,6 @@ class Anova(FTest, MarkovTest):
         numbered = range(1, self.groups + 1)
         return ["n", *(f"n{j}" for j in numbered[1:])], [f"mean{j}" for j in numbered]
 
-    def p_value(self, f: Any, n: Any, **unequal: Any) -> Any:
-        """Return the p-value of the F test."""
-        if unequal:
-            f, sizes, _ = self._checked_groups(f, n, unequal)
-            return special.fdtrc(self.groups - 1, sizes.sum(axis=0) - self.groups, f)
-        f, n = _checked(f, n)
-        return special.fdtrc(*self.degrees(n), f)
-
-    @property
-    def structure(self) -> Structure:
-        return Structure("the grand mean and the standard deviation", "shifts and changes of scale")
-
-    def hypothesis(self, names: tuple[str, ...] = ()) -> str:
-        groups = (
-            f"{', '.join(names[:-1])} and {names[-1]}" if names else f"the {self.groups} groups"
-        )
-        return f"the means of {groups} are not all equal"
-
-    def describe_prior(self) -> str:
-        return f"JZS with scale {self.scale:.4g} on the standardised group effects"
-
-    def draw_effects(self, rng: np.random.Generator, studies: int) -> Array:
-        return super().draw_effects(rng, studies) / math.sqrt(self.groups)
-
     @property
     def layout(self) -> Layout:
         return Layout(groups=self.groups)
@@ -122,7 +70,7 @@ class Anova(FTest, MarkovTest):
     def degrees(self, n: Any) -> tuple[int, Any]:
         return self.groups - 1, self.groups * (n - 1)
 
-    def observed(self, effect: Any, n: Any) -> Statistics:
+    def observed(self, effect: Numeric, n: Numeric) -> Statistics:
         return {"f": effect**2 * n * self.groups / (self.groups - 1), "n": n}
 
     def draw(
@@ -130,9 +78,9 @@ class Anova(FTest, MarkovTest):
         rng: np.random.Generator,
         effect: Array,
         group: Array,
-        mean: Any = 0,
-        sigma: Any = 1,
-        **_: Any,
+        mean: Numeric = 0,
+        sigma: Numeric = 1,
+        **_: Numeric,
     ) -> Array:
         """The means are evenly spaced; for equal groups only their standard deviation matters."""
         spacing = np.linspace(-1, 1, self.groups)
@@ -178,11 +126,11 @@ class Anova(FTest, MarkovTest):
         f = (along**2 + across**2) / error * (n * nu / p)
         return np.stack([along, across, error]), {"f": f, "n": n}
 
-    def position(self, statistics: Statistics) -> Array:
+    def transformed(self, statistics: Statistics) -> Array:
         p, nu = self.degrees(statistics["n"])
         return np.arcsinh(np.sqrt(statistics["f"] * p / nu))
 
-    def statistics_at(self, x: Array, n: Any) -> Statistics:
+    def statistics_at(self, x: Array, n: Numeric) -> Statistics:
         p, nu = self.degrees(n)
         return {"f": np.sinh(x) ** 2 * nu / p, "n": n}
 
@@ -194,41 +142,9 @@ class Anova(FTest, MarkovTest):
         half = total * effect**2 / 2
         return log_series((total - 1) / 2, None, (self.groups - 1) / 2, half * r2) - half
 
-    def steps(self, start: int, n: int) -> Sequence[Step]:
+    def kernels(self, start: int, n: int) -> Sequence[BackwardKernel]:
         """Along the observed contrasts this is a t-test, whose error includes the noise across."""
         (p, nu), later_nu = self.degrees(start), self.degrees(n)[1]
         angle = math.asinh(math.sqrt((n - start) / start))
-        along = t_steps(nu + p - 1, later_nu, np.array([angle]))
-        return [Swell(nu, p, math.tanh(angle)), *along] if p > 1 else along
-
-
-def _checked(f: Any, n: Any) -> Sequence[Array]:
-    return together(f=numbers("f", f, 0, _MAX_F), n=numbers("n", n, 2, MAX_SAMPLE))
-
-
-def _log_bf_unequal(f: Array, sizes: Array, means: Array, scale: float) -> Any:
-    """Return log BF10 for `sizes` and `means` that have the groups on their first axis.
-
-    Given g, a mean has precision w = n / (1 + n·g), and the Bayes factor is
-    √(N / Σw) · Π(1 + n·g)^(−1/2) · (SS_total / (SS_error + Σ w·(mean − weighted mean)²))^((N−1)/2).
-    """
-    shape, groups = np.shape(f), len(sizes)
-    f, sizes, means = np.ravel(f), sizes.reshape(groups, -1, 1), means.reshape(groups, -1, 1)
-    log_bf, block = np.empty(f.size), _VALUES_AT_ONCE // groups
-    for start in range(0, f.size, block):
-        rows = slice(start, start + block)
-        n, mean = sizes[:, rows], means[:, rows] - means[:1, rows]
-        total, least = n.sum(axis=0), n.min(axis=0) * scale**2
-        odds = f[rows, None] * (groups - 1) / (total - groups)
-        g, log_prior = g_grid(groups - 1, (odds * total / least).max(), least.min())
-        weight = 1 / (1 / n + g * scale**2)
-        left = _scatter(weight, mean) / np.maximum(_scatter(n, mean), 1e-300)
-        terms = (total - 1) * (np.log1p(odds) - np.log1p(odds * left))
-        terms += np.log(weight / n).sum(axis=0) - np.log(weight.sum(axis=0) / total)
-        log_bf[rows] = np.logaddexp.reduce(terms / 2 + log_prior, axis=-1)
-    return log_bf.reshape(shape)[()]
-
-
-def _scatter(weight: Array, mean: Array) -> Array:
-    centre = (weight * mean).sum(axis=0) / weight.sum(axis=0)
-    return (weight * (mean - centre) ** 2).sum(axis=0)
+        along = t_kernels(nu + p - 1, later_nu, np.array([angle]))
+        return [OrthogonalKernel(nu, p, math.tanh(angle)), *along] if p > 1 else along

@@ -1,24 +1,19 @@
-"""What every test provides. Engines, planning, auditing and monitoring know nothing else."""
+"""What every model provides. `n` counts group 1 throughout."""
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
-from typing import Any, ClassVar, Literal, Self
+from collections.abc import Mapping
+from dataclasses import dataclass
+from types import MappingProxyType
+from typing import Any, Literal
 
 import numpy as np
 
-from stopwise.arrays import Array, Statistics
-from stopwise.errors import InputError, choice
-from stopwise.priors import Prior
-from stopwise.rule import Rule
+from stopwise.arrays import Array, Numeric, Statistics
 
-Alternative = Literal["two-sided", "greater", "less"]
-SIDES = {"two-sided": 0, "greater": 1, "less": -1}
 MAX_SAMPLE = 1e9
 """The largest n of a single Bayes factor."""
-PRIOR = {"help": "Which effects H1 expects."}
-ALTERNATIVE = {"help": "Which way H1 points."}
+MEAN_AND_SIGMA = MappingProxyType({"mean": 0.0, "sigma": 1.0})
 
 
 @dataclass(frozen=True)
@@ -32,139 +27,18 @@ class Layout:
     binary: bool = False
 
 
-@dataclass(frozen=True)
-class Structure:
-    """The facts about a test from which its guarantees under optional stopping follow."""
+class SamplingModel(ABC):
+    """Draws raw data for an effect, and summarises them. Subclasses are frozen dataclasses."""
 
-    nuisance: str | None = None
-    """The parameters that H0 leaves free, in words; None for a simple null."""
-    group: str | None = None
-    """The invariance group whose right Haar prior the nuisance parameters have, in words."""
-    proper_nuisance_prior: bool = False
-    plan_dependent_prior: bool = False
-    data_dependent_prior: bool = False
-    """Whether the prior is rescaled by the predictors seen so far."""
-
-
-@dataclass(frozen=True)
-class Posterior:
-    """The median and central credible interval of the effect under H1."""
-
-    median: float
-    lower: float
-    upper: float
-    level: float = 0.95
-
-
-class Test(ABC):
-    """A model, an analysis prior and a direction. Subclasses are frozen dataclasses.
-
-    Their fields are the options of the command line, the design file and the page; a field's
-    ``metadata["help"]`` explains it. `n` counts group 1 throughout.
-    """
-
-    __test__ = False  # tells pytest that this is not a test case
-    name: ClassVar[str]
-    """What the command line and the design file call it."""
-    title: ClassVar[str]
-    effect_name: ClassVar[str]
-    statistics: ClassVar[Mapping[str, str]]
-    """The keywords of `log_bf`, each with its explanation."""
-    priors: ClassVar[tuple[type[Prior], ...]] = ()
-    """The families that the field `prior` takes; empty if there is no such field."""
-    nuisance: ClassVar[Mapping[str, float]] = {}
+    effect_name: str
+    nuisance: Mapping[str, float] = MappingProxyType({})
     """The nuisance parameters that `draw` takes, with their usual values."""
-    possible_effects: ClassVar[tuple[float, float]] = (-math.inf, math.inf)
-    effect_range: ClassVar[tuple[float, float]] = (-math.inf, math.inf)
-    """The possible effects that the engines can take."""
-    alternative: Alternative = "two-sided"
-
-    # The Bayes factor
-
-    @abstractmethod
-    def log_bf(self, *args: Any, **statistics: Any) -> Any:
-        """Return log BF10, broadcasting over arrays. Positive values favour H1."""
-
-    def posterior(self, *, level: float = 0.95, **statistics: Any) -> Posterior | None:
-        """Return the posterior of the effect under H1, if the test has one to show."""
-        return None
-
-    def p_value(self, *args: Any, **statistics: Any) -> Any:
-        """Return the classical p-value in the direction of `alternative`, if there is one."""
-        return None
-
-    def tail_area(self, cdf: Callable[[Any], Any], statistic: Any) -> Any:
-        """Return the p-value of a statistic whose null distribution is symmetric about 0."""
-        return cdf(-self.side * statistic) if self.side else 2 * cdf(-abs(statistic))
-
-    # The hypotheses
+    possible_effects: tuple[float, float] = (-math.inf, math.inf)
 
     @property
-    @abstractmethod
-    def structure(self) -> Structure: ...
-
-    @property
-    def null_effect(self) -> float:
-        """The effect under H0."""
-        return 0.0
-
-    @property
-    @abstractmethod
-    def small_effect(self) -> float:
-        """A small real effect that points the way H1 does."""
-
-    @property
-    def side(self) -> int:
-        """1 for "greater", -1 for "less", 0 for "two-sided"."""
-        return SIDES[self.alternative]
-
-    @property
-    def direction(self) -> int:
-        """Which way from the null H1 points: 1 unless it leans below."""
-        prior = getattr(self, "prior", None)
-        return self.side or (-1 if prior and prior.ppf(0.5) < self.null_effect - 1e-12 else 1)
-
-    @property
-    def symmetric(self) -> bool:
-        """Whether mirroring the effect (swapping groups or outcomes) changes nothing."""
-        return not self.side
-
-    @abstractmethod
-    def hypothesis(self, names: tuple[str, ...] = ()) -> str:
-        """Spell out H1, with the `names` of the groups or columns if they are known."""
-
-    def describe_prior(self) -> str:
-        return f"{self.prior} on {self.effect_name}"  # type: ignore[attr-defined]
-
-    def widened(self, factor: float) -> Self:
-        """Return this test with a prior about `factor` times as wide."""
-        return replace(self, prior=self.prior.widened(factor))  # type: ignore[attr-defined,type-var]
-
-    @abstractmethod
-    def draw_effects(self, rng: np.random.Generator, studies: int) -> Array:
-        """Draw effects from the analysis prior under H1."""
-
-    def draw_nuisance(self, rng: np.random.Generator, studies: int) -> dict[str, Array]:
-        """Draw the nuisance parameters that have a proper prior, for `draw`."""
-        return {}
-
-    def at_base_rate(self, base_rate: float | None) -> Self:
-        """Return this test with its `base_rate` replaced, unless that is None."""
-        if base_rate is None:
-            return self
-        if not hasattr(self, "base_rate"):
-            raise InputError(f"The {self.title} has no `base_rate`. Leave it out.", "base_rate")
-        return replace(self, base_rate=base_rate)  # type: ignore[type-var]
-
-    def noisier(self, factor: float, effect: Any) -> tuple[Self, Any]:
-        """Return the test and the effect of the same study with `factor` times the noise."""
-        return self, self.null_effect + (effect - self.null_effect) / factor
-
-    def dip(self, effect: float) -> float | None:
-        """Return the n at which BF10 is least for an observed `effect`, if it has a closed form."""
-        return None
-
-    # The data
+    def effect_range(self) -> tuple[float, float]:
+        """The possible effects that the engines can take."""
+        return self.possible_effects
 
     @property
     def layout(self) -> Layout:
@@ -173,15 +47,11 @@ class Test(ABC):
     @property
     @abstractmethod
     def min_n(self) -> int:
-        """The smallest n with a Bayes factor."""
+        """The smallest n that can give evidence."""
 
     def sizes(self, n: Any) -> tuple[Any, ...]:
         """Return the planned size of each group when group 1 has `n`."""
         return (n,) * self.layout.groups
-
-    @abstractmethod
-    def observed(self, effect: Any, n: Any) -> Statistics:
-        """Return the statistics of a sample that shows exactly `effect`; `n` may be fractional."""
 
     @abstractmethod
     def draw(self, rng: np.random.Generator, effect: Array, group: Array, **nuisance: Any) -> Array:
@@ -196,20 +66,23 @@ class Test(ABC):
     def summarise(self, values: Array, group: Array, ends: Array) -> Statistics:
         """Return the statistics of the first `ends` rows of `values` (..., rows, columns).
 
-        Each broadcasts to (..., len(ends)), and one is NaN where there is no Bayes factor yet:
+        Each broadcasts to (..., len(ends)), and one is NaN where there is no evidence yet:
         too few rows, or no variance.
         """
 
-    def trajectory(self, values: Array, group: Array, ends: Array) -> Array:
-        """Return log BF10 after each of `ends` rows, NaN where there is none yet."""
-        statistics = self.summarise(values, group, ends)
-        arrays = np.broadcast_arrays(*statistics.values())
-        defined = np.logical_and.reduce([np.isfinite(array) for array in arrays])
-        log_bf = np.full(defined.shape, np.nan)
-        if defined.any():
-            chosen = {key: array[defined] for key, array in zip(statistics, arrays, strict=True)}
-            log_bf[defined] = self.log_bf(**chosen)
-        return log_bf
+    def statistics_of_sample(self, values: Array, group: Array) -> Statistics | None:
+        """Return the statistics of one whole sample, or None if it gives no evidence yet."""
+        found = self.summarise(values, group, np.array([len(group)]))
+        statistics = {key: np.ravel(x).tolist()[0] for key, x in found.items()}
+        return statistics if np.isfinite(list(statistics.values())).all() else None
+
+
+class SufficientModel(SamplingModel):
+    """A model with a few sufficient statistics, which can be drawn without the raw data."""
+
+    @abstractmethod
+    def observed(self, effect: Numeric, n: Numeric) -> Statistics:
+        """Return the statistics of a sample that shows exactly `effect`; `n` may be fractional."""
 
     @abstractmethod
     def advance(
@@ -220,40 +93,6 @@ class Test(ABC):
         `state` has the studies on its last axis, and is None when `start` is 0. Returns the new
         state and the statistics at `n`.
         """
-
-    # Checks
-
-    def check_prior(self, prior: object) -> None:
-        """Refuse an unknown alternative, or a prior of a family this test does not take."""
-        choice("alternative", self.alternative, SIDES)
-        if not isinstance(prior, self.priors):
-            families = ", ".join(family.name for family in self.priors)
-            raise InputError(
-                f"The {self.title} cannot take the prior {prior}. Choose from: {families}.", "prior"
-            )
-
-    def check_mass(self, prior: Prior, log_mass: float) -> None:
-        """Refuse a prior that has only exp(`log_mass`) on the side of H1."""
-        if log_mass < math.log(1e-100):
-            raise InputError(
-                f"The prior {prior} has next to no mass on the side that `alternative` "
-                f"{self.alternative!r} keeps. Change one of them.",
-                "alternative",
-            )
-
-    def check_rule(self, rule: Rule) -> None:
-        """Refuse anything but a rule whose looks all have a Bayes factor."""
-        if not isinstance(rule, Rule):
-            raise InputError("`rule` must be a Rule, such as Rule(n_min=20, n_max=300).", "rule")
-        self.check_first_look(rule.first)
-
-    def check_first_look(self, n: int) -> None:
-        if n < self.min_n:
-            raise InputError(
-                f"The {self.title} has no Bayes factor at n = {n}. "
-                f"Put the first look at {self.min_n} or later.",
-                "n_min",
-            )
 
 
 def two_sizes(n: Any, ratio: float) -> tuple[Any, Any]:

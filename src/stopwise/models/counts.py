@@ -1,33 +1,39 @@
-"""Tests of yes/no outcomes, whose statistics are the successes in each group."""
+"""Yes/no outcomes, summarised by the successes in each group."""
 
-import math
 from abc import abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import cycle
+from types import MappingProxyType
 from typing import Any, ClassVar
 
 import numpy as np
+from numpy.typing import ArrayLike
+from scipy import special
 
-from stopwise.arrays import Array, Statistics
-from stopwise.errors import InputError, number, numbers, together
-from stopwise.models.base import MAX_SAMPLE, Layout, Test
+from stopwise.arrays import Array, Numeric, Statistics
+from stopwise.errors import InputError, broadcast_checked, numbers
+from stopwise.models.base import MAX_SAMPLE, Layout, SufficientModel, two_sizes
+from stopwise.priors.integrals import Likelihood
+from stopwise.priors.links import LOGIT
 
 
-class CountTest(Test):
-    """A test with exact designs over counts, for one group or two.
+class CountModel(SufficientModel):
+    """A model with exact designs over counts, for one group or two.
 
-    `log_bf` must take fractional counts, since `observed` gives them.
+    Its evidence must be defined for fractional counts, since `observed` gives them.
     """
 
     counts: ClassVar[tuple[str, ...]]
-    """The keywords of `log_bf`: successes and then trials, for each group in turn."""
+    """The statistics: successes and then trials, for each group in turn."""
+    min_n = 1
 
     @abstractmethod
     def rates(self, effect: Any) -> tuple[Any, ...]:
         """Return each group's chance of success. Only the last may depend on `effect`."""
 
     def statistics_of(self, successes: Sequence[Any], trials: Sequence[Any]) -> Statistics:
-        """Return the keywords of `log_bf` for each group's `successes` and `trials`."""
+        """Return the statistics for each group's `successes` and `trials`."""
         values = (value for pair in zip(successes, trials, strict=True) for value in pair)
         return dict(zip(self.counts, values, strict=True))
 
@@ -35,11 +41,7 @@ class CountTest(Test):
     def layout(self) -> Layout:
         return Layout(groups=len(self.counts) // 2, binary=True)
 
-    @property
-    def min_n(self) -> int:
-        return 1
-
-    def observed(self, effect: Any, n: Any) -> Statistics:
+    def observed(self, effect: Numeric, n: Numeric) -> Statistics:
         sizes = self.sizes(n)
         expected = [rate * size for rate, size in zip(self.rates(effect), sizes, strict=True)]
         return self.statistics_of(expected, sizes)
@@ -51,9 +53,7 @@ class CountTest(Test):
     def summarise(self, values: Array, group: Array, ends: Array) -> Statistics:
         outcome = values[..., 0]
         if (other := (outcome != 0) & (outcome != 1)).any():
-            raise InputError(
-                f"The {self.title} needs outcomes of 0 or 1, got {outcome[other][0]:g}.", "value"
-            )
+            raise InputError(f"The outcomes must be 0 or 1, got {outcome[other][0]:g}.", "value")
         members = [group == index for index in range(self.layout.groups)]
         successes = [(outcome * member).cumsum(axis=-1)[..., ends - 1] for member in members]
         trials = [member.cumsum()[ends - 1] for member in members]
@@ -67,11 +67,11 @@ class CountTest(Test):
         successes = np.array(new) + (0 if state is None else state)
         return successes, self.statistics_of(list(successes), self.sizes(n))
 
-    def check_counts(self, *counts: Any) -> list[Array]:
-        """Return the arguments of `log_bf` as floats, refusing impossible ones."""
+    def checked(self, *counts: ArrayLike) -> list[Array]:
+        """Return the statistics as floats, refusing impossible ones."""
         named = zip(self.counts, counts, cycle((0, 1)))
         checked = {name: numbers(name, x, least, MAX_SAMPLE) for name, x, least in named}
-        together(**checked)
+        broadcast_checked(**checked)
         for name, total in zip(self.counts[::2], self.counts[1::2], strict=True):
             if (over := checked[name] > checked[total]).any():
                 k, n = (np.broadcast_to(checked[x], over.shape)[over][0] for x in (name, total))
@@ -82,24 +82,56 @@ class CountTest(Test):
                 )
         return list(checked.values())
 
-    def one_study(self, statistics: Statistics) -> list[Array]:
-        """Like `check_counts`, for exactly one number each."""
-        return self.check_counts(*(number(key, statistics.get(key)) for key in self.counts))
+
+@dataclass(frozen=True)
+class BinomialModel(CountModel):
+    """One group, whose probability of success is the effect."""
+
+    effect_name = "the probability of success"
+    possible_effects = (0, 1)
+    counts = ("successes", "n")
+
+    def rates(self, effect: Numeric) -> tuple[Numeric, ...]:
+        return (effect,)
+
+    def likelihood(self, successes: ArrayLike, n: ArrayLike) -> Likelihood:
+        """Return p^successes · (1 − p)^failures."""
+        hits, n = np.broadcast_arrays(*self.checked(successes, n))
+        misses = n - hits
+
+        def log_ratio(theta: Array, row: Array) -> Array:
+            return hits.flat[row] * special.log_expit(theta) + misses.flat[row] * special.log_expit(
+                -theta
+            )
+
+        width = np.sqrt(1 / (hits + 0.5) + 1 / (misses + 0.5))
+        reach = 12 * width + 40 / np.maximum(np.minimum(hits, misses), 0.06)
+        return Likelihood(log_ratio, np.log((hits + 0.5) / (misses + 0.5)), width, LOGIT, reach)
 
 
-def probability(name: str, value: float) -> float:
-    """Check a probability of success in a hypothesis, which must allow both outcomes."""
-    return number(name, number(name, value, 0, 1, strict=True), 1e-9, 1 - 1e-9)
+@dataclass(frozen=True)
+class ProportionsModel(CountModel):
+    """Two groups, of which the first has `base_rate`. The effect is group 2's log odds ratio."""
 
+    effect_name = "the log odds ratio"
+    effect_range = (-1e4, 1e4)
+    counts = ("successes1", "n1", "successes2", "n2")
+    nuisance = MappingProxyType({"mean_log_odds": 0})
 
-def once_each(f: Callable[..., Any], counts: Sequence[Array]) -> Any:
-    """Return ``f(*counts)``, evaluating repeated whole numbers once: simulations have many."""
-    if max(x.size for x in counts) < 2000 or any((x != np.floor(x)).any() for x in counts):
-        return f(*counts)
-    lows = [x.min() for x in counts]
-    spans = [int(x.max() - low) + 1 for x, low in zip(counts, lows, strict=True)]
-    if math.prod(spans) >= 2**62:
-        return f(*counts)
-    offsets = [(x - low).astype(int) for x, low in zip(counts, lows, strict=True)]
-    keys, where = np.unique(np.ravel_multi_index(offsets, spans), return_inverse=True)
-    return f(*(i + low for i, low in zip(np.unravel_index(keys, spans), lows, strict=True)))[where]
+    ratio: float = 1
+    base_rate: float = 0.5
+
+    def sizes(self, n: Any) -> tuple[Any, ...]:
+        return two_sizes(n, self.ratio)
+
+    def observed(self, effect: Numeric, n: Numeric) -> Statistics:
+        n2 = np.maximum(self.ratio * n, 1)  # not rounded, so that curves over n are smooth
+        first, second = self.rates(effect)
+        return self.statistics_of((first * n, second * n2), (n, n2))
+
+    def rates(self, effect: Any, mean_log_odds: Any = None) -> tuple[Any, ...]:
+        """`mean_log_odds` is β, and replaces `base_rate` if it is given."""
+        if mean_log_odds is None:
+            return self.base_rate, special.expit(special.logit(self.base_rate) + effect)
+        middle = numbers("mean_log_odds", mean_log_odds)
+        return special.expit(middle - effect / 2), special.expit(middle + effect / 2)

@@ -6,34 +6,39 @@ R² / (1 − R²) is (1 + f²)·H / χ²_(m + 2L), where H is their own sum of s
 Gauss sum over L and an integral over the covariates' R² of an incomplete beta function.
 """
 
-from abc import abstractmethod
-from typing import Any
+from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 from scipy import special
 
-from stopwise.arrays import Array, Statistics
-from stopwise.models.linear import LinearTest, f_window, log_f_density
-from stopwise.models.one_look import OneLookTest
+from stopwise.arrays import Array
+from stopwise.models.f import f_window, log_f_density
+from stopwise.models.one_look import OneLookModel
+from stopwise.models.regression import RegressionModel
 from stopwise.numerics.polynomials import gauss
 from stopwise.numerics.roots import solve
 from stopwise.numerics.series import log_series
 from stopwise.numerics.special import chi_range
 
+Excess = Callable[[Array, Array, Array], Array]
+"""How far the log evidence is above a level, by the two values of asinh √(R² / (1 − R²))."""
 
-class CovariateTest(LinearTest, OneLookTest):
-    """A linear test whose Bayes factor rises with the partial R², given the covariates' R²."""
 
-    covariates: int
-    base_r2: float
+@dataclass(frozen=True)
+class CovariateModel(RegressionModel, OneLookModel):
+    """A regression whose evidence rises with the partial R², given the covariates' R²."""
 
-    @abstractmethod
-    def statistics_of(self, odds: Any, n: Any, base: Any = 0) -> Statistics: ...
+    def chance_below(
+        self, log_evidence: Callable[..., Array], levels: Array, n: int, effects: Array, order: int
+    ) -> Array:
+        def excess(gain: Array, x: Array, level: Array) -> Array:
+            statistics = self.statistics_of(np.sinh(gain) ** 2, n, np.tanh(x) ** 2)
+            return np.arcsinh(log_evidence(**statistics)) - np.arcsinh(level)
 
-    def chance_below(self, levels: Array, n: int, effects: Array, order: int) -> Array:
         (p, nu), q = self.degrees(n), self.covariates
-        x, weights = self._nodes(levels, n, order)
-        partial = self._boundaries(levels, n, x, effects.max())
+        x, weights = self._nodes(excess, levels, n, order)
+        partial = self._boundaries(excess, levels, n, x, effects.max())
         chances = np.empty((len(effects), len(levels)))
         for row, effect in zip(chances, effects.tolist(), strict=True):
             mixing, shares = _negative_binomial(order * int(1 + effect), (p + nu) / 2, effect**2)
@@ -49,13 +54,8 @@ class CovariateTest(LinearTest, OneLookTest):
             row[:] = below @ mass[part, node]
         return chances
 
-    def _excess(self, gain: Array, x: Array, n: int, level: Array) -> Array:
-        """Return how far log BF10 is above `level`, at positions asinh √(R² / (1 − R²))."""
-        statistics = self.statistics_of(np.sinh(gain) ** 2, n, np.tanh(x) ** 2)
-        return np.arcsinh(self.log_bf(**statistics)) - np.arcsinh(level)
-
-    def _nodes(self, levels: Array, n: int, order: int) -> tuple[Array, Array]:
-        """Return a quadrature rule for the covariates' position.
+    def _nodes(self, excess: Excess, levels: Array, n: int, order: int) -> tuple[Array, Array]:
+        """Return a quadrature rule for the covariates' asinh √(R² / (1 − R²)).
 
         Where a level comes within reach the integrand has a root singularity, so panels end
         there, and their nodes crowd towards the ends.
@@ -64,7 +64,7 @@ class CovariateTest(LinearTest, OneLookTest):
         shifts = np.sqrt(self.base_r2 / (1 - self.base_r2)) * np.array(chi_range(n - 1))
         lower, upper = f_window(self.covariates, rest, *shifts)
         ends = np.full(len(levels), lower), np.full(len(levels), upper)
-        kinks = solve(lambda x, which: self._excess(0 * x, x, n, levels[which]), *ends)
+        kinks = solve(lambda x, which: excess(0 * x, x, levels[which]), *ends)
         edges = np.union1d(
             np.linspace(lower, upper, int((upper - lower) * rest**0.5 / 2) + 2), kinks
         )
@@ -73,13 +73,13 @@ class CovariateTest(LinearTest, OneLookTest):
         x = edges[:-1, None] + width * (1 - np.cos(angle)) / 2
         return x.ravel(), (width * rule.weights * np.sin(angle) * np.pi / 4).ravel()
 
-    def _boundaries(self, levels: Array, n: int, x: Array, effect: float) -> Array:
+    def _boundaries(self, excess: Excess, levels: Array, n: int, x: Array, effect: float) -> Array:
         """Return the partial R² at which log BF10 reaches each level, shaped (levels, x)."""
         p, nu = self.degrees(n)
         most = f_window(p, nu, 0, effect * chi_range(p + nu)[1])[1]
         level, x = (v.ravel() for v in np.meshgrid(levels, x, indexing="ij"))
         gain = solve(
-            lambda gain, which: self._excess(gain, x[which], n, level[which]),
+            lambda gain, which: excess(gain, x[which], level[which]),
             0 * x,
             0 * x + most,
             tolerance=1e-8 / nu**0.5,

@@ -1,14 +1,17 @@
-"""Tests of several statistics that still have exact designs of one look."""
+"""Models of several statistics that still have exact designs of one look."""
 
 from abc import abstractmethod
+from collections.abc import Callable
 
 from stopwise.arrays import Array
-from stopwise.models.base import Test
+from stopwise.models.base import SufficientModel
 
 
-class OneLookTest(Test):
-    """A test that can integrate for the distribution of its Bayes factor at a fixed n."""
+class OneLookModel(SufficientModel):
+    """A model that can integrate for the distribution of the evidence at a fixed n."""
 
     @abstractmethod
-    def chance_below(self, levels: Array, n: int, effects: Array, order: int) -> Array:
-        """Return P(log BF10 ≤ level), shaped (effects, levels), by quadrature of this `order`."""
+    def chance_below(
+        self, log_evidence: Callable[..., Array], levels: Array, n: int, effects: Array, order: int
+    ) -> Array:
+        """Return P(`log_evidence` ≤ level), shaped (effects, levels), by quadrature of `order`."""

@@ -1,88 +1,59 @@
-"""Tests whose Bayes factor depends on the data through one continuous statistic."""
+"""Models whose evidence depends on the data through one continuous statistic."""
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from typing import Any, ClassVar, TypeGuard
+from typing import ClassVar
 
-from stopwise.arrays import Array, Statistics
-from stopwise.models.base import Test
-from stopwise.numerics.steps import Step
+from stopwise.arrays import Array, Numeric, Statistics
+from stopwise.models.base import SufficientModel
+from stopwise.numerics.kernels.base import BackwardKernel
 
 
-class ScalarTest(Test):
-    """A test with boundaries, and with exact designs of one look.
+class ScalarModel(SufficientModel):
+    """A model with boundaries, and with exact designs of one look.
 
-    The engines see the statistic as a *position*: a rising transform of it on the whole line,
-    whose spread depends little on the effect. At a given n the log Bayes factor must be monotone
-    in the position, or fall and then rise.
+    The engines see the *transformed statistic* x: a rising transform of the statistic on the whole
+    line, whose spread depends little on the effect. At a given n the evidence must be monotone in
+    x, or fall and then rise.
     """
 
     statistic: ClassVar[str]
-    """The keyword of `log_bf` on whose scale boundaries are shown."""
+    """The statistic on whose scale boundaries are shown."""
     folded: ClassVar[bool] = False
     """Whether the statistic has no sign, like F, so that x and -x are the same data."""
 
-    @property
-    def has_one_statistic(self) -> bool:
-        """False where a test's settings bring in further statistics; see `is_scalar`."""
-        return True
-
-    @property
-    def mirrored(self) -> bool:
-        """Whether the Bayes factor is even in the position, which halves the engines' work."""
-        return False
-
-    def log_bf_at(self, x: Array, n: Any) -> Any:
-        """Return log BF10 at position `x`."""
-        return self.log_bf(**self.statistics_at(x, n))
+    @abstractmethod
+    def transformed(self, statistics: Statistics) -> Array:
+        """Return x for the statistics of a study with the planned group sizes."""
 
     @abstractmethod
-    def position(self, statistics: Statistics) -> Array:
-        """Return the position of the statistics of a study with the planned group sizes."""
+    def statistics_at(self, x: Array, n: Numeric) -> Statistics:
+        """Return the statistics at `x`."""
 
     @abstractmethod
-    def statistics_at(self, x: Array, n: Any) -> Statistics:
-        """Return the statistics at position `x`."""
+    def spread(self, n: Numeric) -> Array:
+        """Return about the smallest standard deviation of x, over all effects."""
 
     @abstractmethod
-    def spread(self, n: Any) -> Any:
-        """Return about the smallest standard deviation of the position, over all effects."""
+    def extent(self, n: Numeric) -> tuple[Array, Array]:
+        """Return the values of x between which to search for boundaries."""
 
     @abstractmethod
-    def extent(self, n: Any) -> tuple[Any, Any]:
-        """Return the positions between which to search for boundaries."""
-
-    @abstractmethod
-    def window(self, effect: Any, n: Any) -> tuple[Any, Any]:
-        """Return positions that enclose all but 1e-12 of the probability under `effect`."""
+    def window(self, effect: Numeric, n: Numeric) -> tuple[Array, Array]:
+        """Return values of x that enclose all but 1e-12 of the probability under `effect`."""
 
     @abstractmethod
     def log_density(self, x: Array, n: Array, effect: Array) -> Array:
-        """Return the log density of the position, broadcasting over the arguments."""
+        """Return the log density of x, broadcasting over the arguments."""
 
 
-class MarkovTest(ScalarTest):
-    """A scalar test with exact sequential designs.
+class MarkovModel(ScalarModel):
+    """A scalar model with exact sequential designs.
 
-    Its positions form a Markov chain, and the law of an earlier one given a later one does not
+    Its statistics form a Markov chain, and the law of an earlier one given a later one does not
     depend on the effect.
     """
 
-    @property
-    def has_steps(self) -> bool:
-        """False where a test's settings break the chain; see `is_markov`."""
-        return True
-
     @abstractmethod
-    def steps(self, start: int, n: int) -> Sequence[Step]:
-        """Return the steps, earliest first, that lead from the look at `start` to that at `n`."""
-
-
-def is_scalar(test: Test) -> TypeGuard[ScalarTest]:
-    """Tell whether this test, with its settings, keeps the contract of `ScalarTest`."""
-    return isinstance(test, ScalarTest) and test.has_one_statistic
-
-
-def is_markov(test: Test) -> TypeGuard[MarkovTest]:
-    """Tell whether this test, with its settings, keeps the contract of `MarkovTest`."""
-    return isinstance(test, MarkovTest) and test.has_one_statistic and test.has_steps
+    def kernels(self, start: int, n: int) -> Sequence[BackwardKernel]:
+        """Return the kernels, earliest first, that lead from the look at `n` back to `start`."""

@@ -1,72 +1,55 @@
-"""The one-sample, paired and two-sample t-tests."""
+"""Normal data with an unknown standard deviation, summarised by a t statistic."""
 
 import math
 from abc import abstractmethod
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from functools import partial
-from typing import Any, ClassVar
+from collections.abc import Sequence
+from dataclasses import dataclass
+from types import MappingProxyType
+from typing import Any
 
 import numpy as np
-from scipy import special
+from numpy.typing import ArrayLike
 
-from stopwise.arrays import Array, Statistics
-from stopwise.errors import InputError, number, numbers, together
-from stopwise.models.base import (
-    ALTERNATIVE,
-    MAX_SAMPLE,
-    PRIOR,
-    Alternative,
-    Layout,
-    Structure,
-    two_sizes,
-)
-from stopwise.models.location import RELATIONS, Likelihood, LocationTest
+from stopwise.arrays import Array, Numeric, Statistics
+from stopwise.errors import InputError, broadcast_checked, numbers
+from stopwise.models.base import MAX_SAMPLE, MEAN_AND_SIGMA, Layout, two_sizes
+from stopwise.models.scalar import MarkovModel
 from stopwise.models.sums import beyond_rounding, positive, rescaled, running_moments
-from stopwise.numerics.mixture import log_g_mixture
+from stopwise.numerics.kernels.base import BackwardKernel
+from stopwise.numerics.kernels.t import t_kernels
 from stopwise.numerics.special import WINDOW, chi_range, log_null_density, log_t_ratio
-from stopwise.numerics.steps import Step, t_steps
-from stopwise.priors import Cauchy, Point, Spread
+from stopwise.priors.integrals import Likelihood
 
 _MAX_T = 1e25
 
 
-@dataclass(frozen=True)
-class TTest(LocationTest):
-    """A test of Cohen's d, δ: t is noncentral with ν degrees of freedom and shift δ·√I.
+class TModel(MarkovModel):
+    """t is noncentral with ν degrees of freedom and shift δ·√I, where δ is Cohen's d.
 
-    BF10 = ∫ p(t | δ) π(δ) dδ / p(t | 0); see Gronau, Ly and Wagenmakers (2020). The position is
-    asinh(t / √ν).
+    The transformed statistic is asinh(t / √ν).
     """
 
     effect_name = "Cohen's d"
     effect_range = (-1e6, 1e6)
     statistic = "t"
 
-    prior: Spread | Point = field(default=Cauchy(), metadata=PRIOR)
-    alternative: Alternative = field(default="two-sided", metadata=ALTERNATIVE)
-
     @abstractmethod
-    def _design(self, n: Any) -> tuple[Any, Any]:
+    def design(self, n: Any) -> tuple[Any, Any]:
         """Return the information I and the degrees of freedom ν at a planned size."""
 
     @abstractmethod
-    def _checked_design(self, *args: Any, **sizes: Any) -> tuple[Any, Any]:
+    def checked_design(self, *args: Any, **sizes: Any) -> tuple[Array, Array]:
         """Return I and ν for the sizes that a user gave."""
 
-    def _log_bf(self, t: Any, *sizes: Any) -> Any:
-        if not (isinstance(self.prior, Cauchy) and self.symmetric):
-            return self._average(self._likelihood(t, *sizes))
-        t, information, nu = self._checked(t, *sizes)
-        return log_g_mixture(t * t / nu, 1, nu, information * self.prior.scale**2)
-
-    def _checked(self, t: Any, *args: Any, **sizes: Any) -> Sequence[Array]:
-        information, nu = self._checked_design(*args, **sizes)
-        t, nu = together(t=numbers("t", t, -_MAX_T, _MAX_T), n=nu)
+    def checked(self, t: ArrayLike, *args: Any, **sizes: Any) -> tuple[Array, Array, Array]:
+        """Return t, I and ν for the statistics that a user gave."""
+        information, nu = self.checked_design(*args, **sizes)
+        t, nu = broadcast_checked(t=numbers("t", t, -_MAX_T, _MAX_T), n=nu)
         return t, information, nu
 
-    def _likelihood(self, t: Any, *args: Any, **sizes: Any) -> Likelihood:
-        t, information, nu = np.broadcast_arrays(*self._checked(t, *args, **sizes))
+    def likelihood(self, t: ArrayLike, *args: Any, **sizes: Any) -> Likelihood:
+        """Return p(t | δ) / p(t | 0); see Gronau, Ly and Wagenmakers (2020)."""
+        t, information, nu = np.broadcast_arrays(*self.checked(t, *args, **sizes))
         root, z = np.sqrt(information), t / np.sqrt(nu)
         roots, zs, nus = root.ravel(), z.ravel(), nu.ravel()
 
@@ -74,29 +57,22 @@ class TTest(LocationTest):
             return log_t_ratio(effect * roots[row], zs[row], nus[row])
 
         # At a huge t the ratio rises from 0 like δ^ν: a sharp corner for the smallest ν.
-        return Likelihood(log_ratio, t / root, np.sqrt(1 + z * z / 2) / root, (nu < 3) * 6 / root)
+        width = np.sqrt(1 + z * z / 2) / root
+        return Likelihood(log_ratio, t / root, width, kink=(nu < 3) * 6 / root)
 
-    def p_value(self, t: Any, *args: Any, **sizes: Any) -> Any:
-        t, _, nu = self._checked(t, *args, **sizes)
-        return self.tail_area(partial(special.stdtr, nu), t)
-
-    @property
-    def small_effect(self) -> float:
-        return 0.2 * self.direction
-
-    def observed(self, effect: Any, n: Any) -> Statistics:
-        return {"t": effect * np.sqrt(self._design(n)[0]), "n": n}
+    def observed(self, effect: Numeric, n: Numeric) -> Statistics:
+        return {"t": effect * np.sqrt(self.design(n)[0]), "n": n}
 
     def advance(
         self, rng: np.random.Generator, effect: Array, state: Array | None, start: int, n: int
     ) -> tuple[Array, Statistics]:
         """The state is the estimate of δ and the error sum of squares, for σ = 1."""
-        information, nu = self._design(n)
+        information, nu = self.design(n)
         if state is None:
             estimate = effect + rng.standard_normal(effect.size) / math.sqrt(information)
             squares, fresh = np.zeros(effect.size), nu
         else:
-            known, known_nu = self._design(start)
+            known, known_nu = self.design(start)
             gained = information - known
             surprise = effect - state[0] + rng.standard_normal(effect.size) / math.sqrt(gained)
             estimate = state[0] + gained / information * surprise
@@ -108,21 +84,21 @@ class TTest(LocationTest):
         t = estimate * np.sqrt(information * nu / squares)
         return np.stack([estimate, squares]), {"t": t, "n": n}
 
-    def position(self, statistics: Statistics) -> Array:
-        return np.arcsinh(statistics["t"] / np.sqrt(self._design(statistics["n"])[1]))
+    def transformed(self, statistics: Statistics) -> Array:
+        return np.arcsinh(statistics["t"] / np.sqrt(self.design(statistics["n"])[1]))
 
-    def statistics_at(self, x: Array, n: Any) -> Statistics:
-        return {"t": np.sinh(x) * np.sqrt(self._design(n)[1]), "n": n}
+    def statistics_at(self, x: Array, n: Numeric) -> Statistics:
+        return {"t": np.sinh(x) * np.sqrt(self.design(n)[1]), "n": n}
 
-    def spread(self, n: Any) -> Any:
-        return 1 / np.sqrt(1.5 * self._design(n)[1] + 8)  # small samples have a steep side
+    def spread(self, n: Numeric) -> Array:
+        return 1 / np.sqrt(1.5 * self.design(n)[1] + 8)  # small samples have a steep side
 
-    def extent(self, n: Any) -> tuple[Any, Any]:
-        reach = 17 + 28 / self._design(n)[1]
+    def extent(self, n: Numeric) -> tuple[Array, Array]:
+        reach = 17 + 28 / self.design(n)[1]
         return -reach, reach
 
-    def window(self, effect: Any, n: Any) -> tuple[Any, Any]:
-        information, nu = self._design(n)
+    def window(self, effect: Numeric, n: Numeric) -> tuple[Array, Array]:
+        information, nu = self.design(n)
         least, most = chi_range(nu)
         low, high = (effect * np.sqrt(information) + side * WINDOW for side in (-1, 1))
         return (
@@ -131,120 +107,74 @@ class TTest(LocationTest):
         )
 
     def log_density(self, x: Array, n: Array, effect: Array) -> Array:
-        information, nu = self._design(n)
+        information, nu = self.design(n)
         return log_null_density(x, nu) + log_t_ratio(effect * np.sqrt(information), np.sinh(x), nu)
 
-    def steps(self, start: int, n: int) -> Sequence[Step]:
-        (known, nu), (information, later_nu) = self._design(start), self._design(n)
+    def kernels(self, start: int, n: int) -> Sequence[BackwardKernel]:
+        (known, nu), (information, later_nu) = self.design(start), self.design(n)
         angle = math.asinh(math.sqrt((information - known) / known))
-        return t_steps(nu, later_nu, np.array([angle]))
+        return t_kernels(nu, later_nu, np.array([angle]))
 
 
 @dataclass(frozen=True)
-class OneSampleT(TTest):
-    """Test whether a mean equals `null`.
+class OneSampleModel(TModel):
+    """One sample, or the differences of `paired` ones, whose mean is `origin` + δ·σ."""
 
-    >>> round(math.exp(OneSampleT().log_bf(t=6, n=100)), 1)
-    358644.9
-    """
-
-    name = "one-sample-t"
-    title = "one-sample t-test"
-    statistics: ClassVar[Mapping[str, str]] = {"t": "The t statistic.", "n": "The sample size."}
-    nuisance: ClassVar[Mapping[str, float]] = {"sigma": 1}
+    nuisance = MappingProxyType({"sigma": 1})
     min_n = 2
 
-    null: float = field(default=0, metadata={"help": "The mean under H0."})
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        object.__setattr__(self, "null", number("null", self.null))
-
-    def log_bf(self, t: Any, n: Any) -> Any:
-        """Return log BF10 for a t statistic from `n` values or pairs."""
-        return self._log_bf(t, n)
-
-    def _design(self, n: Any) -> tuple[Any, Any]:
-        return n, n - 1
-
-    def _checked_design(self, n: Any) -> tuple[Any, Any]:
-        return self._design(numbers("n", n, 2, MAX_SAMPLE))
+    origin: float = 0
+    paired: bool = False
 
     @property
-    def structure(self) -> Structure:
-        return Structure("the standard deviation", "changes of scale")
+    def layout(self) -> Layout:
+        return Layout("difference" if self.paired else "value")
 
-    def hypothesis(self, names: tuple[str, ...] = ()) -> str:
-        subject = f"the mean of {' − '.join(names)}" if names else "the mean"
-        return f"{subject} {RELATIONS[self.alternative]} {self.null:.12g}"
+    def design(self, n: Any) -> tuple[Any, Any]:
+        return n, n - 1
+
+    def checked_design(self, n: ArrayLike) -> tuple[Array, Array]:
+        return self.design(numbers("n", n, 2, MAX_SAMPLE))
 
     def draw(
-        self, rng: np.random.Generator, effect: Array, group: Array, sigma: Any = 1, **_: Any
+        self,
+        rng: np.random.Generator,
+        effect: Array,
+        group: Array,
+        sigma: Numeric = 1,
+        **_: Numeric,
     ) -> Array:
         standard = effect[:, None] + rng.standard_normal((effect.size, group.size))
-        return rescaled(standard, self.null, sigma)[..., None]
+        return rescaled(standard, self.origin, sigma)[..., None]
 
     def summarise(self, values: Array, group: Array, ends: Array) -> Statistics:
-        mean, squares = running_moments(values[..., 0], ends, self.null)
+        mean, squares = running_moments(values[..., 0], ends, self.origin)
         squares = beyond_rounding(squares, ends, np.abs(values[..., :1, 0]))
         return {"t": mean * np.sqrt(ends * (ends - 1.0) / squares), "n": ends}
 
 
 @dataclass(frozen=True)
-class PairedT(OneSampleT):
-    """The one-sample t-test on differences, x - y; `n` counts pairs."""
+class TwoSampleModel(TModel):
+    """Two groups with equal variances. Group 1 lies `origin` + δ·σ above group 2."""
 
-    name = "paired-t"
-    title = "paired t-test"
-    statistics: ClassVar[Mapping[str, str]] = {"t": "The t statistic.", "n": "The number of pairs."}
+    nuisance = MEAN_AND_SIGMA
+    layout = Layout(groups=2)
 
-    @property
-    def layout(self) -> Layout:
-        return Layout("difference")
-
-    def hypothesis(self, names: tuple[str, ...] = ()) -> str:
-        return super().hypothesis(names or ("x", "y"))
-
-
-@dataclass(frozen=True)
-class TwoSampleT(TTest):
-    """Compare two means, with equal variances. "greater" means that group 1 is above group 2.
-
-    >>> round(math.exp(TwoSampleT().log_bf(t=0.5, n=20)), 6)
-    0.341129
-    """
-
-    name = "two-sample-t"
-    title = "two-sample t-test"
-    statistics: ClassVar[Mapping[str, str]] = {
-        "t": "The t statistic, for group 1 minus group 2.",
-        "n": "The size of group 1.",
-        "n2": "The size of group 2, if it is not the planned one.",
-    }
-    nuisance: ClassVar[Mapping[str, float]] = {"mean": 0, "sigma": 1}
-
-    ratio: float = field(default=1, metadata={"help": "The size of group 2 over that of group 1."})
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        object.__setattr__(self, "ratio", number("ratio", self.ratio, 0.001, 1000))
-
-    def log_bf(self, t: Any, n: Any, n2: Any = None) -> Any:
-        """Return log BF10 for groups of `n` and `n2`; by default `n2` is `ratio`·n, rounded up."""
-        return self._log_bf(t, n, n2)
+    ratio: float = 1
+    origin: float = 0
 
     def sizes(self, n: Any) -> tuple[Any, ...]:
         return two_sizes(n, self.ratio)
 
-    def _design(self, n: Any, n2: Any = None) -> tuple[Any, Any]:
+    def design(self, n: Any, n2: Any = None) -> tuple[Any, Any]:
         n2 = self.sizes(1.0 * n)[1] if n2 is None else n2
         return n * n2 / (n + n2), n + n2 - 2
 
-    def _checked_design(self, n: Any, n2: Any = None) -> tuple[Any, Any]:
+    def checked_design(self, n: Any, n2: Any = None) -> tuple[Array, Array]:
         n = numbers("n", n, 1, MAX_SAMPLE)
         if n2 is not None:
-            n, n2 = together(n=n, n2=numbers("n2", n2, 1, MAX_SAMPLE))
-        information, nu = self._design(n, n2)
+            n, n2 = broadcast_checked(n=n, n2=numbers("n2", n2, 1, MAX_SAMPLE))
+        information, nu = self.design(n, n2)
         if (nu < 1).any():
             raise InputError("The two groups need at least 3 values in all. Raise `n`.", "n")
         return information, nu
@@ -253,34 +183,22 @@ class TwoSampleT(TTest):
     def min_n(self) -> int:
         return 1 if self.ratio > 1 else 2
 
-    @property
-    def layout(self) -> Layout:
-        return Layout(groups=2)
-
-    @property
-    def structure(self) -> Structure:
-        return Structure("the grand mean and the standard deviation", "shifts and changes of scale")
-
-    def hypothesis(self, names: tuple[str, ...] = ()) -> str:
-        first, second = names or ("group 1", "group 2")
-        return f"the mean of {first} {RELATIONS[self.alternative]} that of {second}"
-
-    def observed(self, effect: Any, n: Any) -> Statistics:
+    def observed(self, effect: Numeric, n: Numeric) -> Statistics:
         # Not rounded, so that curves over n are smooth.
         n2 = np.maximum(self.ratio * n, np.maximum(3 - n, 1))
-        return {"t": effect * np.sqrt(self._design(n, n2)[0]), "n": n, "n2": n2}
+        return {"t": effect * np.sqrt(self.design(n, n2)[0]), "n": n, "n2": n2}
 
     def draw(
         self,
         rng: np.random.Generator,
         effect: Array,
         group: Array,
-        mean: Any = 0,
-        sigma: Any = 1,
-        **_: Any,
+        mean: Numeric = 0,
+        sigma: Numeric = 1,
+        **_: Numeric,
     ) -> Array:
         standard = np.outer(effect, 0.5 - group) + rng.standard_normal((effect.size, group.size))
-        return rescaled(standard, mean, sigma)[..., None]
+        return (rescaled(standard, mean, sigma) + self.origin * (group == 0))[..., None]
 
     def summarise(self, values: Array, group: Array, ends: Array) -> Statistics:
         first = values[..., :1, 0]
@@ -290,5 +208,6 @@ class TwoSampleT(TTest):
         mean, squares = running_moments(x[..., group == 0], n)
         mean2, squares2 = running_moments(x[..., group == 1], n2)
         squares = beyond_rounding(squares + squares2, ends, np.abs(first) + np.abs(mean - mean2))
-        information, nu = self._design(positive(n), positive(n2))
-        return {"t": (mean - mean2) * np.sqrt(information * nu / squares), "n": n, "n2": n2}
+        information, nu = self.design(positive(n), positive(n2))
+        t = (mean - mean2 - self.origin) * np.sqrt(information * nu / squares)
+        return {"t": t, "n": n, "n2": n2}

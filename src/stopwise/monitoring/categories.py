@@ -11,6 +11,7 @@ from stopwise.data.cells import fold
 from stopwise.data.table import DataTable, Labels
 from stopwise.errors import InputError
 from stopwise.study.study import Study
+from stopwise.views.hypotheses import hypothesis
 
 OTHER = -2
 """The code of a row whose group is not part of the test."""
@@ -31,9 +32,9 @@ def groups(study: Study, table: DataTable, column: str, notes: list[str]) -> Lab
     else:
         chosen = list(range(len(labels.names)))
         _check_count(study, table, column, labels, counts)
-        if not test.symmetric or len({int(size) for size in test.sizes(10**6)}) > 1:
+        if not test.symmetric or len({int(size) for size in test.model.sizes(10**6)}) > 1:
             raise InputError(
-                f"For this test it matters which group is group 1 (H1: {test.hypothesis()}). "
+                f"For this test it matters which group is group 1 (H1: {hypothesis(test)}). "
                 f"List them in `groups`, group 1 first; the data have {_quoted(labels.names)}.",
                 "groups",
             )
@@ -64,7 +65,7 @@ def groups(study: Study, table: DataTable, column: str, notes: list[str]) -> Lab
 def _check_count(
     study: Study, table: DataTable, column: str, labels: Labels, counts: Array
 ) -> None:
-    found, needed = len(labels.names), study.test.layout.groups
+    found, needed = len(labels.names), study.test.model.layout.groups
     if found == needed:
         return
     message = (

@@ -10,7 +10,8 @@ import numpy as np
 from stopwise.data.reader import as_names, is_table, read_table
 from stopwise.data.table import DataTable
 from stopwise.errors import InputError
-from stopwise.models.base import Layout, Test
+from stopwise.evidence.test import Test
+from stopwise.models.base import Layout
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,7 @@ class Columns:
 
     def check(self, test: Test) -> None:
         """Refuse columns that do not make up the data of `test`."""
-        layout = test.layout
+        layout = test.model.layout
         given = (len(self.value), len(self.group), len(self.x + self.groups), len(self.y))
         forms, advice = _forms(layout)
         if given not in forms or len(self.order) > 1:
@@ -140,5 +141,7 @@ def fitted_settings(test: Test, table: DataTable, columns: Columns) -> dict[str,
                 "group",
             )
     if hasattr(test, "predictors"):
-        found["predictors"] = max(1, test.predictors + len(columns.measured) - test.layout.columns)
+        found["predictors"] = max(
+            1, test.predictors + len(columns.measured) - test.model.layout.columns
+        )
     return found

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from stopwise import catalog
 from stopwise.arrays import Statistics
-from stopwise.errors import InputError, number, whole
-from stopwise.models.base import Posterior, Test
-from stopwise.models.widths import widened_tests
+from stopwise.errors import InputError, number
+from stopwise.evidence.effect import checked_statistics
+from stopwise.evidence.test import Posterior, Test
+from stopwise.evidence.variants import widened_tests
 from stopwise.presentable import Presentable
 
 WIDTHS = (0.25, 0.5, 1, 2, 4)
@@ -70,13 +70,7 @@ def bayes_factor(test: Test, /, *, level: float = 0.95, **statistics: Any) -> Ev
     """
     if not isinstance(test, Test):
         raise InputError("`test` must be a test, such as TwoSampleT().", "test")
-    given = {key: value for key, value in statistics.items() if value is not None}
-    catalog.check_statistics(test, given)
-    counts = {"n", "n1", "n2", *getattr(test, "counts", ())}
-    checked = {
-        key: whole(key, value) if key in counts else number(key, value)
-        for key, value in given.items()
-    }
+    checked = checked_statistics(test, statistics)
     return _evidence(test, checked, number("level", level, 0.5, 0.9999))
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from stopwise.arrays import Array
 from stopwise.errors import InputError
-from stopwise.models.base import Test
+from stopwise.evidence.test import Test
 from stopwise.monitoring.sample import Sample
 from stopwise.monitoring.trajectory import trajectory
 from stopwise.rule import Rule
@@ -32,10 +32,10 @@ class Looks:
 
 def planned_looks(test: Test, sample: Sample, rule: Rule) -> Looks:
     """Look at the first row at which every group has its planned size."""
-    members = [np.flatnonzero(sample.group == j) for j in range(test.layout.groups)]
+    members = [np.flatnonzero(sample.group == j) for j in range(test.model.layout.groups)]
     n = rule.looks_up_to(len(members[0]))
     # Planned sizes never fall, so the looks that the data reach come first.
-    needed = [np.asarray(size, dtype=int) for size in test.sizes(n)]
+    needed = [np.asarray(size, dtype=int) for size in test.model.sizes(n)]
     count = min(np.sum(size <= len(rows)) for size, rows in zip(needed, members, strict=True))
     arrivals = [rows[size[:count] - 1] for size, rows in zip(needed, members, strict=True)]
     used = np.max(arrivals, axis=0) + 1
@@ -55,13 +55,15 @@ def every_row(test: Test, sample: Sample) -> Looks:
 
 
 def _check_count(test: Test, looks: int) -> None:
-    if looks > (most := MAX_LOOKS_BY_GROUPS // test.layout.groups):
+    if looks > (most := MAX_LOOKS_BY_GROUPS // test.model.layout.groups):
         raise InputError(
-            f"That makes {looks:,} looks, and the limit for {test.layout.groups} groups is "
+            f"That makes {looks:,} looks, and the limit for {test.model.layout.groups} groups is "
             f"{most:,}. Give a rule with `n_min` and a larger `step`.",
             "step",
         )
 
 
 def _sizes(test: Test, sample: Sample, used: Array) -> Array:
-    return np.array([np.cumsum(sample.group == j)[used - 1] for j in range(test.layout.groups)])
+    return np.array(
+        [np.cumsum(sample.group == j)[used - 1] for j in range(test.model.layout.groups)]
+    )

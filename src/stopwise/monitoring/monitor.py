@@ -11,8 +11,9 @@ from stopwise.auditing.guarantees import guarantees
 from stopwise.data.reader import as_names
 from stopwise.engines.result import DesignResult
 from stopwise.errors import InputError
-from stopwise.models.base import Posterior, Test
-from stopwise.models.custom import Model, as_test
+from stopwise.evidence.own import as_test
+from stopwise.evidence.test import Posterior, Test
+from stopwise.models.own import Model
 from stopwise.monitoring.cautions import cautions
 from stopwise.monitoring.columns import read_columns
 from stopwise.monitoring.evidence import Evidence
@@ -132,7 +133,7 @@ class MonitorResult(Presentable):
     @cached_property
     def notes(self) -> tuple[str, ...]:
         """Which rows were set aside or left out, and what else in the data deserves a look."""
-        return (*self.sample.notes, *cautions(self.sample, self.test.layout))
+        return (*self.sample.notes, *cautions(self.sample, self.test.model.layout))
 
 
 def monitor(
@@ -186,14 +187,14 @@ def monitor(
     if evidence is None:
         raise InputError(" ".join([_why_no_bayes_factor(test, sample), *table.notes]), "data")
     looks = planned_looks(test, sample, rule) if rule else every_row(test, sample)
-    return MonitorResult(study, sample, evidence, looks, sorted_by(sample, test.layout))
+    return MonitorResult(study, sample, evidence, looks, sorted_by(sample, test.model.layout))
 
 
 def _evidence(test: Test, sample: Sample, count: int) -> Evidence | None:
     """Return the evidence in the first `count` observations, if they have a Bayes factor."""
     if not count:
         return None
-    found = test.summarise(sample.values[:count], sample.group[:count], np.array([count]))
+    found = test.model.summarise(sample.values[:count], sample.group[:count], np.array([count]))
     statistics = {key: np.ravel(x).tolist()[0] for key, x in found.items()}
     # A built-in test has NaN where there is none, and a user's model has no statistics.
     if not statistics or (test.statistics and not np.isfinite(list(statistics.values())).all()):
@@ -202,12 +203,12 @@ def _evidence(test: Test, sample: Sample, count: int) -> Evidence | None:
 
 
 def _why_no_bayes_factor(test: Test, sample: Sample) -> str:
-    sizes, needed = sample.sizes, test.sizes(test.min_n)
+    sizes, needed = sample.sizes, test.model.sizes(test.model.min_n)
     if not sizes.size or (sizes < needed).any():
         have = ", ".join(f"{n} in {name!r}" for n, name in zip(sizes, sample.groups, strict=False))
         missing = f" ({sample.left_out:,} more had missing values)" if sample.left_out else ""
         return (
-            f"Too few rows: the {test.title} needs {test.min_n}{' per group' * bool(have)}, and "
+            f"Too few rows: the {test.title} needs {test.model.min_n}{' per group' * bool(have)}, and "
             f"the data have {have or len(sample.rows)}{missing}. Check the columns, or wait for "
             "more data."
         )
@@ -216,9 +217,9 @@ def _why_no_bayes_factor(test: Test, sample: Sample) -> str:
         cause = "the model's summarise returns None for these data"
     elif constant.size:
         cause = f"column {sample.columns[constant[0]]!r} is constant"
-    elif test.layout.kind == "predictors":
+    elif test.model.layout.kind == "predictors":
         cause = f"the columns {', '.join(map(repr, sample.columns))} are collinear"
-    elif test.layout.kind == "difference":
+    elif test.model.layout.kind == "difference":
         cause = "the difference is constant"
     else:
         cause = "the values are constant within each group"

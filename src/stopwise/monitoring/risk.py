@@ -6,8 +6,8 @@ import numpy as np
 
 from stopwise.arrays import Array
 from stopwise.engines.result import DesignResult
-from stopwise.models.base import Test
-from stopwise.models.scalar import is_scalar
+from stopwise.evidence.measure import is_scalar
+from stopwise.evidence.test import Test
 from stopwise.rule import MAX_N, Rule
 
 EVERY_LOOK = 1_000
@@ -43,5 +43,5 @@ def _thinned(looks: Array) -> Array:
 def _before_overwhelming(test: Test, looks: Array, effect: float) -> Array:
     if not test.statistics:  # a user's model cannot say what a typical sample shows
         return looks
-    plain = np.append(test.log_bf(**test.observed(effect, looks)) > _OVERWHELMING, True)
+    plain = np.append(test.log_bf(**test.model.observed(effect, looks)) > _OVERWHELMING, True)
     return looks[: plain.argmax() + 1]

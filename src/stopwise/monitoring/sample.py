@@ -42,7 +42,7 @@ class Sample:
 
 def sample_of(study: Study, table: DataTable, columns: Columns) -> Sample:
     """Return the observations in `table`, without the rows that lack a value or a group."""
-    layout = study.test.layout
+    layout = study.test.model.layout
     columns.check(study.test)
     names = tuple(map(table.name, columns.measured))
     side_by_side = layout.groups > 1 and not columns.group

@@ -13,7 +13,7 @@ from itertools import combinations_with_replacement
 import numpy as np
 
 from stopwise.arrays import Array
-from stopwise.models.base import Test
+from stopwise.evidence.test import Test
 from stopwise.progress import report
 
 EXACT_LOOKS = 2_000
@@ -29,7 +29,7 @@ def trajectory(test: Test, values: Array, group: Array, ends: Array) -> Array:
     """Return log BF10 after each of `ends` rows, NaN where there is none yet."""
     if len(ends) <= EXACT_LOOKS or not test.statistics:  # a user's model need not be smooth
         return test.trajectory(values, group, ends)
-    statistics = test.summarise(values, group, ends)
+    statistics = test.model.summarise(values, group, ends)
     columns = np.broadcast_arrays(*statistics.values())
     defined = np.flatnonzero(np.all([np.isfinite(column) for column in columns], axis=0))
     curve = _Curve(test, list(statistics))

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from stopwise.numerics.special import LOG_ROOT_2PI
+from stopwise.numerics.special import LOG_ROOT_2PI, log_difference
 
 _UNDERFLOW = 1e-200
 _TERMS = 30
@@ -50,6 +50,19 @@ def log_mass(x: Any, a: Any, b: Any, side: int) -> Any:
         x, a, b, near, p, q = (v[far] for v in np.broadcast_arrays(x, a, b, near, p, q))
         result[far] = log_density(x, a, b) + np.log(x * (1 - x) / (p * _fraction(near, p, q)))
     return result[()]
+
+
+def log_between(lower: float, upper: float, a: Any, b: Any) -> Any:
+    """Return the log mass of Beta(a, b) between two points, from the tail in which they lie."""
+    if upper <= max(lower, 0) or lower >= 1:
+        return np.full(np.shape(a), -np.inf)[()]
+    if lower <= 0:
+        return log_mass(upper, a, b, -1 * (upper < 1))
+    if upper >= 1:
+        return log_mass(lower, a, b, 1)
+    below = log_difference(log_mass(upper, a, b, -1), log_mass(lower, a, b, -1))
+    above = log_difference(log_mass(lower, a, b, 1), log_mass(upper, a, b, 1))
+    return np.where(2 * a / (a + b) > lower + upper, below, above)[()]
 
 
 def _fraction(x: Any, a: Any, b: Any) -> Any:

@@ -1,11 +1,11 @@
 """The marginal likelihood of two binomials whose log odds are β − ψ/2 and β + ψ/2.
 
-β is Normal(0, 1) and ψ is normal. The integrand is log-concave, so Newton's method finds where its
+β and ψ have normal priors. The integrand is log-concave, so Newton's method finds where its
 mass lies; Gauss–Hermite then serves for β given ψ, and Gauss–Legendre for ψ.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Self
 
@@ -42,7 +42,7 @@ class Shape:
 
 @dataclass(frozen=True)
 class Tables:
-    """Many 2 × 2 tables, on the last axis, with the prior on ψ.
+    """Many 2 × 2 tables, on the last axis, with the priors on ψ and on the mean log odds β.
 
     Two choices keep rounding small for huge samples: each group counts its rarer outcome (`sign`
     is −1 where that is failure), and β is held as b, its distance from `origin`.
@@ -54,24 +54,26 @@ class Tables:
     origin: Array
     location: float
     scale: float
+    mean_location: float
+    mean_scale: float
 
     @classmethod
-    def of(cls, successes: Array, trials: Array, location: float, scale: float) -> Self:
+    def of(cls, successes: Array, trials: Array, *priors: float) -> Self:
         """Take counts shaped (2, tables), and put the origin at the best β under ψ = 0."""
         failures = trials - successes
         rare, sign = np.minimum(successes, failures), np.where(successes > failures, -1.0, 1.0)
         pooled = np.log((successes.sum(axis=0) + 1) / (failures.sum(axis=0) + 1))
         zero = np.zeros_like(pooled)
-        b, _ = cls(rare, trials, sign, pooled, location, scale).ridge(zero, zero)
-        return cls(rare, trials, sign, pooled + b, location, scale)
+        b, _ = cls(rare, trials, sign, pooled, *priors).ridge(zero, zero)
+        return cls(rare, trials, sign, pooled + b, *priors)
 
     def __getitem__(self, chosen: Array) -> Self:
-        arrays = self.rare[:, chosen], self.trials[:, chosen], self.sign[:, chosen]
-        return type(self)(*arrays, self.origin[chosen], self.location, self.scale)
+        names = ("rare", "trials", "sign", "origin")
+        return replace(self, **{name: getattr(self, name)[..., chosen] for name in names})
 
     def log_likelihood(self, b: Array, psi: Array) -> Array:
         """Return the log of likelihood × prior of β, relative to b = ψ = 0."""
-        total = b * (-0.5 * b - self.origin)
+        total = b * (-0.5 * b - (self.origin - self.mean_location)) * self.mean_scale**-2
         for half, rare, trials, sign in zip(
             _HALVES, self.rare, self.trials, self.sign, strict=True
         ):
@@ -93,10 +95,11 @@ class Tables:
             scores.append(sign * (rare - expected))
             weights.append(expected / (1 + odds))
         (r1, r2), (w1, w2), precision = scores, weights, self.scale**-2
-        score, firmness = r1 + r2 - beta, 1 + w1 + w2
+        w0 = self.mean_scale**-2
+        score, firmness = r1 + r2 - (beta - self.mean_location) * w0, w0 + w1 + w2
         drift = (w1 - w2) / (2 * firmness)
         slope = (r2 - r1) / 2 + drift * score - (psi - self.location) * precision
-        curvature = (w1 * w2 + (w1 + w2) / 4) / firmness + precision
+        curvature = (w1 * w2 + w0 * (w1 + w2) / 4) / firmness + precision
         return Shape(score / firmness, firmness, drift, slope, curvature)
 
     def ridge(self, b: Array, psi: Array) -> tuple[Array, Shape]:
@@ -109,8 +112,8 @@ class Tables:
                 return b, shape
         raise _lost()
 
-    def peak(self, side: int) -> tuple[Array, Array]:
-        """Return the best b and ψ, with ψ on one `side` of 0 unless that is 0."""
+    def peak(self, interval: tuple[float, float]) -> tuple[Array, Array]:
+        """Return the best b and ψ, with ψ in `interval`."""
         b = psi = np.zeros_like(self.origin)
         for _ in range(_STEPS):
             shape = self.shape(b, psi)
@@ -120,16 +123,18 @@ class Tables:
             damping = np.log1p(length) / length
             b, psi = b + damping * across, psi + damping * along
             if (along * shape.slope + shape.shift**2 * shape.firmness).max() < 0.01:
-                allowed = side * psi >= 0
-                return b * allowed, psi * allowed
+                allowed = np.clip(psi, *interval)
+                if (allowed == psi).all():
+                    return b, psi
+                return self.ridge(np.where(allowed == psi, b, 0), allowed)[0], allowed
         raise _lost()
 
-    def span(self, side: int) -> tuple[Array, Array, Array, Shape]:
+    def span(self, interval: tuple[float, float]) -> tuple[Array, Array, Array, Shape]:
         """Return the peak's b and ψ, the limits of ψ shaped (2, tables), and the peak's shape."""
-        b, psi = self.peak(side)
+        b, psi = self.peak(interval)
         top, peak = self.log_likelihood(b, psi) + self.log_prior(psi), self.shape(b, psi)
         way = np.array([[-1], [1]])
-        room = np.where(way == -side, abs(psi), np.inf)
+        room = np.abs(np.array(interval)[:, None] - psi)
         fall = np.maximum(-way * peak.slope, 0)
         reach = np.minimum(2 * _DROP / (fall + np.sqrt(fall**2 + 2 * _DROP * peak.curvature)), 8)
         for _ in range(_STEPS):
@@ -148,14 +153,15 @@ class Tables:
         """Return `log_likelihood` integrated over β, whose best value is near `b`."""
         b, shape = self.ridge(b, psi)
         sd = shape.firmness**-0.5
+        order = int(order * max(self.mean_scale, 1) ** 2)  # a wide prior leaves a skewed integrand
         nodes, weights = _hermite(order)
         values = self.log_likelihood(b + np.multiply.outer(nodes, sd), psi)
         top = values[order // 2]
         return top + np.log(sd * np.einsum("i,i...", weights, np.exp(values - top)))
 
-    def log_ratio(self, side: int) -> Array:
-        """Return log of the integral over β and ψ (on one `side`), over that over β at ψ = 0."""
-        b, psi, limits, peak = self.span(side)
+    def log_ratio(self, interval: tuple[float, float]) -> Array:
+        """Return log of the integral over β and ψ (in `interval`), over that over β at ψ = 0."""
+        b, psi, limits, peak = self.span(interval)
         # Nodes spread out away from the peak, since a wide prior can leave a long plateau.
         bend = np.minimum(4 / np.sqrt(peak.curvature), 8)
         lower, upper = np.arcsinh((limits - psi) / bend)
@@ -177,12 +183,14 @@ class Tables:
         return total - self.log_marginal(zero, zero) - math.log(self.scale * math.sqrt(2 * math.pi))
 
 
-def log_ratio(successes: Array, trials: Array, location: float, scale: float, side: int) -> Array:
+def log_marginal_ratio(
+    successes: Array, trials: Array, priors: tuple[float, ...], interval: tuple[float, float]
+) -> Array:
     """Return `Tables.log_ratio` for counts shaped (2, tables), in blocks that fit the cache."""
     total = np.empty(successes.shape[1])
     for start in range(0, total.size, _BLOCK):
         block = np.s_[..., start : start + _BLOCK]
-        total[block] = Tables.of(successes[block], trials[block], location, scale).log_ratio(side)
+        total[block] = Tables.of(successes[block], trials[block], *priors).log_ratio(interval)
     return total
 
 

@@ -1,4 +1,4 @@
-"""Piecewise polynomials, and their means over the noise of a step."""
+"""Piecewise polynomials, and their means over the noise of a kernel."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -7,8 +7,8 @@ from typing import Self
 import numpy as np
 
 from stopwise.arrays import Array
+from stopwise.numerics.kernels.base import BackwardKernel
 from stopwise.numerics.polynomials import Nodes, horner
-from stopwise.numerics.steps import Step
 
 _POINTS_AT_ONCE = 256
 _SPLIT = np.array([0, 0.12, 0.5, 0.88, 1])[:, None]
@@ -64,7 +64,9 @@ class Piecewise:
         values = horner(self.nodes.to_powers @ self.values[:, panel], local)
         return type(self)(edges, values, self.nodes)
 
-    def averaged(self, step: Step, kept: Array, rule: Nodes) -> Callable[[Array], Array]:
+    def averaged(
+        self, kernel: BackwardKernel, kept: Array, rule: Nodes
+    ) -> Callable[[Array], Array]:
         """Return the map from rising later positions to this function's mean at the earlier one.
 
         Panels that are not `kept` count as 0; `kept` also has an entry for beyond each end. The
@@ -82,34 +84,36 @@ class Piecewise:
             if x.size > _POINTS_AT_ONCE:
                 return np.concatenate([mean(half) for half in np.array_split(x, 2)])
             # Only the edges within reach, so that the cost stays linear.
-            edges = matters[slice(*matters.searchsorted(step.origin(x[0], x[-1])))]
-            state = step.state(x)
-            point, start, width = _pieces(step, state, edges)
-            state = tuple(part[point] for part in state)
+            edges = matters[slice(*matters.searchsorted(kernel.origin(x[0], x[-1])))]
+            coefficients = kernel.coefficients(x)
+            point, start, width = _pieces(kernel, coefficients, edges)
+            coefficients = tuple(part[point] for part in coefficients)
             # Off centre, because a fold at the centre of a piece may just touch the next panel.
-            panel = self.edges.searchsorted(step.earlier(state, start + 0.4 * width))
+            panel = self.edges.searchsorted(kernel.earlier(coefficients, start + 0.4 * width))
             live = kept[panel].nonzero()[0]
             point, panel, width = point[live], panel[live], width[live]
             noise = start[live] + width * rule.fractions
-            state = tuple(part[live] for part in state)
-            local = step.earlier(state, noise)
+            coefficients = tuple(part[live] for part in coefficients)
+            local = kernel.earlier(coefficients, noise)
             local -= middle[panel]
             local *= inverse_half[panel]
             values = horner(powers.take(panel, axis=1), local)
-            values *= step.density(state, noise)
-            sums = np.bincount(point, rule.weights @ values * width, step.shares.size * x.size)
-            return step.shares @ sums.reshape(-1, x.size) / 2
+            values *= kernel.density(coefficients, noise)
+            sums = np.bincount(point, rule.weights @ values * width, kernel.shares.size * x.size)
+            return kernel.shares @ sums.reshape(-1, x.size) / 2
 
         return mean
 
 
-def _pieces(step: Step, state: tuple[Array, ...], edges: Array) -> tuple[Array, Array, Array]:
-    """Cut each point's noise at the step's own cuts and at the edges: (point, start, width)."""
+def _pieces(
+    kernel: BackwardKernel, coefficients: tuple[Array, ...], edges: Array
+) -> tuple[Array, Array, Array]:
+    """Cut each point's noise at the kernel's own cuts and at the edges: (point, start, width)."""
     with np.errstate(all="ignore"):
-        crossings = step.crossings(tuple(part[:, None] for part in state), edges)
-    cuts = np.concatenate([step.cuts[None].repeat(len(state[0]), 0), *crossings], axis=1)
-    np.fmin(cuts, step.cuts[-1], out=cuts)  # fmin also moves NaN to the end
-    np.maximum(cuts, step.cuts[0], out=cuts)
+        crossings = kernel.crossings(tuple(part[:, None] for part in coefficients), edges)
+    cuts = np.concatenate([kernel.cuts[None].repeat(len(coefficients[0]), 0), *crossings], axis=1)
+    np.fmin(cuts, kernel.cuts[-1], out=cuts)  # fmin also moves NaN to the end
+    np.maximum(cuts, kernel.cuts[0], out=cuts)
     cuts.sort(axis=1)
     flat = cuts.ravel()
     width = flat[1:] - flat[:-1]  # negative from one point to the next

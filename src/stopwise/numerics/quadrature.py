@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from stopwise.arrays import Array
-from stopwise.errors import AccuracyError, InputError, number
+from stopwise.errors import AccuracyError
 from stopwise.numerics.polynomials import gauss
 from stopwise.numerics.roots import solve
 
@@ -59,14 +59,6 @@ def quantiles(log_f: LogIntegrand, edges: Array, probabilities: Any) -> Array:
         return nodes.weights @ density * span / 2 - missing[which]
 
     return start + width * solve(excess, np.full(wanted.shape, 1e-12), np.ones(wanted.shape))
-
-
-def median_and_interval(log_f: LogIntegrand, edges: Array, level: float) -> Array:
-    """Return a posterior's median, and the ends of the central interval that holds `level`."""
-    tail = (1 - number("level", level, 0, 1, strict=True)) / 2
-    if len(edges) != 1:
-        raise InputError("A posterior belongs to one study. Give one number for each statistic.")
-    return quantiles(log_f, edges, [0.5, tail, 1 - tail])
 
 
 def _refine(log_f: LogIntegrand, edges: Array, first_row: int) -> tuple[Array, Array, Array, Array]:

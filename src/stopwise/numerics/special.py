@@ -26,6 +26,12 @@ def log_cosh(x: Any) -> Array:
     return np.log1p(np.sinh(x) ** 2) / 2
 
 
+def log_difference(larger: Any, smaller: Any) -> Array:
+    """Return log(exp(`larger`) − exp(`smaller`))."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return larger + np.log(-np.expm1(np.fmin(np.subtract(smaller, larger), 0)))
+
+
 def log_null_density(x: Array, nu: Any) -> Array:
     """Return the log density of asinh(t / √ν) for Student's t, which is ∝ sech(x)^ν."""
     return -nu * log_cosh(x) - special.betaln(nu / 2, 0.5)

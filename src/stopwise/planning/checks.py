@@ -7,8 +7,9 @@ import numpy as np
 
 from stopwise.engines.truth import check_effect, is_design_prior
 from stopwise.errors import InputError, number
-from stopwise.models.base import Test
-from stopwise.models.custom import OwnTest, as_test
+from stopwise.evidence.own import OwnTest, as_test
+from stopwise.evidence.test import Test
+from stopwise.evidence.variants import at_base_rate
 
 MAX_POWER = 0.9999
 MIN_RATE = 1e-4
@@ -22,7 +23,7 @@ def check_test(test: Test, base_rate: float | None) -> Test:
             "For a model of your own, use simulate and calibrate.",
             "test",
         )
-    return test.at_base_rate(base_rate)
+    return at_base_rate(test, base_rate)
 
 
 def check_power(power: float) -> float:
@@ -48,15 +49,14 @@ def check_real(test: Test, effect: Any) -> None:
         raise InputError(f"`effect` is {effect:g}, which is H0. Give a real effect.", "effect")
     if test.side * (effect - test.null_effect) < 0:
         raise InputError(
-            f"`effect` ({effect:g}) points away from H1 ({test.hypothesis()}). "
-            "Change `effect` or `alternative`.",
+            f"`effect` ({effect:g}) points away from H1. Change `effect` or `alternative`.",
             "effect",
         )
 
 
 def within_range(test: Test, effect: Any) -> Any:
     """Return `effect`, moved just inside the test's range unless it is there or is the null."""
-    low, high = test.effect_range
+    low, high = test.model.effect_range
     inset = 1e-6 if math.isfinite(high - low) else 0
     return np.clip(effect, min(low + inset, test.null_effect), max(high - inset, test.null_effect))
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from stopwise.arrays import Array
 from stopwise.engines.design import design_each
-from stopwise.models.base import Test
+from stopwise.evidence.test import Test
 from stopwise.planning.margins import SEED, margin
 from stopwise.rule import Rule
 

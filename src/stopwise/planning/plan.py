@@ -12,7 +12,7 @@ from stopwise.engines.design import design
 from stopwise.engines.result import DesignResult
 from stopwise.engines.truth import check_smallest_effect
 from stopwise.errors import InputError, number, whole
-from stopwise.models.base import Test
+from stopwise.evidence.test import Test
 from stopwise.planning.bracket import smallest
 from stopwise.planning.checks import check_power, check_rate, check_real, check_test, one_effect
 from stopwise.planning.goal import MISS, Goal
@@ -115,7 +115,7 @@ def plan(
         check_rate("max_false_h1", max_false_h1),
         check_rate("max_false_h0", max_false_h0),
         check_smallest_effect(test, smallest_effect),
-        None if n_max is None else whole("n_max", n_max, test.min_n, MAX_N),
+        None if n_max is None else whole("n_max", n_max, test.model.min_n, MAX_N),
         number("min_threshold", min_threshold, 1, 1e6, strict=True),
     )
     step = None if step is None else whole("step", step, 1, MAX_N)
@@ -174,15 +174,15 @@ def _fixed(goal: Goal) -> Setting:
     def power_at(n: int) -> float:
         return chance(n, goal.effect, h1_at(n), None, -1)
 
-    n = smallest(lambda n: probit(power_at(n)) - probit(goal.power), 32, test.min_n, MAX_N)
+    n = smallest(lambda n: probit(power_at(n)) - probit(goal.power), 32, test.model.min_n, MAX_N)
     if n is None:
         raise InputError(
             f"No study up to n = {MAX_N:,} has `power` {goal.power:g} under this `effect`; at that "
             f"size it is {max(power_at(MAX_N), 0):.3g}. Lower `power`, or check `effect`.",
             "power",
         )
-    if test.layout.binary:  # power is a sawtooth, so a slightly smaller n may do as well
-        smaller = range(max(n - min(round(3 * math.sqrt(n)), 30), test.min_n), n + 1)
+    if test.model.layout.binary:  # power is a sawtooth, so a slightly smaller n may do as well
+        smaller = range(max(n - min(round(3 * math.sqrt(n)), 30), test.model.min_n), n + 1)
         n = next(m for m in smaller if power_at(m) >= goal.power)
     real = goal.truths[::2]
 

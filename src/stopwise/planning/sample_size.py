@@ -12,7 +12,7 @@ from stopwise.engines.choice import exact_engine
 from stopwise.engines.design import design
 from stopwise.engines.result import DesignResult
 from stopwise.errors import InputError
-from stopwise.models.base import Test
+from stopwise.evidence.test import Test
 from stopwise.planning.bracket import smallest
 from stopwise.planning.checks import check_power, check_real, check_test, one_effect
 from stopwise.planning.margins import SEED, margin, probit
@@ -61,7 +61,7 @@ class FixedDesign(Presentable):
     def curve(self) -> tuple[Array, Array]:
         """Sizes up to twice `n`, and the probability of compelling evidence at each."""
         test, effect = self.result.test, self.result.effect
-        spread = np.linspace(test.min_n, min(2 * self.n + 4, MAX_N), 60).round().astype(int)
+        spread = np.linspace(test.model.min_n, min(2 * self.n + 4, MAX_N), 60).round().astype(int)
         sizes = np.union1d(spread, [self.n])
         rules = (one_look(n, self.rule.h1, self.rule.h0) for n in sizes)
         return sizes, np.array([_compelling(design(test, r, effect, seed=SEED)) for r in rules])
@@ -120,13 +120,13 @@ def fixed_design(
         doubt = margin(results[n], chance) if results[n].studies else -1e-12  # a tie is enough
         return probit(chance - doubt) - probit(power)
 
-    n = smallest(surplus, test.min_n, test.min_n, MAX_N)
+    n = smallest(surplus, test.model.min_n, test.model.min_n, MAX_N)
     if n is None:
-        peak = _peak(surplus, max(results, key=surplus), test.min_n)
+        peak = _peak(surplus, max(results, key=surplus), test.model.min_n)
         if surplus(peak) < 0:
             raise InputError(_unreachable(results[peak], power), "power")
-        n = smallest(surplus, peak, test.min_n, peak) or peak
-    if test.layout.binary and results[n].method == "exact":
+        n = smallest(surplus, peak, test.model.min_n, peak) or peak
+    if test.model.layout.binary and results[n].method == "exact":
         n = _past_the_rare_events(surplus, _past_the_teeth(surplus, n, test), test)
     report("Searching", 1, 1)
     return FixedDesign(results[n], n, power)
@@ -186,7 +186,9 @@ def _past_the_rare_events(surplus: Callable[[int], float], n: int, test: Test) -
 
 def _rarest(test: Test) -> float:
     """Return the rate, under H0, of the rarer outcome."""
-    per_head = np.array(list(test.observed(test.null_effect, 100).values()), dtype=float) / 100
+    per_head = (
+        np.array(list(test.model.observed(test.null_effect, 100).values()), dtype=float) / 100
+    )
     return min(x for x in (*per_head, *(1 - per_head)) if x > 1e-10)
 
 

@@ -42,13 +42,13 @@ class Search:
 
     def __init__(self, goal: Goal, size: int, step: int, span: int) -> None:
         self.goal, self.size, self.step = goal, size, step
-        self.looks = min(span, (goal.n_max or MAX_N) - goal.test.min_n) // step + 2
+        self.looks = min(span, (goal.n_max or MAX_N) - goal.test.model.min_n) // step + 2
         self.runs: dict[Setting, Array] = {}
         self.rng = np.random.default_rng(SEED)
         # With few counts, rates jump from one first look to the next and defy interpolation.
-        self.erratic = goal.test.layout.binary and size <= 60
+        self.erratic = goal.test.model.layout.binary and size <= 60
         # How far the interpolant may overstate the log cost between runs.
-        self.doubt = min((13 if goal.test.layout.binary else 3) / size, 0.3)
+        self.doubt = min((13 if goal.test.model.layout.binary else 3) / size, 0.3)
 
     def cheapest(self, fixed: Setting, near: Setting | None = None) -> Rule | None:
         """Return the cheapest rule that meets the goal, given the `fixed` design, or None.
@@ -156,7 +156,7 @@ class Search:
         if self.erratic:
             firsts = np.r_[firsts, np.linspace(1, 0.8 * self.size, 16)]
         whole = np.unique(firsts.round().astype(int)).tolist()
-        return [n for n in whole if self.goal.test.min_n <= n <= (self.goal.n_max or MAX_N)]
+        return [n for n in whole if self.goal.test.model.min_n <= n <= (self.goal.n_max or MAX_N)]
 
     def _descend(self, objective: Objective, first: int | None = None) -> None:
         """Run what the interpolant proposes until it promises no more, perhaps at one `first` look.
@@ -204,7 +204,7 @@ class Search:
         first = np.round(self.size * (np.maximum(points[:, :1], 0) / 3) ** 2)
         ladder = self.goal.thresholds
         rungs = ladder[:-1].searchsorted(np.exp(points[:, 1:] - 1e-9))
-        return np.hstack([np.clip(first, self.goal.test.min_n, MAX_N), ladder[rungs]])
+        return np.hstack([np.clip(first, self.goal.test.model.min_n, MAX_N), ladder[rungs]])
 
     # The runs so far
 

@@ -10,8 +10,8 @@ from stopwise.arrays import Array
 from stopwise.engines.design import design
 from stopwise.engines.result import DesignResult
 from stopwise.engines.truth import draw_effects, is_design_prior
-from stopwise.models.base import Test
-from stopwise.models.widths import widened_tests
+from stopwise.evidence.test import Test
+from stopwise.evidence.variants import widened_tests
 from stopwise.presentable import Presentable
 from stopwise.rule import Rule
 
@@ -21,7 +21,7 @@ CURVE_POINTS = 41
 
 def usual_effects(test: Test, multiples: Any = (0, 1, 2.5)) -> list[float]:
     """Return `multiples` of the small effect, from the null, that are possible effects."""
-    null, (low, high) = test.null_effect, test.effect_range
+    null, (low, high) = test.null_effect, test.model.effect_range
     step = (test.small_effect or null) - null
     effects = (float(f"{null + k * step:.12g}") if k else null for k in multiples)
     return [x for x in dict.fromkeys(effects) if x == null or low < x < high]
@@ -36,7 +36,7 @@ def effect_curve(result: DesignResult) -> DesignResult:
     given = _central(test, result.effect) if is_prior else np.ravel(result.effect)
     if result.method != "exact" or given.size >= CURVE_POINTS / 2:
         return result
-    low, high = test.effect_range
+    low, high = test.model.effect_range
     ends = np.append(given[(low < given) & (given < high)], usual_effects(test, range(5)))
     grid = np.linspace(ends.min(), ends.max(), CURVE_POINTS)
     curve = design(test, result.rule, grid if is_prior else np.union1d(grid, given))

@@ -8,7 +8,7 @@ from stopwise import catalog, notation
 from stopwise.data.spec import DataSpec
 from stopwise.engines.truth import check_effect, check_smallest_effect, is_design_prior
 from stopwise.errors import InputError, suggest
-from stopwise.models.base import Test
+from stopwise.evidence.test import Test
 from stopwise.priors import Normal, Prior
 from stopwise.rule import Rule
 from stopwise.settings.fields import Setting, Values, build, settings_of, values_of

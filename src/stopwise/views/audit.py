@@ -10,6 +10,7 @@ from stopwise import catalog
 from stopwise.engines.result import DesignResult
 from stopwise.views import figures, words
 from stopwise.views.design import describe_method
+from stopwise.views.hypotheses import short_prior
 from stopwise.views.summary import Column, Summary, Table
 
 if TYPE_CHECKING:
@@ -74,7 +75,7 @@ def _horizon(audit: "Audit") -> list[str]:
 
 
 def _small_effect(audit: "Audit") -> str:
-    return f"{audit.test.effect_name.removeprefix('the ')} = {words.number(audit.small_effect, 3)}"
+    return f"{audit.test.model.effect_name.removeprefix('the ')} = {words.number(audit.small_effect, 3)}"
 
 
 def _dismissals(audit: "Audit") -> str:
@@ -139,7 +140,7 @@ def _change(remedy: "Remedy") -> str:
     return {
         "H0 threshold": f"H0 threshold {words.number(rule.h0 or math.inf, 6)}",
         "first look": f"{'one' if rule.first == rule.last else 'first'} look at {rule.first:,}",
-        "prior width": f"prior {words.short_prior(remedy.test)}",
+        "prior width": f"prior {short_prior(remedy.test)}",
     }[remedy.lever]
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from stopwise.auditing.calibration import Calibration
 from stopwise.auditing.odds import Case
-from stopwise.models.custom import function_name
+from stopwise.models.own import function_name
 from stopwise.views import words
 from stopwise.views.calibration_plot import case_label, draw, telling_bins
 from stopwise.views.summary import Column, Summary, Table
@@ -41,7 +41,7 @@ def _facts(result: Calibration) -> list[tuple[str, str]]:
     if result.start:
         facts["Start"] = f"evidence counts from n = {words.size(test, result.start)}"
     facts["Truth"] = "H0, or H1 where " + (
-        f"{test.effect_name} is drawn from the prior"
+        f"{test.model.effect_name} is drawn from the prior"
         if result.effect is None
         else words.describe_truth(test, result.effect)
     )

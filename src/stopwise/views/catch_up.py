@@ -65,11 +65,11 @@ def summarise(curve: "CatchUp") -> Summary:
 def draw(curve: "CatchUp", figure: "Figure") -> Any:
     axes = course, region = figures.panels(figure, 2)
     test, marked = curve.test, _marked(curve)
-    sizes = np.geomspace(test.min_n, _reach(curve), 200)
+    sizes = np.geomspace(test.model.min_n, _reach(curve), 200)
     log_bf = curve.log_bf(sizes)
     course.plot(sizes, log_bf, color=figures.INK)
     course.axhline(0, color=figures.UNDECIDED, linewidth=0.8)
-    if curve.catches_up and curve.n_at_minimum > test.min_n:
+    if curve.catches_up and curve.n_at_minimum > test.model.min_n:
         label = f"minimum at n = {words.number(curve.n_at_minimum, 3)}"
         course.plot(curve.n_at_minimum, curve.min_log_bf, "v", color=figures.INK, label=label)
     for side, value in marked.items():
@@ -89,7 +89,9 @@ def draw(curve: "CatchUp", figure: "Figure") -> Any:
     half = max(
         3 * abs(curve.effect - test.null_effect), 4 * abs(test.small_effect - test.null_effect)
     )
-    region.set_ylim(np.clip([test.null_effect - half, test.null_effect + half], *test.effect_range))
+    region.set_ylim(
+        np.clip([test.null_effect - half, test.null_effect + half], *test.model.effect_range)
+    )
     region.set(
         title="Observed effects at the thresholds", ylabel=words.effect_label(test, "observed")
     )
@@ -109,15 +111,15 @@ def _reach(curve: "CatchUp") -> float:
     """Return an n a little past everything worth showing."""
     events = [n for side, value in _marked(curve).items() for n in curve.crossings(**{side: value})]
     events += curve.crossings(1)
-    return min(max(2 * max(events, default=500), 30 * curve.test.min_n), curve.sizes[-1])
+    return min(max(2 * max(events, default=500), 30 * curve.test.model.min_n), curve.sizes[-1])
 
 
 def _round_sizes(curve: "CatchUp") -> Array:
     reach = _reach(curve)
     digits = (1, 2, 5) if reach < 1e3 else (1, 3) if reach < 1e6 else (1,)
     sizes = [digit * 10**power for power in range(10) for digit in digits]
-    sizes = [n for n in sizes if curve.test.min_n <= n <= reach]
-    return np.unique([*sizes, curve.whole_n_at_minimum or curve.test.min_n])
+    sizes = [n for n in sizes if curve.test.model.min_n <= n <= reach]
+    return np.unique([*sizes, curve.whole_n_at_minimum or curve.test.model.min_n])
 
 
 def _critical(curve: "CatchUp", sizes: Array, side: str) -> list[tuple[float, ...]]:
@@ -141,7 +143,7 @@ def _dip(curve: "CatchUp") -> str:
         return "BF10 never moves: this effect fits H0 and H1 equally well at every n."
     if whole is None:
         return "BF10 falls for ever: the larger the sample, the more this effect favours H0."
-    if curve.n_at_minimum <= test.min_n:
+    if curve.n_at_minimum <= test.model.min_n:
         start = words.bayes_factor(curve.log_bf(whole))
         return f"There is no dip: from {start} at n = {words.size(test, whole)}, BF10 only rises."
     return (
@@ -155,7 +157,7 @@ def _span(curve: "CatchUp", side: str, crossings: tuple[float, ...]) -> str:
     value, sign = getattr(curve, side), 1 if side == "h1" else -1
     edges = [f"{n:,.2f}" for n in crossings]
     if sign * curve.log_bf(curve.sizes[0]) >= np.log(value):
-        edges.insert(0, str(curve.test.min_n))
+        edges.insert(0, str(curve.test.model.min_n))
     spans = [
         f"from n = {edges[i]} " + (f"to {edges[i + 1]}" if i + 1 < len(edges) else "on")
         for i in range(0, len(edges), 2)

@@ -109,7 +109,7 @@ def _boundaries(result: DesignResult, axes: "Axes") -> None:
     settled = edges[:, count // 20 :]  # the first boundaries can be far out
     finite = np.append(settled[np.isfinite(settled)], 0)
     margin = 0.2 * (np.ptp(finite) or 1)
-    low = finite.min() - margin if not found.test.folded else 0
+    low = finite.min() - margin if not found.test.model.folded else 0
     high = finite.max() + margin
     reach = 2 * np.abs([low, high, *edges[np.isfinite(edges)]]).max()
     far = np.clip(edges, -reach, reach)

@@ -8,6 +8,7 @@ import numpy as np
 from stopwise import catalog
 from stopwise.monitoring.evidence import WIDTHS, Evidence
 from stopwise.views import figures, words
+from stopwise.views.hypotheses import describe_prior, short_prior
 from stopwise.views.summary import Column, Summary, Table
 
 if TYPE_CHECKING:
@@ -66,7 +67,7 @@ def evidence_data(result: Evidence) -> dict[str, Any]:
         "evidence": words.evidence(result.log_bf),
         "posterior": result.posterior and asdict(result.posterior),
         "sensitivity": [
-            {"width": width, "prior": other.test.describe_prior(), "log_bf10": other.log_bf}
+            {"width": width, "prior": describe_prior(other.test), "log_bf10": other.log_bf}
             for width, other in result.sensitivity.items()
         ],
     }
@@ -79,7 +80,7 @@ def sensitivity_table(result: Evidence) -> Table:
         "The Bayes factor under narrower and wider priors",
         [
             Column("width", "Width", list(result.sensitivity), words.width),
-            Column("prior", "Prior", [words.short_prior(other.test) for other in others]),
+            Column("prior", "Prior", [short_prior(other.test) for other in others]),
             Column("log_bf10", "Bayes factor", log_bfs, words.bayes_factor),
             Column("evidence", "Evidence", [words.evidence(log_bf) for log_bf in log_bfs]),
         ],

@@ -129,7 +129,7 @@ def _outcome(result: MonitorResult) -> Iterator[str]:
             f"{words.size(test, looks.n[-1])}."
         )
     elif n := result.next_look:
-        lacking = np.subtract(test.sizes(n), result.sample.sizes).astype(int)
+        lacking = np.subtract(test.model.sizes(n), result.sample.sizes).astype(int)
         places = [f" in {name}" for name in result.sample.groups] or [""]
         more = [f"{k:,} more{place}" for k, place in zip(lacking, places, strict=True) if k > 0]
         so_far = "no look has crossed a boundary. The next" if looks.n.size else "the first look"

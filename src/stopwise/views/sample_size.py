@@ -22,7 +22,7 @@ def summarise(fixed: "FixedDesign") -> Summary:
         f"With n = {words.size(test, fixed.n)}, the probability of {evidence} is "
         f"{words.percent(fixed.power, result.error)} if {truth}."
     )
-    sawtooth = test.layout.binary and fixed.lasting
+    sawtooth = test.model.layout.binary and fixed.lasting
     lasting = "from which it stays at or above" if sawtooth else "that reaches"
     sentences = [f"{finding} This is the smallest n {lasting} {100 * fixed.target:g}%."]
     cautions = []

@@ -8,6 +8,7 @@ from stopwise.planning.variations import PriorSensitivity
 from stopwise.views import figures, words
 from stopwise.views.design import describe_method, outcome_columns
 from stopwise.views.design_plot import OUTCOMES, effects_of
+from stopwise.views.hypotheses import short_prior
 from stopwise.views.summary import Column, Summary, Table
 
 if TYPE_CHECKING:
@@ -19,7 +20,7 @@ def summarise(result: PriorSensitivity) -> Summary:
     rows = [(w, d, effect) for w, d in result.designs.items() for effect in effects_of(d)]
     columns = [
         Column("width", "Width", [width for width, _, _ in rows], words.width),
-        Column("prior", "Prior", [words.short_prior(design.test) for _, design, _ in rows]),
+        Column("prior", "Prior", [short_prior(design.test) for _, design, _ in rows]),
         Column(
             "effect",
             words.effect_label(chosen.test),

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from stopwise import catalog
-from stopwise.models.base import Posterior, Test
-from stopwise.priors import Point
+from stopwise.evidence.test import Posterior, Test
 from stopwise.rule import TIE, Rule
+from stopwise.views.hypotheses import describe_prior, hypothesis, null_hypothesis, truncation
 from stopwise.views.summary import Column, Table
 
 if TYPE_CHECKING:
@@ -119,7 +119,7 @@ def posterior_sentence(test: Test, posterior: Posterior) -> str:
         number(x, digits) for x in (posterior.median, posterior.lower, posterior.upper)
     )
     return (
-        f"Under H1, the posterior median of {test.effect_name} is {median}, with a "
+        f"Under H1, the posterior median of {test.model.effect_name} is {median}, with a "
         f"{100 * posterior.level:g}% credible interval from {lower} to {upper}."
     )
 
@@ -129,9 +129,9 @@ def posterior_sentence(test: Test, posterior: Posterior) -> str:
 
 def unit(test: Test) -> str:
     """Return what n counts: "per group", "in group 1", "pairs" or nothing."""
-    if test.layout.groups > 1:
-        return "per group" if len(set(map(int, test.sizes(10**6)))) == 1 else "in group 1"
-    return "pairs" if test.layout.kind == "difference" else ""
+    if test.model.layout.groups > 1:
+        return "per group" if len(set(map(int, test.model.sizes(10**6)))) == 1 else "in group 1"
+    return "pairs" if test.model.layout.kind == "difference" else ""
 
 
 def size(test: Test, n: float) -> str:
@@ -146,7 +146,7 @@ def n_label(test: Test) -> str:
 
 def effect_label(test: Test, prefix: str = "") -> str:
     """Return "Log odds ratio", or with a prefix "True log odds ratio", for a heading or an axis."""
-    return capitalised(f"{prefix} {test.effect_name.removeprefix('the ')}".strip())
+    return capitalised(f"{prefix} {test.model.effect_name.removeprefix('the ')}".strip())
 
 
 def statistic(keyword: str) -> str:
@@ -157,11 +157,6 @@ def statistic(keyword: str) -> str:
 def width(factor: float) -> str:
     """Return the width of a prior relative to the chosen one."""
     return "chosen" if factor == 1 else f"× {factor:g}"
-
-
-def short_prior(test: Test) -> str:
-    """Return the prior without the name of its parameter."""
-    return test.describe_prior().partition(" on ")[0]
 
 
 def describe_looks(test: Test, rule: Rule) -> str:
@@ -198,7 +193,7 @@ def describe_effect(effect: Any) -> str:
 def describe_truth(test: Test, effect: Any) -> str:
     """Return "Cohen's d is 0.5" or "Cohen's d is drawn from Normal(0.5, 0.1)"."""
     verb = "is" if isinstance(effect, float | int | np.number) else "is drawn from"
-    return f"{test.effect_name} {verb} {describe_effect(effect)}"
+    return f"{test.model.effect_name} {verb} {describe_effect(effect)}"
 
 
 def _settings(test: Test, *, of_truth: bool) -> list[str]:
@@ -218,11 +213,12 @@ def facts(
     What a design assumes about the data is left out once they are `observed`.
     """
     settings = _settings(test, of_truth=False)
-    truncated = test.side and not isinstance(getattr(test, "prior", None), Point)
+    null = null_hypothesis(test, names)
     found = [
         ("Test", f"{test.title} ({', '.join(settings)})" if settings else test.title),
-        ("H1", test.hypothesis(tuple(names))),
-        ("Prior", test.describe_prior() + (", truncated to H1's side" if truncated else "")),
+        *([("H0", null)] if null else []),
+        ("H1", hypothesis(test, names)),
+        ("Prior", describe_prior(test) + truncation(test)),
     ]
     if not observed and (assumed := _settings(test, of_truth=True)):
         found.append(("Assumed", listing(assumed)))
@@ -238,8 +234,12 @@ def methods(
     stated = dict(facts(test, None, names, observed=observed))
     text = (
         f"The analysis is a Bayesian {stated['Test']}. The alternative hypothesis (H1) is that "
-        f"{stated['H1']}. Under H1 the prior is {stated['Prior']}."
+        f"{stated['H1']}. "
     )
+    if "H0" in stated:
+        text += f"The null hypothesis is that {stated['H0']}. The prior is {stated['Prior']}."
+    else:
+        text += f"Under H1 the prior is {stated['Prior']}."
     if "Assumed" in stated:
         text += f" Planning assumes {stated['Assumed']}."
     text += " BF10 is the Bayes factor for H1 over the null hypothesis (H0), and BF01 its inverse."
@@ -262,7 +262,7 @@ def software() -> str:
 
 def small_effect_caution(result: "DesignResult") -> str:
     """Say how often a rule stops for H0, given its `result` at one small real effect."""
-    name = result.test.effect_name.removeprefix("the ")
+    name = result.test.model.effect_name.removeprefix("the ")
     effect = f"{name} = {number(float(result.effect), 3)}"
     truth = ", ".join([effect, *_settings(result.test, of_truth=True)])
     return (

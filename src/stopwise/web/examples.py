@@ -17,12 +17,12 @@ _PLAYERS = 12
 
 def observations(study: Study) -> tuple[str, Texts]:
     """Return a CSV file drawn at a medium effect, and the options that name its columns."""
-    test, layout = study.test, study.test.layout
+    test, layout = study.test, study.test.model.layout
     rng = np.random.default_rng(1)
-    sizes = [int(size) for size in test.sizes(max(_SIZE, 2 * test.min_n))]
+    sizes = [int(size) for size in test.model.sizes(max(_SIZE, 2 * test.model.min_n))]
     arrival = np.concatenate([(np.arange(size) + 1) / size for size in sizes])
     group = np.repeat(np.arange(len(sizes)), sizes)[arrival.argsort(kind="stable")]
-    values = test.draw(rng, np.array(usual_effects(test)[-1:]), group)[0].round(3)
+    values = test.model.draw(rng, np.array(usual_effects(test)[-1:]), group)[0].round(3)
     columns = {"outcome": values[:, -1]}
     options: Texts = {"value": "outcome"}
     if layout.binary:

@@ -5,8 +5,9 @@ from dataclasses import asdict, replace
 from functools import partial
 
 from stopwise import catalog, notation, settings
+from stopwise.evidence.test import Test
 from stopwise.files.design_file import HELP, RULE_KEYS, Study
-from stopwise.models.base import Layout, Test
+from stopwise.models.base import Layout
 from stopwise.planning.variations import usual_effects
 from stopwise.priors import Prior
 from stopwise.rule import Rule
@@ -164,7 +165,7 @@ def statistics() -> Iterator[Field]:
     """Yield each test's summary statistics."""
     for name in catalog.TESTS:
         test = example_test(name)
-        observed = test.observed(usual_effects(test)[-1], _EXAMPLE_N)
+        observed = test.model.observed(usual_effects(test)[-1], _EXAMPLE_N)
         counts = getattr(test, "counts", ())
         fields = [
             Field(

@@ -3,9 +3,9 @@ import numpy as np
 import pytest
 
 from stopwise.numerics.beta import log_beta
-from stopwise.numerics.hop import Hop
+from stopwise.numerics.kernels.base import BetaAngle
+from stopwise.numerics.kernels.correlation import PairKernel
 from stopwise.numerics.polynomials import gauss
-from stopwise.numerics.steps import BetaAngle
 
 
 def total(density, cuts):
@@ -30,6 +30,6 @@ def test_the_density_of_an_angle_integrates_to_one(p, q):
 @pytest.mark.parametrize("nu", [1, 2, 8, 9, 50, 300, 10**7])
 @pytest.mark.parametrize("x", [0, 0.4, -3, 12])
 def test_the_density_of_a_hop_integrates_to_one(nu, x):
-    hop = Hop(nu)
+    hop = PairKernel(nu)
     mass = total(lambda noise: hop.density((np.array(x),), noise), hop.cuts)
     assert mass == pytest.approx(1, abs=3e-8 if nu < 9 else 3e-9)

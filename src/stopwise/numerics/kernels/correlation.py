@@ -1,4 +1,4 @@
-"""The steps between two correlations."""
+"""The kernels between two correlations."""
 
 import math
 from functools import lru_cache
@@ -7,14 +7,15 @@ import numpy as np
 from numpy.polynomial import chebyshev
 
 from stopwise.arrays import Array
+from stopwise.numerics.kernels.base import TAIL, BackwardKernel, BetaAngle, Coefficients
+from stopwise.numerics.kernels.t import t_kernels
 from stopwise.numerics.polynomials import chebyshev_to_powers, gauss, horner
-from stopwise.numerics.steps import TAIL, BetaAngle, State, Step, t_steps
 
 _WIDEST = (-math.log(TAIL)) ** 0.2
 _CELLS, _NODES = 96, 5
 
 
-class Hop(Step):
+class PairKernel(BackwardKernel):
     """Take back one pair from a correlation with ν + 1 degrees of freedom; x is atanh r.
 
     Scatter matrices, up to scale, are points of the hyperbolic plane, and x is the distance from
@@ -35,18 +36,18 @@ class Hop(Step):
         positive = _WIDEST * np.array([0.02, 1] if nu > 8 else [0.01, 0.2, 1]) ** 0.2
         self.cuts = np.concatenate([-positive[::-1], [0], positive])
 
-    def state(self, x: Array) -> State:
+    def coefficients(self, x: Array) -> Coefficients:
         return (x,)
 
     def _shift(self, noise: Array) -> Array:
         return noise * np.square(noise * noise) / self.nu
 
-    def earlier(self, state: State, noise: Array) -> Array:
-        return state[0] + self._shift(noise)
+    def earlier(self, coefficients: Coefficients, noise: Array) -> Array:
+        return coefficients[0] + self._shift(noise)
 
-    def density(self, state: State, noise: Array) -> Array:
-        shift, later = self._shift(noise), np.cosh(state[0])
-        earlier = np.cosh(state[0] + shift)
+    def density(self, coefficients: Coefficients, noise: Array) -> Array:
+        shift, later = self._shift(noise), np.cosh(coefficients[0])
+        earlier = np.cosh(coefficients[0] + shift)
         m = (1 + np.cosh(shift)) / (2 * later * earlier)
         place = np.abs(noise) * ((_CELLS - 1e-9) / _WIDEST)
         cell = place.astype(np.intp)
@@ -55,8 +56,8 @@ class Hop(Step):
         series = np.array([horner(row.take(cell, axis=1), place) for row in table])
         return np.sqrt(earlier / later) * horner(series, 2 * m**power - 1)
 
-    def crossings(self, state: State, edges: Array) -> list[Array]:
-        shift = self.nu * (edges - state[0])
+    def crossings(self, coefficients: Coefficients, edges: Array) -> list[Array]:
+        shift = self.nu * (edges - coefficients[0])
         return [np.copysign(np.abs(shift) ** 0.2, shift)]
 
     def image(self, edge: float) -> tuple[float, float, float]:
@@ -88,17 +89,17 @@ def _table(nu: float) -> tuple[float, Array]:
     return power, np.linalg.solve(np.vander(share.ravel(), increasing=True), powers)
 
 
-def correlation_steps(start: int, n: int) -> list[Step]:
-    """Return the steps between correlations of `start` and of `n` pairs.
+def correlation_kernels(start: int, n: int) -> list[BackwardKernel]:
+    """Return the kernels between correlations of `start` and of `n` pairs.
 
     Given x a correlation is a t-test of the slope, whose information is x's sum of squares. So a
-    batch is a mixture of t steps over the share of that sum. A few points serve for the mixture,
+    batch is a mixture of t kernels over the share of that sum. A few points serve for the mixture,
     unless the batch is small (the share can be next to 1) or the sample is (boundaries near
     r = 1 are sharp); those go pair by pair.
     """
     middle = n if n < max(start, 30) + 8 else max(start, 30)
-    steps: list[Step] = [Hop(size - 2) for size in range(start, middle)]
+    kernels: list[BackwardKernel] = [PairKernel(size - 2) for size in range(start, middle)]
     if middle < n:
         mixture = BetaAngle(middle - 1, n - middle).quadrature(8 + 300 // middle)
-        steps += t_steps(middle - 2, n - 2, *mixture)
-    return steps
+        kernels += t_kernels(middle - 2, n - 2, *mixture)
+    return kernels

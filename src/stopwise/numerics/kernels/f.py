@@ -1,35 +1,37 @@
-"""The step that an F statistic needs besides those of a t statistic."""
+"""The kernel that an F statistic needs besides those of a t statistic."""
 
 import math
 
 import numpy as np
 
 from stopwise.arrays import Array
-from stopwise.numerics.steps import BetaAngle, State, Step
+from stopwise.numerics.kernels.base import BackwardKernel, BetaAngle, Coefficients
 
 
-class Swell(Step):
+class OrthogonalKernel(BackwardKernel):
     """Take back the noise across the direction of an effect: z² + b² = (z′² + b²) / Beta.
 
-    The effect has `p` dimensions, and a `Turn` with this b has dealt with the one along it.
+    The effect has `p` dimensions, and an `InformationKernel` with this b takes the one along it.
     """
 
     def __init__(self, nu: float, p: int, b: float) -> None:
         self.noise, self.b = BetaAngle(nu, p - 1), b
         self.cuts = self.noise.cuts
 
-    def state(self, x: Array) -> State:
+    def coefficients(self, x: Array) -> Coefficients:
         return (np.sinh(x) ** 2,)
 
-    def earlier(self, state: State, noise: Array) -> Array:
-        return np.arcsinh(np.sqrt(state[0] + (state[0] + self.b**2) * np.sinh(noise) ** 2))
+    def earlier(self, coefficients: Coefficients, noise: Array) -> Array:
+        return np.arcsinh(
+            np.sqrt(coefficients[0] + (coefficients[0] + self.b**2) * np.sinh(noise) ** 2)
+        )
 
-    def density(self, state: State, noise: Array) -> Array:
+    def density(self, coefficients: Coefficients, noise: Array) -> Array:
         return self.noise.density(noise)
 
-    def crossings(self, state: State, edges: Array) -> list[Array]:
-        gap = np.sinh(np.maximum(edges, 0)) ** 2 - state[0]
-        return [np.arcsinh(np.sqrt(gap / (state[0] + self.b**2)))]
+    def crossings(self, coefficients: Coefficients, edges: Array) -> list[Array]:
+        gap = np.sinh(np.maximum(edges, 0)) ** 2 - coefficients[0]
+        return [np.arcsinh(np.sqrt(gap / (coefficients[0] + self.b**2)))]
 
     def image(self, edge: float) -> tuple[float, float, float]:
         noise = (self.cuts[0], self.noise.typical, self.noise.reach)
@@ -40,5 +42,5 @@ class Swell(Step):
 
     def origin(self, lower: float, upper: float) -> tuple[float, float]:
         later = np.array([max(lower, -upper, 0), max(upper, -lower)])
-        least, most = self.earlier(self.state(later), self.cuts[[0, -1]]).tolist()
+        least, most = self.earlier(self.coefficients(later), self.cuts[[0, -1]]).tolist()
         return least, most

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from stopwise.numerics.screen import interpolated, screened
+from stopwise.numerics.chebyshev import interpolated, screened
 
 FUNCTIONS = {
     "smooth": lambda a, b: (a - 0.8 * b) ** 2 / (a + b + 50) - 3,

@@ -1,22 +1,19 @@
-"""Users' own models: three plain methods, and the adapter that makes a `Test` of them."""
+"""Users' own models: three plain methods, and the adapter that makes a sampling model of them."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any, NoReturn, Protocol, runtime_checkable
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
 from stopwise.arrays import Array, Statistics
-from stopwise.errors import InputError, number, whole
-from stopwise.models.base import Layout, Structure, Test
-
-_METHODS = ("draw", "summarise", "log_bf")
-_UNDECLARED = Structure(nuisance="whatever the model leaves free (it declares no structure)")
+from stopwise.errors import InputError, whole
+from stopwise.models.base import Layout, SamplingModel
 
 
 @runtime_checkable
 class Model(Protocol):
-    """What `simulate`, `calibrate` and `monitor` need of a model. Each call is about one study.
+    """A model of your own, which serves wherever a test does. Each call is about one study.
 
     A sample is an array of n values. With ``columns = k`` it is shaped (n, k). With
     ``groups = k``, `draw` takes k sizes and returns k samples, and `summarise` takes k samples.
@@ -28,7 +25,18 @@ class Model(Protocol):
     uses the words in ``hypothesis``, ``prior_name`` and ``effect_name``.
 
     `calibrate` also needs ``draw_effect(rng)``, one effect from the prior under H1, and uses
-    ``draw_nuisance(rng)``, a dict drawn from a proper nuisance prior, if there is one.
+    ``draw_nuisance(rng)``, a dict drawn from a proper nuisance prior, if there is one. `plan`
+    and `audit` need ``small_effect``.
+
+    Examples
+    --------
+    >>> import stopwise as sw
+    >>> class Shift:  # a mean of 0 against one of 1
+    ...     def draw(self, rng, effect, n): return rng.normal(effect, 1, n)
+    ...     def summarise(self, data): return {"total": data.sum(), "n": len(data)}
+    ...     def log_bf(self, total, n): return total - n / 2
+    >>> sw.monitor(Shift(), [1.4, 0.9, 1.8], sw.Rule(n_min=1)).stopped_at
+    3
     """
 
     def draw(self, rng: np.random.Generator, effect: float, n: int, /) -> Any:
@@ -41,86 +49,32 @@ class Model(Protocol):
         """Return the natural log of BF10."""
 
 
-def as_test(model: Test | Model) -> Test:
-    """Return a `Test` as it is, and a user's `Model` as a `Test`."""
-    if isinstance(model, Test):
-        return model
-    if isinstance(model, type):
-        raise InputError(f"`test` is a class. Pass an instance: {model.__name__}().", "test")
-    if lacking := [name for name in _METHODS if not callable(getattr(model, name, None))]:
-        raise InputError(
-            "`test` must be a test, such as TwoSampleT(), or a model with the methods draw, "
-            f"summarise and log_bf; {model!r:.60} lacks {', '.join(lacking)}.",
-            "test",
-        )
-    return OwnTest(model)
-
-
 @dataclass(frozen=True, eq=False)
-class OwnTest(Test):
+class OwnModel(SamplingModel):
     """A user's `Model`, called one study at a time. Its statistics are arrays of objects."""
 
-    name = "own-model"
-    model: Any
+    source: Model
 
     def __post_init__(self) -> None:
         vars(self).update(
-            title=str(self._declared("title", type(self.model).__name__)),
-            effect_name=str(self._declared("effect_name", "the effect")),
-            nuisance=dict(self._declared("nuisance", {})),
-            statistics={},
+            effect_name=str(self.declared("effect_name", "the effect")),
+            nuisance=dict(self.declared("nuisance", {})),
         )
 
-    def _declared(self, name: str, default: Any) -> Any:
-        return getattr(self.model, name, default)
-
-    @property
-    def structure(self) -> Structure:
-        return self._declared("structure", _UNDECLARED)
-
-    @property
-    def null_effect(self) -> float:
-        return number("null_effect", self._declared("null_effect", 0))
-
-    @property
-    def small_effect(self) -> Any:
-        return self._declared("small_effect", None)
-
-    @property
-    def symmetric(self) -> bool:
-        return bool(self._declared("symmetric", False))
+    def declared(self, name: str, default: Any) -> Any:
+        """Return an optional attribute of the user's model."""
+        return getattr(self.source, name, default)
 
     @property
     def min_n(self) -> int:
-        return whole("min_n", self._declared("min_n", 1), 1)
+        return whole("min_n", self.declared("min_n", 1), 1)
 
     @property
     def layout(self) -> Layout:
-        columns = whole("columns", self._declared("columns", 1), 1, 1000)
-        groups = whole("groups", self._declared("groups", 1), 1, 1000)
+        columns = whole("columns", self.declared("columns", 1), 1, 1000)
+        groups = whole("groups", self.declared("groups", 1), 1, 1000)
         kind: Any = "value" if columns == 1 else "predictors"
-        return Layout(kind, columns, groups, bool(self._declared("binary", False)))
-
-    def hypothesis(self, names: tuple[str, ...] = ()) -> str:
-        return str(self._declared("hypothesis", "as the model defines it"))
-
-    def describe_prior(self) -> str:
-        return str(self._declared("prior_name", "the model's own"))
-
-    def draw_effects(self, rng: np.random.Generator, studies: int) -> Array:
-        if not hasattr(self.model, "draw_effect"):
-            raise InputError(
-                f"Give {self.title} a method draw_effect(rng) that draws one effect from its "
-                "prior under H1.",
-                "test",
-            )
-        return np.array([number("effect", self.model.draw_effect(rng)) for _ in range(studies)])
-
-    def draw_nuisance(self, rng: np.random.Generator, studies: int) -> dict[str, Array]:
-        if not hasattr(self.model, "draw_nuisance"):
-            return {}
-        draws = [self.model.draw_nuisance(rng) for _ in range(studies)]
-        return {name: np.array([draw[name] for draw in draws]) for name in draws[0]}
+        return Layout(kind, columns, groups, bool(self.declared("binary", False)))
 
     def draw(self, rng: np.random.Generator, effect: Array, group: Array, **nuisance: Any) -> Array:
         layout = self.layout
@@ -130,7 +84,7 @@ class OwnTest(Test):
         values = np.empty((len(effect), len(group), layout.columns))
         for study, size in enumerate(effect.tolist()):
             options = {name: value[study] for name, value in each.items()}
-            drawn = self.model.draw(rng, size, *map(len, places), **options)
+            drawn = self.source.draw(rng, size, *map(len, places), **options)
             samples = drawn if layout.groups > 1 else [drawn]
             if not hasattr(samples, "__len__") or len(samples) != layout.groups:
                 raise InputError(f"`draw` must return {layout.groups} samples.", "test")
@@ -138,14 +92,14 @@ class OwnTest(Test):
                 values[study, rows] = checked_rows(sample, len(rows), layout, "draw")
         return values
 
-    def _summaries(self, values: Array, group: Array, ends: Array) -> Iterator[tuple[Any, Any]]:
+    def summaries(self, values: Array, group: Array, ends: Array) -> Iterator[tuple[Any, Any]]:
         """Yield the place (..., look) and the statistics of each look that has a Bayes factor."""
         min_n, groups = self.min_n, self.layout.groups
         for study in np.ndindex(values.shape[:-2]):
             for look, samples in enumerate(samples_at(values[study], group, ends, groups)):
                 if min(map(len, samples)) < min_n:
                     continue
-                statistics = self.model.summarise(*samples)
+                statistics = self.source.summarise(*samples)
                 if isinstance(statistics, Mapping):
                     yield (*study, look), statistics
                 elif statistics is not None:
@@ -157,39 +111,16 @@ class OwnTest(Test):
 
     def summarise(self, values: Array, group: Array, ends: Array) -> Statistics:
         found: Statistics = {}
-        for place, statistics in self._summaries(values, group, ends):
+        for place, statistics in self.summaries(values, group, ends):
             for name, value in statistics.items():
                 if name not in found:
                     found[name] = np.full((*values.shape[:-2], len(ends)), np.nan, dtype=object)
                 found[name][place] = value
         return found
 
-    def trajectory(self, values: Array, group: Array, ends: Array) -> Array:
-        log_bf = np.full((*values.shape[:-2], len(ends)), np.nan)
-        for place, statistics in self._summaries(values, group, ends):
-            log_bf[place] = self.log_bf(**statistics)
-        return log_bf
-
-    def log_bf(self, *args: Any, **statistics: Any) -> float:
-        """Return the model's log BF10 for the statistics of one sample."""
-        value = self.model.log_bf(*args, **statistics)
-        try:
-            return number("log_bf", value)
-        except InputError:
-            raise InputError(
-                f"`log_bf` of {self.title} must return one finite number, but gave {value!r:.40} "
-                f"for {statistics!r:.200}. Where there is no Bayes factor yet, raise `min_n` or "
-                "let `summarise` return None.",
-                "test",
-            ) from None
-
-    def _built_in_only(self, *args: Any, **options: Any) -> NoReturn:
-        raise InputError(
-            f"This needs a built-in test. {self.title} works with simulate, calibrate and monitor.",
-            "test",
-        )
-
-    observed = advance = widened = _built_in_only
+    def statistics_of_sample(self, values: Array, group: Array) -> Statistics | None:
+        found = self.summaries(values, group, np.array([len(group)]))
+        return next((dict(statistics) for _, statistics in found), None)
 
 
 def samples_at(values: Array, group: Array, ends: Array, groups: int) -> Iterator[list[Array]]:

@@ -1,54 +1,38 @@
-"""What regression and ANOVA share: Cohen's f, the JZS prior and the F distribution."""
+"""What regression and ANOVA share: Cohen's f and the F distribution."""
 
 import math
 from abc import abstractmethod
-from dataclasses import replace
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from scipy import special
 
-from stopwise.arrays import Array
-from stopwise.errors import positive_number
-from stopwise.models.base import Test
-from stopwise.models.scalar import ScalarTest
+from stopwise.arrays import Array, Numeric
+from stopwise.models.base import MEAN_AND_SIGMA, SufficientModel
+from stopwise.models.scalar import ScalarModel
 from stopwise.numerics.special import WINDOW, chi_range, log_cosh
 
-SCALE = {"help": "The width of the prior on the effects. A wider prior expects larger effects."}
 
-
-class LinearTest(Test):
-    """A test of a block of coefficients in a normal linear model."""
+class LinearModel(SufficientModel):
+    """A normal linear model, with a block of coefficients whose size is the effect."""
 
     effect_name = "Cohen's f"
     possible_effects = (0, math.inf)
     effect_range = (0, 10)
-    scale: float
-
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "scale", positive_number("scale", self.scale, 1e-6, 1e6))
+    nuisance = MEAN_AND_SIGMA
 
     @abstractmethod
     def degrees(self, n: Any) -> tuple[int, Any]:
         """Return the degrees of freedom of the block, p, and of the error, ν."""
 
-    def widened(self, factor: float) -> Self:
-        return replace(self, scale=self.scale * factor)  # type: ignore[type-var]
 
-    def draw_effects(self, rng: np.random.Generator, studies: int) -> Array:
-        """Return the length of a multivariate Cauchy vector."""
-        length = np.sqrt(rng.chisquare(self.degrees(0)[0], studies))
-        return self.scale * length / np.maximum(np.abs(rng.standard_normal(studies)), 1e-6)
+class FModel(LinearModel, ScalarModel):
+    """A linear model whose evidence depends only on F.
 
-
-class FTest(LinearTest, ScalarTest):
-    """A linear test whose Bayes factor depends only on F.
-
-    The position is asinh z, where z² is the block's sum of squares over that of the error.
+    The transformed statistic is asinh z, where z² is the block's sum of squares over the error's.
     """
 
     folded = True
-    mirrored = True
 
     @abstractmethod
     def _shifts(self, effect: Any, n: Any) -> tuple[Any, Any]:
@@ -58,14 +42,14 @@ class FTest(LinearTest, ScalarTest):
     def _log_ratio(self, r2: Array, n: Array, effect: Array) -> Array:
         """Return the log of the density of R² under `effect`, over that under H0."""
 
-    def spread(self, n: Any) -> Any:
+    def spread(self, n: Numeric) -> Array:
         return 1 / np.sqrt(2 * self.degrees(n)[1] + 8)
 
-    def extent(self, n: Any) -> tuple[Any, Any]:
+    def extent(self, n: Numeric) -> tuple[Array, Array]:
         reach = 10 + 28 / self.degrees(n)[1]
         return -reach, reach
 
-    def window(self, effect: Any, n: Any) -> tuple[Any, Any]:
+    def window(self, effect: Numeric, n: Numeric) -> tuple[Array, Array]:
         return f_window(*self.degrees(n), *self._shifts(effect, n))
 
     def log_density(self, x: Array, n: Array, effect: Array) -> Array:

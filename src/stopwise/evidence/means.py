@@ -1,0 +1,264 @@
+"""The z- and t-tests."""
+
+import math
+from abc import abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+from typing import ClassVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import special
+
+from stopwise.arrays import Array
+from stopwise.errors import number, positive_number
+from stopwise.evidence.effect import PRIOR, EffectTest, tail_area
+from stopwise.evidence.test import Structure
+from stopwise.models.t import OneSampleModel, TModel, TwoSampleModel
+from stopwise.models.z import ZModel
+from stopwise.numerics.mixture import log_g_mixture
+from stopwise.priors import (
+    Cauchy,
+    Normal,
+    NormalMoment,
+    Point,
+    Prior,
+    StudentT,
+)
+
+_SHIFT_PRIORS = (Cauchy, Normal, StudentT, NormalMoment, Point)
+
+
+@dataclass(frozen=True)
+class ZTest(EffectTest):
+    """Test whether a mean is 0 when the standard deviation is known.
+
+    The prior and the effect are in raw units.
+
+    Parameters
+    ----------
+    prior : Prior
+        The effects that H1 expects; by default Normal(0, 1).
+    alternative : {"two-sided", "greater", "less"}
+        Which way H1 points.
+    sigma : float
+        The known standard deviation.
+    null_interval : (float, float), optional
+        Makes H0 this range of effects.
+    original : mapping, optional
+        The statistics of an earlier study, whose posterior becomes the prior.
+
+    Examples
+    --------
+    >>> round(float(ZTest().log_bf(mean=0, n=8)), 6)  # BF01 = √(1 + n)
+    -1.098612
+    """
+
+    name = "z"
+    title = "z-test"
+    statistics: ClassVar[Mapping[str, str]] = {"mean": "The sample mean.", "n": "The sample size."}
+    priors = _SHIFT_PRIORS
+
+    prior: Prior = field(default=Normal(), metadata=PRIOR)
+    sigma: float = field(default=1, metadata={"help": "The known standard deviation."})
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "sigma", positive_number("sigma", self.sigma, 1e-9, 1e9))
+        super().__post_init__()
+
+    @cached_property
+    def model(self) -> ZModel:
+        return ZModel(self.sigma)
+
+    @property
+    def small_distance(self) -> float:
+        return 0.2 * self.sigma
+
+    def log_bf(self, mean: ArrayLike, n: ArrayLike) -> Array:
+        """Return log BF10 for the mean of `n` values. A normal prior has a closed form."""
+        if self.null_interval or not isinstance(self.prior, Normal):
+            return self._log_bf(self.model.likelihood(mean, n))
+        mean, error = self.model.checked(mean, n)
+        z, centre, width = mean / error, self.prior.location / error, self.prior.scale / error
+        variance = 1 + width**2
+        log_bf = (((z * width) ** 2 + centre * (2 * z - centre)) / variance - np.log(variance)) / 2
+        if not self.side:
+            return log_bf
+        # Keep the share of the posterior, over that of the prior, on the side of H1.
+        score = self.side * (z * width + centre / width) / np.sqrt(variance)
+        scaled = np.log(special.erfcx(np.maximum(-score, 0) / math.sqrt(2)) / 2)
+        opposed = scaled - ((centre / width) ** 2 + np.log(variance)) / 2
+        agreeing = log_bf + special.log_ndtr(score)
+        return np.where(score < 0, opposed, agreeing)[()] - self._h1.log_share
+
+    def _p_value(self, mean: ArrayLike, n: ArrayLike) -> Array:
+        return tail_area(special.ndtr, np.divide(*self.model.checked(mean, n)), self.side)
+
+
+@dataclass(frozen=True)
+class TTest(EffectTest):
+    """A test of Cohen's d, with Jeffreys' prior on the standard deviation.
+
+    BF10 = ∫ p(t | δ) π(δ) dδ / p(t | 0); see Gronau, Ly and Wagenmakers (2020).
+    """
+
+    priors = _SHIFT_PRIORS
+    small_distance = 0.2
+
+    prior: Prior = field(default=Cauchy(), metadata=PRIOR)
+
+    @property
+    @abstractmethod
+    def model(self) -> TModel: ...
+
+    @cached_property
+    def _g_scale(self) -> float | None:
+        """The scale of a centred, two-sided Cauchy prior, which is a mixture of g-priors."""
+        is_jzs = isinstance(self.prior, Cauchy) and self.mirrored and not self.null_interval
+        return self.prior.scale if is_jzs else None  # type: ignore[attr-defined]
+
+    def _log_bf_of(self, t: ArrayLike, *sizes: ArrayLike | None) -> Array:
+        if not self._g_scale:
+            return self._log_bf(self.model.likelihood(t, *sizes))
+        t, information, nu = self.model.checked(t, *sizes)
+        return log_g_mixture(t * t / nu, 1, nu, information * self._g_scale**2)
+
+    def _p_value(self, t: ArrayLike, *args: ArrayLike, **sizes: ArrayLike) -> Array:
+        t, _, nu = self.model.checked(t, *args, **sizes)
+        return tail_area(partial(special.stdtr, nu), t, self.side)
+
+
+@dataclass(frozen=True)
+class OneSampleT(TTest):
+    """Test whether a mean equals `null`. The effect is Cohen's d.
+
+    Parameters
+    ----------
+    prior : Prior
+        The effects that H1 expects; by default Cauchy(0, 1/√2).
+    alternative : {"two-sided", "greater", "less"}
+        Which way H1 points.
+    null : float
+        The mean under H0, in raw units.
+    null_interval : (float, float), optional
+        Makes H0 this range of effects.
+    original : mapping, optional
+        The statistics of an earlier study, whose posterior becomes the prior.
+
+    Examples
+    --------
+    >>> round(math.exp(OneSampleT().log_bf(t=6, n=100)), 1)
+    358644.9
+    """
+
+    name = "one-sample-t"
+    title = "one-sample t-test"
+    statistics: ClassVar[Mapping[str, str]] = {"t": "The t statistic.", "n": "The sample size."}
+    nuisance_structure = Structure("the standard deviation", "changes of scale")
+
+    null: float = field(default=0, metadata={"help": "The mean under H0."})
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "null", number("null", self.null))
+        super().__post_init__()
+
+    @cached_property
+    def model(self) -> OneSampleModel:
+        return OneSampleModel(self.null)
+
+    def log_bf(self, t: ArrayLike, n: ArrayLike) -> Array:
+        """Return log BF10 for a t statistic from `n` values or pairs."""
+        return self._log_bf_of(t, n)
+
+
+@dataclass(frozen=True)
+class PairedT(OneSampleT):
+    """The one-sample t-test on differences, x − y; `n` counts pairs.
+
+    Parameters
+    ----------
+    prior : Prior
+        The effects that H1 expects; by default Cauchy(0, 1/√2).
+    alternative : {"two-sided", "greater", "less"}
+        Which way H1 points.
+    null : float
+        The mean difference under H0, in raw units.
+    null_interval : (float, float), optional
+        Makes H0 this range of effects.
+    original : mapping, optional
+        The statistics of an earlier study, whose posterior becomes the prior.
+
+    Examples
+    --------
+    >>> round(math.exp(PairedT(StudentT(0.35, 0.102, 3), "greater").log_bf(t=2.5, n=30)), 2)
+    13.18
+    """
+
+    name = "paired-t"
+    title = "paired t-test"
+    statistics: ClassVar[Mapping[str, str]] = {"t": "The t statistic.", "n": "The number of pairs."}
+
+    @cached_property
+    def model(self) -> OneSampleModel:
+        return OneSampleModel(self.null, paired=True)
+
+
+@dataclass(frozen=True)
+class TwoSampleT(TTest):
+    """Compare two means. "greater" means that group 1 (treatment) is above group 2 (control).
+
+    Parameters
+    ----------
+    prior : Prior
+        The effects that H1 expects; by default Cauchy(0, 1/√2).
+    alternative : {"two-sided", "greater", "less"}
+        Which way H1 points.
+    ratio : float
+        The size of group 2 over that of group 1.
+    null : float
+        The difference under H0, in raw units; t is then measured from it.
+    null_interval : (float, float), optional
+        Makes H0 this range of effects.
+    original : mapping, optional
+        The statistics of an earlier study, whose posterior becomes the prior.
+
+    Examples
+    --------
+    >>> round(math.exp(TwoSampleT().log_bf(t=0.5, n=20)), 6)
+    0.341129
+    """
+
+    name = "two-sample-t"
+    title = "two-sample t-test"
+    statistics: ClassVar[Mapping[str, str]] = {
+        "t": "The t statistic, for group 1 minus group 2.",
+        "n": "The size of group 1.",
+        "n2": "The size of group 2, if it is not the planned one.",
+    }
+    nuisance_structure = Structure(
+        "the grand mean and the standard deviation", "shifts and changes of scale"
+    )
+
+    ratio: float = field(default=1, metadata={"help": "The size of group 2 over that of group 1."})
+    null: float = field(
+        default=0,
+        metadata={"help": "The difference under H0, group 1 minus group 2, in raw units."},
+    )
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "ratio", number("ratio", self.ratio, 0.001, 1000))
+        object.__setattr__(self, "null", number("null", self.null))
+        super().__post_init__()
+
+    @cached_property
+    def model(self) -> TwoSampleModel:
+        return TwoSampleModel(self.ratio, self.null)
+
+    @property
+    def symmetric(self) -> bool:
+        return self.mirrored and not self.null
+
+    def log_bf(self, t: ArrayLike, n: ArrayLike, n2: ArrayLike | None = None) -> Array:
+        """Return log BF10 for groups of `n` and `n2`; by default `n2` is `ratio`·n, rounded up."""
+        return self._log_bf_of(t, n, n2)

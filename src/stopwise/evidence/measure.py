@@ -1,0 +1,98 @@
+"""What the engines need in order to run a rule."""
+
+from abc import ABC, abstractmethod
+from typing import Any, Generic, TypeGuard, TypeVar
+
+import numpy as np
+
+from stopwise.arrays import Array, Numeric
+from stopwise.errors import InputError
+from stopwise.models.base import SamplingModel
+from stopwise.models.scalar import MarkovModel, ScalarModel
+from stopwise.rule import Rule
+
+M_co = TypeVar("M_co", bound=SamplingModel, covariant=True)
+M = TypeVar("M", bound=SamplingModel)
+
+
+class Measure(ABC, Generic[M_co]):
+    """A measure of the evidence against H0 in a model's statistics: BF10, or 1/p."""
+
+    name: str
+    """What the command line and the design file call it."""
+    title: str
+
+    @property
+    @abstractmethod
+    def model(self) -> M_co:
+        """How the data arise."""
+
+    @abstractmethod
+    def log_evidence(self, **statistics: Any) -> Array:
+        """Return the log of the evidence, broadcasting over arrays."""
+
+    def log_evidence_at(self: "Measure[ScalarModel]", x: Array, n: Numeric) -> Array:
+        """Return the log of the evidence at a scalar model's transformed statistic `x`."""
+        return self.log_evidence(**self.model.statistics_at(x, n))
+
+    @property
+    def side(self) -> int:
+        """1 if the evidence only rises with the effect, -1 if it only falls, and 0 if neither."""
+        return 0
+
+    @property
+    def mirrored(self) -> bool:
+        """Whether the evidence is even in the transformed statistic, which halves the work."""
+        return False
+
+    @property
+    def null_effect(self) -> float:
+        """The effect under H0; of an interval, the end that lies the way H1 points."""
+        return 0.0
+
+    @property
+    @abstractmethod
+    def small_effect(self) -> float:
+        """A small real effect that points the way H1 does."""
+
+    def trajectory(self, values: Array, group: Array, ends: Array) -> Array:
+        """Return the log evidence after each of `ends` rows, NaN where there is none yet."""
+        statistics = self.model.summarise(values, group, ends)
+        arrays = np.broadcast_arrays(*statistics.values())
+        defined = np.logical_and.reduce([np.isfinite(array) for array in arrays])
+        found = np.full(defined.shape, np.nan)
+        if defined.any():
+            chosen = {key: array[defined] for key, array in zip(statistics, arrays, strict=True)}
+            found[defined] = self.log_evidence(**chosen)
+        return found
+
+    def check_rule(self, rule: Rule) -> None:
+        """Refuse anything but a rule whose looks can all give evidence."""
+        if not isinstance(rule, Rule):
+            raise InputError("`rule` must be a Rule, such as Rule(n_min=20, n_max=300).", "rule")
+        if rule.first < self.model.min_n:
+            raise InputError(
+                f"The {self.title} has no Bayes factor at n = {rule.first}. "
+                f"Put the first look at {self.model.min_n} or later.",
+                "n_min",
+            )
+
+
+AnyMeasure = Measure[SamplingModel]
+ScalarMeasure = Measure[ScalarModel]
+MarkovMeasure = Measure[MarkovModel]
+
+
+def has_model(test: AnyMeasure, kind: type[M]) -> TypeGuard[Measure[M]]:
+    """Tell whether the model of `test` is of this `kind`."""
+    return isinstance(test.model, kind)
+
+
+def is_scalar(test: AnyMeasure) -> TypeGuard[ScalarMeasure]:
+    """Tell whether `test` has one continuous statistic, and so has boundaries."""
+    return isinstance(test.model, ScalarModel)
+
+
+def is_markov(test: AnyMeasure) -> TypeGuard[MarkovMeasure]:
+    """Tell whether that statistic also has exact sequential designs."""
+    return isinstance(test.model, MarkovModel)
