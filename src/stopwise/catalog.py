@@ -11,6 +11,8 @@ from typing import Any
 
 from stopwise.errors import check_keywords, choice
 from stopwise.evidence.test import Test
+from stopwise.evidence.units import ConvertedInterval
+from stopwise.evidence.variants import ASSUMPTIONS, RAW_EFFECTS
 from stopwise.notation import parse_prior, write
 from stopwise.priors import ParametricPrior
 from stopwise.settings.fields import Setting, of_field
@@ -38,9 +40,15 @@ PRIOR_HELP = {
     "kappa": "The width of the prior on the correlation: 1 is uniform, less is narrower.",
 }
 
-TRUTH_SETTINGS = ("base_rate", "base_r2")
-"""Settings that say how data arise, and leave the Bayes factor of given data alone."""
-_OF_HYPOTHESES = ("prior", "scale", "alternative", "null", "null_interval", "original")
+_OF_HYPOTHESES = (
+    "prior",
+    "scale",
+    "alternative",
+    "null",
+    "null_interval",
+    "null_difference",
+    "original",
+)
 
 
 def find(name: str) -> type[Test]:
@@ -107,6 +115,8 @@ def _prior(
 def settings_of(test: Test) -> dict[str, Any]:
     """Return the settings from which `build_test` builds `test` again."""
     settings = {setting.name: getattr(test, setting.name) for setting in own_settings(type(test))}
+    if isinstance(settings.get("null_interval"), ConvertedInterval):
+        settings["null_interval"] = None
     if settings.pop("prior", None):
         prior = test.stated_prior  # type: ignore[attr-defined]
         settings |= {"prior": prior.name, **asdict(prior)}
@@ -131,7 +141,7 @@ def notable_settings(test: Test) -> dict[str, str]:
     return {
         setting.name: f"{value:.6g}" if isinstance(value, float) else write(value)
         for setting in own_settings(type(test))
-        if setting.name not in _OF_HYPOTHESES
+        if setting.name not in (*_OF_HYPOTHESES, *RAW_EFFECTS)
         and (value := getattr(test, setting.name))
-        and (value != setting.default or setting.name in TRUTH_SETTINGS)
+        and (value != setting.default or setting.name in ASSUMPTIONS)
     }

@@ -86,7 +86,7 @@ def positive_number(name: str, value: Any, low: float, high: float) -> float:
     return number(name, number(name, value, 0, strict=True), low, high)
 
 
-def probability(name: str, value: float) -> float:
+def probability(name: str, value: object) -> float:
     """Check a probability of success in a hypothesis, which must allow both outcomes."""
     return number(name, number(name, value, 0, 1, strict=True), 1e-9, 1 - 1e-9)
 

@@ -42,7 +42,7 @@ class Design(StudyRequest):
 
     def compute(self) -> DesignResult:
         study = self.study
-        effect = usual_effects(study.test) if study.effect is None else study.effect
+        effect = usual_effects(study.test) if study.planned_effect is None else study.planned_effect
         options = asdict(self.simulation) | {"smallest_effect": study.smallest_effect}
         if self.simulate or self.raw_data or self.simulation.studies is not None:
             return sw.simulate(study.test, self.rule, effect, data=self.raw_data, **options)
@@ -97,7 +97,9 @@ class Plan(StudyRequest):
 
     def compute(self) -> "plan.Plan":
         study, targets = self.study, values_of(self, ["study"])
-        return sw.plan(study.test, study.effect, smallest_effect=study.smallest_effect, **targets)
+        return sw.plan(
+            study.test, study.planned_effect, smallest_effect=study.smallest_effect, **targets
+        )
 
     def concluded(self, result: "plan.Plan") -> Study:
         return replace(self.study, rule=result.rule)
@@ -134,10 +136,13 @@ class SampleSize(StudyRequest):
 
     @property
     def effect(self) -> Effect:
-        return self.study.test.null_effect if self.under_null else self.study.effect
+        return self.study.test.typical_null if self.under_null else self.study.planned_effect
 
     def compute(self) -> "sample_size.FixedDesign":
         return sw.fixed_design(self.study.test, self.effect, self.power, h1=self.h1, h0=self.h0)
 
     def concluded(self, result: "sample_size.FixedDesign") -> Study:
-        return replace(self.study, rule=result.rule, effect=self.effect)
+        changes = {"effect": self.effect} if self.under_null else {}
+        return replace(
+            self.study.amended(**changes), rule=result.rule, registration=self.study.registration
+        )

@@ -2,7 +2,7 @@
 
 import math
 from abc import abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from inspect import signature
@@ -230,6 +230,7 @@ class EffectTest(Test):
         tail = (1 - number("level", level, 0, 1, strict=True)) / 2
         if isinstance(prior, Point):
             return None
+        _check_names(self, statistics)
         likelihood = self._likelihood_model.likelihood(**statistics)
         if likelihood.peak.size != 1:
             raise InputError(
@@ -252,24 +253,12 @@ class EffectTest(Test):
     # Checks
 
     def _checked_interval(self) -> Interval:
-        example = "such as -0.1,0.1, or -inf,-0.2 for non-inferiority"
-        try:
-            lower, upper = np.asarray(self.null_interval, dtype=float).reshape(2).tolist()
-        except (TypeError, ValueError):
-            raise InputError(
-                f"`null_interval` must be two numbers, {example}.", "null_interval"
-            ) from None
-        if not upper - lower >= 1e-6:
-            raise InputError(
-                f"`null_interval` must rise by at least 1e-6, {example}; got {lower:g},{upper:g}. "
-                "For a point null, leave it out.",
-                "null_interval",
-            )
+        interval = checked_interval("null_interval", self.null_interval)
         least, most = self.model.effect_range
-        for end in (lower, upper):
+        for end in interval:
             if math.isfinite(end) and end not in self.model.possible_effects:
                 number("null_interval", end, least, most)
-        return lower, upper
+        return interval
 
     def _take_posterior(self, prior: Prior, original: Mapping[str, float]) -> None:
         """Make `prior` the posterior from `original`, over the effects that a hypothesis allows."""
@@ -318,6 +307,23 @@ class EffectTest(Test):
             )
 
 
+def checked_interval(name: str, given: object) -> Interval:
+    """Check the ends of an interval, of which one may be infinite."""
+    example = "such as -0.1,0.1, or -inf,-0.2 for non-inferiority"
+    try:
+        lower, upper = np.asarray(given, dtype=float).reshape(2).tolist()
+    except (TypeError, ValueError):
+        raise InputError(f"`{name}` must be two numbers, {example}.", name) from None
+    if not upper - lower >= 1e-6:
+        raise InputError(
+            f"`{name}` must rise by at least 1e-6, {example}; got {lower:g},{upper:g}. For a point "
+            "null, leave it out.",
+            name,
+        )
+    is_checked = isinstance(given, tuple) and all(type(end) is float for end in given)
+    return cast(Interval, given) if is_checked else (lower, upper)
+
+
 def _untruncated(prior: Prior) -> Prior:
     if not isinstance(prior, Updated):
         return prior
@@ -327,13 +333,17 @@ def _untruncated(prior: Prior) -> Prior:
 def checked_statistics(test: Test, given: Mapping[str, float | None]) -> dict[str, float]:
     """Return one study's statistics, refusing any that `test.log_bf` does not take or lacks."""
     stated = {key: value for key, value in given.items() if value is not None}
+    _check_names(test, stated)
+    counts = {"n", "n2", *getattr(test.model, "counts", ())}
+    return {key: (whole if key in counts else number)(key, x) for key, x in stated.items()}
+
+
+def _check_names(test: Test, names: Collection[str]) -> None:
     parameters = signature(test.log_bf).parameters
     takes_any = any(each.kind is each.VAR_KEYWORD for each in parameters.values())
     required = [key for key in test.statistics if parameters[key].default is parameters[key].empty]
-    named = [key for key in stated if key in test.statistics or not takes_any]
+    named = [key for key in names if key in test.statistics or not takes_any]
     check_keywords(f"the {test.title}", named, list(test.statistics), required)
-    counts = {"n", "n2", *getattr(test.model, "counts", ())}
-    return {key: (whole if key in counts else number)(key, x) for key, x in stated.items()}
 
 
 def tail_area(cdf: Callable[[Array], Array], statistic: Array, side: int) -> Array:

@@ -1,18 +1,20 @@
 """The comparison of two proportions: the A/B test."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property, reduce
 from typing import ClassVar
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import Array
 from scipy import special
 
 from stopwise.arrays import Array
 from stopwise.errors import InputError, number, probability
-from stopwise.evidence.effect import PRIOR, EffectTest, tail_area
+from stopwise.evidence.effect import PRIOR, tail_area
 from stopwise.evidence.test import Structure
+from stopwise.evidence.units import UnitsTest
 from stopwise.models.counts import ProportionsModel
 from stopwise.numerics.chebyshev import interpolated
 from stopwise.numerics.logistic import Tables, log_marginal_ratio
@@ -22,8 +24,12 @@ from stopwise.priors.base import WHOLE_LINE
 from stopwise.priors.integrals import Likelihood
 
 
+class _Assumed(float):
+    """A base rate that the user did not state, from which no rate may be converted."""
+
+
 @dataclass(frozen=True)
-class TwoProportions(EffectTest):
+class TwoProportions(UnitsTest):
     """Compare two probabilities of success. "greater" means that group 2 (treatment) is higher.
 
     The log odds are β − ψ/2 and β + ψ/2, and the effect is the log odds ratio ψ; see Kass and
@@ -38,7 +44,11 @@ class TwoProportions(EffectTest):
     ratio : float
         The size of group 2 over that of group 1.
     base_rate : float
-        The true probability of success in group 1 (control). Only designs use it.
+        The true probability of success in group 1 (control), for designs; 0.5 if not given.
+    treatment_rate : float, optional
+        That in group 2. With `base_rate`, it takes the place of `effect`.
+    null_difference : (float, float), optional
+        The `null_interval` as differences of rates from `base_rate`.
     base_rate_prior : Normal
         The prior on β, the mean log odds, under both hypotheses.
     null_interval : (float, float), optional
@@ -66,9 +76,17 @@ class TwoProportions(EffectTest):
 
     prior: Prior = field(default=Normal(), metadata=PRIOR)
     ratio: float = field(default=1, metadata={"help": "The size of group 2 over that of group 1."})
-    base_rate: float = field(
-        default=0.5,
-        metadata={"help": "The true probability of success in group 1; only designs use it."},
+    base_rate: float | None = field(
+        default=None,
+        metadata={
+            "help": "The true probability of success in group 1 (control), for designs.",
+            "automatic": "0.5",
+        },
+    )
+    treatment_rate: float | None = field(
+        default=None,
+        kw_only=True,
+        metadata={"help": "The true probability in group 2 (treatment), in place of the effect."},
     )
     base_rate_prior: Normal = field(
         default=Normal(),
@@ -89,12 +107,46 @@ class TwoProportions(EffectTest):
             number("location", self.prior.location, -20, 20)
             number("scale", self.prior.scale, 1e-4, 1000)
         object.__setattr__(self, "ratio", number("ratio", self.ratio, 0.001, 1000))
-        object.__setattr__(self, "base_rate", probability("base_rate", self.base_rate))
+        unstated = self.base_rate is None or isinstance(self.base_rate, _Assumed)
+        rate = _Assumed(0.5) if unstated else probability("base_rate", self.base_rate)
+        object.__setattr__(self, "base_rate", rate)
+        if self.treatment_rate is not None:
+            self.require_units("treatment_rate")
+            vars(self)["treatment_rate"] = probability("treatment_rate", self.treatment_rate)
         super().__post_init__()
 
     @cached_property
     def model(self) -> ProportionsModel:
-        return ProportionsModel(self.ratio, self.base_rate)
+        return ProportionsModel(self.ratio, float(self.base_rate or 0.5))
+
+    def require_units(self, argument: str) -> None:
+        if isinstance(self.base_rate, _Assumed):
+            raise InputError(
+                f"`{argument}` needs `base_rate`, the probability of success in the control group.",
+                "base_rate",
+            )
+
+    def effect_at(self, difference: float, argument: str) -> float:
+        base_rate = self.model.base_rate
+        if abs(difference) == 1:
+            return difference * math.inf
+        if not 0 < base_rate + difference < 1:
+            raise InputError(
+                f"`{argument}` is a difference of rates, and {difference:g} from a `base_rate` of "
+                f"{base_rate:g} leaves 0 to 1. Write 10 percentage points as 0.1.",
+                argument,
+            )
+        return float(special.logit(base_rate + difference) - special.logit(base_rate))
+
+    def difference_at(self, effect: Numeric) -> Numeric:
+        control, treatment = self.model.rates(effect)
+        return treatment - control
+
+    @property
+    def stated_effect(self) -> float | None:
+        if self.treatment_rate is None:
+            return None
+        return self.effect_at(self.treatment_rate - self.model.base_rate, "treatment_rate")
 
     @property
     def _likelihood_model(self) -> "_MarginalLikelihood":

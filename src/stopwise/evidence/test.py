@@ -130,6 +130,11 @@ class Test(Measure[SamplingModel]):
         """The effect at which to ask whether a true H0 is found: none, if H0 allows that."""
         return self.null_effect
 
+    @property
+    def stated_effect(self) -> float | None:
+        """The effect to plan for, if the test's settings state one in the researcher's units."""
+        return None
+
     def in_h1(self, effect: float) -> bool:
         """Tell whether `effect` is a real one that H1 allows."""
         return effect != self.null_effect and self.side * (effect - self.null_effect) >= 0

@@ -2,9 +2,16 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from typing import Any
 
-from stopwise.errors import InputError
+from stopwise.errors import InputError, check_keywords
 from stopwise.evidence.test import Test
+from stopwise.evidence.units import UnitsTest
+
+RAW_EFFECTS = ("treatment_rate",)
+"""Settings that state the effect in the researcher's units."""
+ASSUMPTIONS = ("base_rate", "base_r2", *RAW_EFFECTS)
+"""Settings that say how data arise. The jobs that take a truth take them as keywords too."""
 
 
 def widened_tests(test: Test, widths: Iterable[float]) -> Iterator[tuple[float, Test]]:
@@ -20,13 +27,34 @@ def widened_tests(test: Test, widths: Iterable[float]) -> Iterator[tuple[float, 
             yield width, variant
 
 
-def at_base_rate(test: Test, base_rate: float | None) -> Test:
-    """Return `test` with its `base_rate` replaced, unless that is None."""
-    if base_rate is None:
+def assuming(test: Test, **assumed: float | None) -> Test:
+    """Return `test` with other assumptions about the data, such as `base_rate` or `sd`.
+
+    Its hypotheses stay as they are, even if a margin was converted under the old assumptions.
+    """
+    given: dict[str, object] = {key: x for key, x in assumed.items() if x is not None}
+    if not given:
         return test
-    if not hasattr(test, "base_rate"):
-        raise InputError(f"The {test.title} has no `base_rate`. Leave it out.", "base_rate")
-    return replace(test, base_rate=base_rate)  # type: ignore[type-var]
+    check_keywords("this job", given, ASSUMPTIONS, ())
+    for key in given:
+        if not hasattr(test, key):
+            raise InputError(f"The {test.title} has no `{key}`. Leave it out.", key)
+    if isinstance(test, UnitsTest) and test.null_difference and test.null_interval:
+        given |= {"null_difference": None, "null_interval": tuple(test.null_interval)}
+    return replace(test, **given)  # type: ignore[type-var]
+
+
+def truth_of(test: Test, effect: object, **assumed: float | None) -> tuple[Test, Any]:
+    """Return the test under `assumed`, and `effect` or else the one that it states in raw units."""
+    for key in RAW_EFFECTS:
+        if effect is not None and assumed.get(key) is not None:
+            raise InputError(f"Give `effect` or `{key}`, not both.", "effect")
+    test = assuming(test, **assumed)
+    return test, test.stated_effect if effect is None else effect
+
+
+def at_base_rate(test: Test, base_rate: float | None) -> Test:
+    return assuming(test, base_rate=base_rate)
 
 
 def noisier(test: Test, factor: float, effect: float) -> tuple[Test, float]:

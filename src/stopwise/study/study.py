@@ -9,6 +9,7 @@ from stopwise.data.spec import DataSpec
 from stopwise.engines.truth import check_effect, check_smallest_effect, is_design_prior
 from stopwise.errors import InputError, suggest
 from stopwise.evidence.test import Test
+from stopwise.evidence.variants import RAW_EFFECTS, truth_of
 from stopwise.priors import Normal, Prior
 from stopwise.rule import Rule
 from stopwise.settings.fields import Setting, Values, build, settings_of, values_of
@@ -83,6 +84,8 @@ class Study(Design):
             raise InputError("`test` must be a test, such as TwoSampleT().", "test")
         if rule is not None:
             test.check_rule(rule)
+        if effect is not None:  # refuses an effect that is also stated in raw units
+            truth_of(test, effect, **{key: getattr(test, key, None) for key in RAW_EFFECTS})
         known = [one.name for one in fields(DataSpec)]
         for name in columns.keys() - known:
             raise InputError(f"A study has no setting {name!r}. {suggest(name, known)}", name)
@@ -99,6 +102,11 @@ class Study(Design):
         }
         for name, value in checked.items():
             object.__setattr__(self, name, value)
+
+    @property
+    def planned_effect(self) -> Effect:
+        """`effect`, or the one that the test states in raw units or as a rate."""
+        return self.test.stated_effect if self.effect is None else self.effect
 
     @property
     def groups(self) -> tuple[str, ...] | None:
@@ -157,6 +165,9 @@ class Study(Design):
         values = self.values()
         if changes.get("prior", values.get("prior")) != values.get("prior"):
             stale += [one.name for one in self.sections(self.kind)["prior"]]
+        for rivals in ("effect", *RAW_EFFECTS), ("null_interval", "null_difference"):
+            if any(changes.get(name) is not None for name in rivals):
+                stale += rivals
         if changes.get("groups"):
             stale += [*_NAMES, "n_groups"]
         return stale + ["groups"] * bool(changes.get("treatment") or changes.get("control"))

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from stopwise.evidence.effect import EffectTest
 from stopwise.evidence.own import OwnTest
 from stopwise.evidence.test import Test
+from stopwise.evidence.units import UnitsTest
 from stopwise.priors import Point
 
 _RELATIONS = {0: "differs from", 1: "is above", -1: "is below"}
@@ -20,7 +21,8 @@ def hypothesis(test: Test, names: Sequence[str] = ()) -> str:
         lower, upper = test.null_interval
         outside = f"is outside {lower:.4g} to {upper:.4g}"
         beyond = f"{_RELATIONS[test.side]} {test.null_effect:.4g}"
-        return f"{effect_of(test, names)} {beyond if test.side else outside}"
+        raw = in_units(test, *sorted(test.null_edges))
+        return f"{effect_of(test, names)} {beyond if test.side else outside}{raw}"
     relation, null = _RELATIONS[test.side], getattr(test, "null", test.no_effect)
     first, second = names if len(names) == 2 else ("group 1", "group 2")
     match test.name:
@@ -47,6 +49,18 @@ def null_hypothesis(test: Test, names: Sequence[str] = ()) -> str | None:
     if lower <= least or upper >= most:
         within = f"is at most {upper:.4g}" if lower <= least else f"is at least {lower:.4g}"
     return f"{effect_of(test, names)} {within}"
+
+
+def in_units(test: object, *effects: float) -> str:
+    """Return " (…)" with one effect, or a range, in the researcher's units, if there are any."""
+    found = [test.difference_at(x) for x in effects] if isinstance(test, UnitsTest) else [None]
+    differences = [float(x) for x in found if x is not None]
+    if not differences:
+        return ""
+    if (base := getattr(test, "base_rate", None)) is None:
+        return f" (a difference of {' to '.join(f'{x:.4g}' for x in differences)})"
+    rates = " to ".join(f"{100 * (base + x):.3g}%" for x in differences)
+    return f" ({rates} against {100 * base:.3g}%)"
 
 
 def effect_of(test: Test, names: Sequence[str] = ()) -> str:

@@ -9,8 +9,15 @@ import numpy as np
 
 from stopwise import catalog
 from stopwise.evidence.test import Posterior, Test
+from stopwise.evidence.variants import ASSUMPTIONS
 from stopwise.rule import TIE, Rule
-from stopwise.views.hypotheses import describe_prior, hypothesis, null_hypothesis, truncation
+from stopwise.views.hypotheses import (
+    describe_prior,
+    hypothesis,
+    in_units,
+    null_hypothesis,
+    truncation,
+)
 from stopwise.views.summary import Column, Table
 
 if TYPE_CHECKING:
@@ -193,7 +200,8 @@ def describe_effect(effect: Any) -> str:
 def describe_truth(test: Test, effect: Any) -> str:
     """Return "Cohen's d is 0.5" or "Cohen's d is drawn from Normal(0.5, 0.1)"."""
     verb = "is" if isinstance(effect, float | int | np.number) else "is drawn from"
-    return f"{test.model.effect_name} {verb} {describe_effect(effect)}"
+    raw = in_units(test, effect) if verb == "is" and effect else ""
+    return f"{test.model.effect_name} {verb} {describe_effect(effect)}{raw}"
 
 
 def _settings(test: Test, *, of_truth: bool) -> list[str]:
@@ -201,7 +209,7 @@ def _settings(test: Test, *, of_truth: bool) -> list[str]:
     return [
         f"{key.replace('_', ' ').replace('r2', 'R²')} = {value}"
         for key, value in catalog.notable_settings(test).items()
-        if (key in catalog.TRUTH_SETTINGS) == of_truth
+        if (key in ASSUMPTIONS) == of_truth
     ]
 
 
