@@ -7,10 +7,10 @@ from functools import cached_property, reduce
 from typing import ClassVar
 
 import numpy as np
-from numpy.typing import Array
+from numpy.typing import ArrayLike
 from scipy import special
 
-from stopwise.arrays import Array
+from stopwise.arrays import Array, Numeric
 from stopwise.errors import InputError, number, probability
 from stopwise.evidence.effect import PRIOR, tail_area
 from stopwise.evidence.test import Structure
