@@ -191,7 +191,9 @@ def test_two_of_three_arms_can_be_chosen():
     third = pd.concat([data, trial(20).assign(arm="waiting")]).sample(frac=1, random_state=0)
     result = sw.monitor(T, third, groups=["drug", "placebo"], **NAMES)
     assert result.log_bf == log_bf_close(direct(T, data))
-    assert "Left out 20 of 100 rows" in result.notes[0]
+    assert [(one.reason, one.rows) for one in result.account.exclusions] == [
+        ("arm is 'waiting'", 20)
+    ]
 
 
 def with_cell(column, cell):
@@ -214,7 +216,7 @@ STEPS = [1.0, 4, 2, 8, 5, 7]
         (T, trial().assign(arm="drug"), NAMES, "1 group"),
         (T, trial().assign(arm=None), NAMES, "'arm' is empty"),
         (T, trial().assign(score=0.1), NAMES, "'score' is constant"),
-        (T, trial().assign(score=np.nan), NAMES, "Too few rows.*80 more had missing"),
+        (T, trial().assign(score=np.nan), NAMES, "Too few rows.*80 .a missing value"),
         (T, trial(), NAMES | {"groups": ["drug", "placbo"]}, "Did you mean 'placebo'"),
         (T, trial(), {"value": "score"}, "needs `value` and `group`"),
         (T, trial(), {}, "The data have: arm, score"),
@@ -252,14 +254,6 @@ def test_unequal_variances_matter_only_in_unequal_groups():
 def test_a_group_of_one_is_pointed_out():
     result = sw.monitor(sw.Anova(3), with_cell("arm", "see notes"), **NAMES)
     assert "'see notes' is only in row 7" in result.notes[0]
-
-
-def test_values_that_are_probably_not_data_are_pointed_out():
-    test = sw.OneSampleT()
-    assert "holds -99" in sw.monitor(test, [*STEPS, -99]).notes[0]
-    assert sw.monitor(test, [*STEPS, -99], missing=-99).log_bf == sw.monitor(test, STEPS).log_bf
-    assert "equals the sum" in sw.monitor(test, [*STEPS, 27]).notes[0]
-    assert not sw.monitor(test, [80, 95, 99, 70, 64, 88]).notes
 
 
 def test_the_always_valid_p_value_is_given_only_where_it_holds():

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 import shlex
 
 import pandas as pd
@@ -140,9 +141,9 @@ def test_the_running_bayes_factor(file, value, first, stop, sizes, before):
         (f"binomial {LOW}", "low"),
         (f"proportions {LOW} --group smoke", "low"),
         ("two-sample-t low_birth_weight.csv --value bwt --group smoke", "bwt"),
-        (WALKING, "Group"),
-        (SPECIES, "Species"),
-        (CHICKS, "feed"),
+        (f"{WALKING} --groups 4", "Group"),
+        (f"{SPECIES} --groups 3", "Species"),
+        (f"{CHICKS} --groups 6", "feed"),
         ("correlation more/fidgeting_and_fat_gain.csv --x NEA --y Fat", "NEA"),
     ],
 )
@@ -175,3 +176,46 @@ def test_a_second_prior_in_the_same_process_is_not_stale():
     fresh = sw.PairedT(sw.Cauchy(0, 1)).log_bf(t=difference.mean() / difference.sem(), n=15)
     assert (first, second) == pytest.approx((math.log(1521.194), fresh), abs=1e-6)
     assert abs(first - second) > 0.1
+
+
+STROOP = "paired-t stroop --value keyResp_test_run.rt --subject participant --within congruent=0,1"
+CLEAN = ["keyResp_test_run.corr = 1", "keyResp_test_run.rt >= 0.2", "keyResp_test_run.rt <= 2"]
+ERRORS = "one-sample-t three_armed_bandit.csv --value rt --subject subject"
+IN_TIME = f"{ERRORS} --within accuracy=0,1 --where rt>=0.2 --where rt<=3"
+
+
+@pytest.mark.parametrize(
+    ("command", "people", "t", "log_bf"),
+    [
+        (STROOP, 30, 8.4361, 15.311232),
+        (STROOP + "".join(f" --where '{one}'" for one in CLEAN), 30, 8.8819, 16.338785),
+        (IN_TIME, 80, 2.6191, 1.091452),
+        (f"{IN_TIME} --where mean(accuracy)>=0.45", 64, 2.6026, 1.106607),
+        (f"{ERRORS} --within block=1,6 --within accuracy=0,1", 70, 3.5445, 3.542579),
+    ],
+)
+def test_raw_trials(command, people, t, log_bf):
+    result = monitor(command)
+    assert result["statistics"] == {"t": pytest.approx(t, abs=5e-5), "n": people}
+    assert result["log_bf10"] == pytest.approx(log_bf, abs=1e-6)
+    account = result["account"]
+    lost = sum(len(one["participants"]) for one in account["exclusions"])
+    assert account["participants_read"] - lost == account["participants_used"] == people
+
+
+def test_one_design_file_takes_raw_files_to_a_decision_and_a_report(tmp_path):
+    study = sw.Study(
+        sw.PairedT(),
+        sw.Rule(10, 60, 10),
+        value="keyResp_test_run.rt",
+        subject="participant",
+        within={"congruent": [0, 1]},
+        where=CLEAN,
+    )
+    design, report = sw.save(study, tmp_path / "study.toml"), tmp_path / "report.html"
+    result = monitor(f"{design.as_posix()} stroop --report {report.as_posix()}")
+    assert (result["decision"], result["stopped_at"], result["departures"]) == ("h1", 10, [])
+    assert result["at_end"]["log_bf10"] == pytest.approx(5.319155, abs=1e-6)
+    assert result["at_end"]["statistics"]["t"] == pytest.approx(6.2582, abs=5e-5)
+    assert result["log_bf10"] == pytest.approx(16.338785, abs=1e-6)
+    assert re.search("Stop for H1.*30 files", report.read_text("utf-8"), re.DOTALL)

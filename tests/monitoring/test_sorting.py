@@ -46,7 +46,9 @@ def test_pairs_sorted_by_their_difference():
 def test_one_look_at_all_rows_needs_no_order():
     data = {"arm": ["a"] * 12 + ["b"] * 12, "score": [1, 3, 2] * 4 + [7, 9, 8] * 4}
     assert sw.monitor(sw.TwoSampleT(), data, sw.Rule(looks=[12]), **NAMES).decision == "h1"
-    assert sw.monitor(sw.TwoSampleT(), data, sw.Rule(looks=[6, 12]), **NAMES).decision is None
+    assert (
+        sw.monitor(sw.TwoSampleT(), data, sw.Rule(looks=[2, 12], h1=1e6), **NAMES).decision is None
+    )
 
 
 @pytest.mark.parametrize(

@@ -6,13 +6,20 @@ from dataclasses import dataclass, field, replace
 import stopwise as sw
 from stopwise import catalog
 from stopwise.commands.base import StudyRequest
-from stopwise.commands.exports import WITH_DESIGN
+from stopwise.commands.exports import WITH_DESIGN, Export
 from stopwise.presentable import Presentable
 from stopwise.settings.fields import Setting, Values, setting
 from stopwise.study.study import Study
+from stopwise.views import exports
 
 _FEWEST = {"n_groups": 2, "predictors": 1}
 """Settings that the data decide unless they are given, with values to use until then."""
+_SCORES = Export(
+    "Participants' scores",
+    "Write the observations that the test saw, one row per participant, to this .csv file.",
+    ["csv"],
+    lambda outcome, _: exports.columns_as_csv(outcome.result.sample.scores()),  # type: ignore[attr-defined]
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,7 +46,7 @@ class BayesFactor(StudyRequest):
         return {"statistics": {name: typed[name] for name in names if name in typed}}
 
     def compute(self) -> Presentable:
-        return sw.bayes_factor(self.study.test, level=self.level, **self.statistics)
+        return sw.bayes_factor(self.study, level=self.level, **self.statistics)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,7 +59,7 @@ class Monitor(StudyRequest):
 
     uses = ("rule", "smallest_effect", "data")
     reads_data = True
-    exports = WITH_DESIGN
+    exports = WITH_DESIGN | {"scores": _SCORES}
     examples = (
         "monitor study.toml data/",
         "monitor two-sample-t data.csv --value score --group condition",
@@ -77,17 +84,7 @@ class Monitor(StudyRequest):
 
     def compute(self) -> Presentable:
         source = self.data[0] if len(self.data) == 1 else list(self.data)
-        from stopwise.data.reading import Reading
-        from stopwise.monitoring.columns import fitted_settings, read_columns
-        from stopwise.settings.fields import settings_of
-
-        study, spec = self.study, self.study.data
-        parts = {key: getattr(spec, key) for key in ("value", "group", "x", "y", "order")}
-        reading = {one.name: getattr(spec, one.name) for one in settings_of(Reading)}
-        table, columns = read_columns(source, parts, study.groups, **reading)
-        found = fitted_settings(study.test, table, columns)
-        test = replace(study.test, **{key: found[key] for key in self.infer})
-        return sw.monitor(replace(study, test=test), table, **parts)
+        return sw.monitor(self.study, source, infer=self.infer)
 
     def concluded(self, result: Presentable) -> Study:
         return replace(self.study, test=result.test)  # type: ignore[attr-defined]

@@ -5,33 +5,17 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import special
 
-from stopwise.arrays import Array
-from stopwise.models.base import Layout
-from stopwise.monitoring.sample import Sample
-
-_MISSING_CODES = (-9999, -999, -99, -9, 99, 999, 9999)
+from stopwise.data.sample import Sample
+from stopwise.evidence.test import Test
 
 
-def cautions(sample: Sample, layout: Layout) -> Iterator[str]:
-    if layout.binary:
-        return
-    for name, x in zip(sample.columns, sample.measured.T, strict=True):
-        yield from _missing_codes(name, x)
-    if layout.groups > 1 and layout.columns == 1:
+def cautions(sample: Sample, test: Test) -> Iterator[str]:
+    """Yield a sentence for each assumption of `test` that `sample` plainly breaks."""
+    pools_variances = (
+        getattr(test, "variances", "equal") == "equal" and not test.model.layout.binary
+    )
+    if pools_variances and sample.groups and len(sample.columns) == 1:
         yield from _unequal_variances(sample)
-
-
-def _missing_codes(name: str, x: Array) -> Iterator[str]:
-    coded = np.isin(x, _MISSING_CODES)
-    if not coded.any() or (rest := x[~coded]).size < 5:
-        return
-    low, high = rest.min(), rest.max()
-    for code in np.unique(x[coded]):
-        if max(low - code, code - high) > high - low:
-            yield (
-                f"Column {name!r} holds {code:g}, far from its other values ({low:g} to {high:g}), "
-                "and it was used as a value. If it stands for a missing one, list it in `missing`."
-            )
 
 
 def _unequal_variances(sample: Sample) -> Iterator[str]:

@@ -1,9 +1,8 @@
-"""The evidence in one sample: its Bayes factor, the effect's posterior and prior sensitivity."""
+"""The evidence in one sample: its Bayes factor, the effect's estimate and prior sensitivity."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
@@ -12,23 +11,50 @@ from stopwise.errors import InputError, number
 from stopwise.evidence.effect import checked_statistics
 from stopwise.evidence.test import Posterior, Test
 from stopwise.evidence.variants import widened_tests
+from stopwise.monitoring.descriptives import Descriptive
 from stopwise.presentable import Presentable
+from stopwise.study.study import Study
 
 WIDTHS = (0.25, 0.5, 1, 2, 4)
 """The widths, as multiples of the chosen prior's, at which sensitivity is reported."""
+OPPOSITE_P = 0.005
+"""A one-sided p-value against H1's direction below which no prior hides the effect."""
 
 
 @dataclass(frozen=True, eq=False)
 class Evidence(Presentable):
-    """What one sample says. The posterior and the sensitivity are computed on first use."""
+    """What one sample says.
+
+    The estimates and the sensitivity take many times as long as the Bayes factor, and are computed
+    on first use.
+
+    Attributes
+    ----------
+    log_bf : float
+        The natural log of BF10.
+    statistics : mapping
+        The keywords of ``test.log_bf``.
+    names : tuple of str
+        The groups, or the columns, if they are known.
+    descriptives : tuple of Descriptive
+        Means and standard deviations, or events, if they are known.
+
+    Examples
+    --------
+    >>> import stopwise as sw
+    >>> found = sw.bayes_factor(sw.TwoSampleT(alternative="greater"), t=-4, n=24)
+    >>> round(found.estimate.median, 1), found.opposes_h1
+    (-1.0, True)
+    """
 
     view = "evidence"
 
     test: Test
     statistics: Statistics
     log_bf: float
-    """The natural log of BF10."""
     level: float = 0.95
+    names: tuple[str, ...] = ()
+    descriptives: tuple[Descriptive, ...] = ()
 
     @property
     def bf10(self) -> float:
@@ -47,6 +73,46 @@ class Evidence(Presentable):
         return self.test.posterior(level=self.level, **self.statistics)
 
     @cached_property
+    def estimate(self) -> Posterior | None:
+        """The same under the prior without its truncation; None if the data cannot inform it."""
+        if self.lacks_events:
+            return None
+        return self.test.estimate(level=self.level, **self.statistics)
+
+    @property
+    def lacks_events(self) -> bool:
+        """Whether groups are compared in which every outcome is the same."""
+        groups = [one for one in self.descriptives if one.compared and one.events is not None]
+        return {one.mean for one in groups} in ({0}, {1})
+
+    @cached_property
+    def opposes_h1(self) -> bool:
+        """Whether the data show a clear effect on the other side of a one-sided H1."""
+        test, statistics = self.test, dict(self.statistics)
+        if not (side := test.side) or self.lacks_events:
+            return False
+        edge = min(side * test.null_effect, side * test.typical_null)
+        if (found := self.estimate) and max(side * found.lower, side * found.upper) < edge:
+            return True
+        if "successes" in statistics:  # P(X ≤ k) = 1 - P(X ≥ k + 1)
+            statistics["successes"] = np.clip(statistics["successes"] + side, 0, statistics["n"])
+        p = test.p_value(**statistics)
+        return p is not None and bool(1 - p < OPPOSITE_P)
+
+    @property
+    def higher(self) -> str | None:
+        """The compared group or condition with the highest mean, if there is one."""
+        means = sorted((one.mean, one.name) for one in self.descriptives if one.compared)
+        if means:
+            return None if np.isclose(means[-1][0], means[-2][0], 1e-14, 0) else means[-1][1]
+        t = (
+            self.statistics.get("t", 0)
+            if len(self.names) == self.test.model.layout.groups == 2
+            else 0
+        )
+        return self.names[t < 0] if t and not getattr(self.test, "null", 0) else None
+
+    @cached_property
     def sensitivity(self) -> dict[float, "Evidence"]:
         """The same data under narrower and wider priors, by their relative width."""
         return self.under_widths(WIDTHS)
@@ -54,25 +120,50 @@ class Evidence(Presentable):
     def under_widths(self, widths: Iterable[float]) -> dict[float, "Evidence"]:
         """Return the evidence under the prior made each of `widths` times as wide."""
         return {
-            width: self if width == 1 else _evidence(test, self.statistics, self.level)
+            width: self
+            if width == 1
+            else replace(self, test=test, log_bf=float(test.log_bf(**self.statistics)))
             for width, test in widened_tests(self.test, widths)
         }
 
 
-def bayes_factor(test: Test, /, *, level: float = 0.95, **statistics: Any) -> Evidence:
-    """Return the evidence in one sample, from the summary `statistics` that `test.log_bf` takes.
+def bayes_factor(
+    test: Test | Study, /, *, level: float = 0.95, **statistics: float | None
+) -> Evidence:
+    """Return the evidence in one sample, BF10 = p(data | H1) / p(data | H0).
 
-    BF10 = p(data | H1) / p(data | H0). `level` is that of the credible interval.
+    Parameters
+    ----------
+    test : Test or Study
+        A `Study` also supplies the names of the groups.
+    level : float
+        The level of the credible intervals.
+    **statistics
+        The summary statistics that ``test.log_bf`` takes.
 
+    Returns
+    -------
+    Evidence
+
+    Examples
+    --------
     >>> import stopwise as sw
     >>> round(sw.bayes_factor(sw.TwoSampleT(), t=0.5, n=20).bf01, 5)
     2.93144
     """
+    names: tuple[str, ...] = ()
+    if isinstance(test, Study):
+        test, names = test.test, test.groups or ()
     if not isinstance(test, Test):
         raise InputError("`test` must be a test, such as TwoSampleT().", "test")
     checked = checked_statistics(test, statistics)
-    return _evidence(test, checked, number("level", level, 0.5, 0.9999))
-
-
-def _evidence(test: Test, statistics: Statistics, level: float) -> Evidence:
-    return Evidence(test, statistics, float(test.log_bf(**statistics)), level)
+    log_bf, level = float(test.log_bf(**checked)), number("level", level, 0.5, 0.9999)
+    if test.model.layout.groups == 2:
+        names = names or ("group 1", "group 2")
+    events = [(checked.get(f"successes{j}"), checked.get(f"n{j}")) for j in (1, 2)]
+    descriptives = tuple(
+        Descriptive(name, int(n), k / n, events=int(k), compared=True)
+        for name, (k, n) in zip(names, events, strict=False)
+        if k is not None and n
+    )
+    return Evidence(test, checked, log_bf, level, names, descriptives)

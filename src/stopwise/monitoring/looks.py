@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from stopwise.arrays import Array
+from stopwise.data.sample import Sample
 from stopwise.errors import InputError
 from stopwise.evidence.test import Test
-from stopwise.monitoring.sample import Sample
 from stopwise.monitoring.trajectory import trajectory
 from stopwise.rule import Rule
 
@@ -31,7 +31,7 @@ class Looks:
 
 
 def planned_looks(test: Test, sample: Sample, rule: Rule) -> Looks:
-    """Look at the first row at which every group has its planned size."""
+    """Look at the first observation, or batch, at which every group has its planned size."""
     members = [np.flatnonzero(sample.group == j) for j in range(test.model.layout.groups)]
     n = rule.looks_up_to(len(members[0]))
     # Planned sizes never fall, so the looks that the data reach come first.
@@ -39,19 +39,21 @@ def planned_looks(test: Test, sample: Sample, rule: Rule) -> Looks:
     count = min(np.sum(size <= len(rows)) for size, rows in zip(needed, members, strict=True))
     arrivals = [rows[size[:count] - 1] for size, rows in zip(needed, members, strict=True)]
     used = np.max(arrivals, axis=0) + 1
+    if sample.batch_ends is not None:
+        used = sample.batch_ends[sample.batch_ends.searchsorted(used)]
     _check_count(test, len(used))
     log_bf = trajectory(test, sample.values, sample.group, used) if count else np.empty(0)
     return Looks(n[:count], _sizes(test, sample, used), sample.rows[used - 1], used, log_bf)
 
 
 def every_row(test: Test, sample: Sample) -> Looks:
-    """Look at every row, from the first that has a Bayes factor."""
-    _check_count(test, len(sample.rows))
-    used = np.arange(1, len(sample.rows) + 1)
+    """Look at every observation, or batch, from the first that has a Bayes factor."""
+    used = np.arange(1, len(sample.rows) + 1) if sample.batch_ends is None else sample.batch_ends
+    _check_count(test, len(used))
     log_bf = trajectory(test, sample.values, sample.group, used)
     first = np.isfinite(log_bf).argmax()
     sizes = _sizes(test, sample, used[first:])
-    return Looks(sizes[0], sizes, sample.rows[first:], used[first:], log_bf[first:])
+    return Looks(sizes[0], sizes, sample.rows[used[first:] - 1], used[first:], log_bf[first:])
 
 
 def _check_count(test: Test, looks: int) -> None:

@@ -1,166 +1,96 @@
 """Follow a study's Bayes factor through its data, and apply its rule."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
-from functools import cached_property
-from typing import Any, Literal
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from stopwise.auditing.guarantees import guarantees
-from stopwise.data.reader import as_names
-from stopwise.engines.result import DesignResult
+from stopwise.data import columns
+from stopwise.data.factors import Levels
+from stopwise.data.reader import is_table
+from stopwise.data.sample import Sample, sample_of
 from stopwise.errors import InputError
 from stopwise.evidence.own import as_test
-from stopwise.evidence.test import Posterior, Test
+from stopwise.evidence.test import Test
+from stopwise.models.base import SufficientModel
 from stopwise.models.own import Model
+from stopwise.monitoring import sorting
 from stopwise.monitoring.cautions import cautions
-from stopwise.monitoring.columns import read_columns
+from stopwise.monitoring.descriptives import describe
 from stopwise.monitoring.evidence import Evidence
 from stopwise.monitoring.looks import Looks, every_row, planned_looks
+from stopwise.monitoring.result import Decision, MonitorResult
 from stopwise.monitoring.risk import small_effect_risk
-from stopwise.monitoring.sample import Sample, sample_of
-from stopwise.monitoring.sorting import sorted_by
-from stopwise.presentable import Presentable
-from stopwise.rule import H1, Rule
+from stopwise.rule import H0, H1, Rule
 from stopwise.study.study import Study
-
-Decision = Literal["h1", "h0", "continue", "inconclusive"]
-
-
-@dataclass(frozen=True, eq=False)
-class MonitorResult(Presentable):
-    """What a study's data say so far, and what its rule decides."""
-
-    view = "monitor"
-
-    study: Study
-    sample: Sample = field(repr=False)
-    evidence: Evidence
-    """The evidence in all rows, including any past the stop."""
-    looks: Looks = field(repr=False)
-    sorted_by: str | None
-    """What the rows are sorted by, if they seem to be."""
-
-    @property
-    def test(self) -> Test:
-        return self.study.test
-
-    @property
-    def rule(self) -> Rule | None:
-        return self.study.rule
-
-    @property
-    def log_bf(self) -> float:
-        """Log BF10 from all rows."""
-        return self.evidence.log_bf
-
-    @property
-    def posterior(self) -> Posterior | None:
-        """The posterior of the effect under H1, from all rows."""
-        return self.evidence.posterior
-
-    @property
-    def in_order(self) -> bool:
-        """Whether the looks are the study's history. A look at all rows needs no order."""
-        whole = self.rule is not None and (self.looks.used == len(self.sample.rows)).all()
-        return bool(self.sorted_by is None or self.sample.order_column or whole)
-
-    @cached_property
-    def stop(self) -> int | None:
-        """The index of the first look that crosses a boundary."""
-        if self.rule is None or not self.in_order:
-            return None
-        crossings = np.flatnonzero(self.rule.verdict(self.looks.log_bf))
-        return int(crossings[0]) if crossings.size else None
-
-    @property
-    def stopped_at(self) -> int | None:
-        """The planned n of the first look that crosses a boundary."""
-        return None if self.stop is None else int(self.looks.n[self.stop])
-
-    @property
-    def decision(self) -> Decision | None:
-        """None without a rule, and for sorted rows."""
-        if self.rule is None or not self.in_order:
-            return None
-        if self.stop is not None:
-            return "h1" if self.rule.verdict(self.looks.log_bf[self.stop]) == H1 else "h0"
-        return "inconclusive" if self.rule.last in self.looks.n[-1:] else "continue"
-
-    @property
-    def next_look(self) -> int | None:
-        """The planned n of the next look, if the study continues."""
-        if self.rule is None or self.decision != "continue":
-            return None
-        done = len(self.looks.n)
-        if self.rule.looks:
-            return self.rule.looks[done]
-        n = self.rule.first + done * self.rule.step
-        return min(n, self.rule.last or n)
-
-    @cached_property
-    def evidence_at_end(self) -> Evidence | None:
-        """The evidence at the look that ended the study, if one did."""
-        if self.decision in (None, "continue"):
-            return None
-        used = self.looks.used[-1 if self.stop is None else self.stop]
-        if used == len(self.sample.rows):
-            return self.evidence
-        return _evidence(self.test, self.sample, used)
-
-    @property
-    def p_value(self) -> float | None:
-        """The always-valid p-value, 1 / max BF10 over the looks up to the stop, where justified.
-
-        Under H0 it falls to α with probability at most α, whenever the study stops (Hendriksen,
-        de Heide and Grünwald, 2021).
-        """
-        seen = self.looks.log_bf[: None if self.stop is None else self.stop + 1]
-        if not (seen.size and self.in_order and guarantees(self.test).always_valid_p):
-            return None
-        return float(np.exp(-np.fmax.reduce(seen, initial=0)))
-
-    @cached_property
-    def at_small_effect(self) -> DesignResult | None:
-        """How often the rule stops for H0 (`p_h0`) at a small real effect, if it can."""
-        smallest = self.study.smallest_effect
-        effect = self.test.small_effect if smallest is None else smallest
-        if self.rule is None or self.rule.h0 is None or effect is None:
-            return None
-        return small_effect_risk(self.test, self.rule, effect)
-
-    @cached_property
-    def notes(self) -> tuple[str, ...]:
-        """Which rows were set aside or left out, and what else in the data deserves a look."""
-        return (*self.sample.notes, *cautions(self.sample, self.test.model.layout))
 
 
 def monitor(
     test: Test | Model | Study,
-    data: Any = None,
+    data: object = None,
     rule: Rule | None = None,
     *,
-    value: Any = None,
-    group: Any = None,
-    x: Any = None,
-    y: Any = None,
-    order: Any = None,
-    groups: Sequence[Any] | None = None,
-    success: Any = None,
+    value: object = None,
+    group: object = None,
+    x: object = None,
+    y: object = None,
+    subject: object = None,
+    where: str | Sequence[str] | None = None,
+    within: str | Sequence[str] | Mapping[str, Levels] | None = None,
+    order: object = None,
+    treatment: object = None,
+    control: object = None,
+    groups: Sequence[object] | None = None,
+    success: object = None,
     smallest_effect: float | None = None,
-    **reading: Any,
+    infer: Collection[str] = (),
+    **options: Any,
 ) -> MonitorResult:
     """Return the Bayes factor at each look at `data`, and what `rule` decides.
 
-    `data` is anything that `read_table` takes, with its keywords. Then `value`, `group`, `x`, `y`
-    and `order` name columns; without a table they hold the values. Pairs are x - y, and `y` is
-    the outcome of a regression. `groups` lists the groups, group 1 first, and `success` names the
-    outcome that counts. A `Study` supplies whatever is not given.
+    A look falls on the first observation at which every group has its planned size, and uses all
+    observations so far.
 
-    A look falls on the first row at which every group has its planned size, and uses all rows so
-    far. Without a rule, every row is a look and nothing is decided.
+    Parameters
+    ----------
+    test : Test, Model or Study
+        A `Study` supplies whatever is not given, and the result names any departure from it.
+    data : path, list of paths, data frame, mapping of columns or array
+        Anything that `read_table` takes, including a folder.
+    rule : Rule, optional
+        Without one, every observation is a look and nothing is decided.
+    value, group, x, y : str or array
+        The columns to analyse; without a table, the values themselves. Pairs are x - y, and `y`
+        is the outcome of a regression.
+    subject : str or array, optional
+        The participant of each row, "file" if each file is one, or "none" if each row is.
+    where : str or list of str, optional
+        Comparisons that keep rows ("rt >= 0.2") or participants ("mean(correct) >= 0.8").
+    within : mapping, optional
+        ``{"congruent": [0, 1]}`` scores each participant as level 0 minus level 1.
+    order : str or array, optional
+        Times or running numbers, if the rows are not in the order of collection.
+    treatment, control : str, optional
+        The two groups. "greater" means treatment above control.
+    groups : list of str, optional
+        The groups, group 1 first.
+    success : str, optional
+        The outcome that counts as a success.
+    smallest_effect : float, optional
+        The effect at which to say how often the rule stops for H0.
+    infer : collection of {"groups", "predictors"}
+        Settings of the test to take from the data.
+    **options
+        The other fields of `DataSpec`, such as `summary`, `count`, `missing` and `sheet`.
 
+    Returns
+    -------
+    MonitorResult
+
+    Examples
+    --------
     >>> import stopwise as sw
     >>> gains = [1.2, 0.4, 2.1, 1.7, 0.9, 1.5, 2.2, 0.3]
     >>> result = sw.monitor(sw.OneSampleT(), gains, sw.Rule(n_min=4, n_max=20, step=2))
@@ -169,58 +99,107 @@ def monitor(
     """
     if isinstance(data, Rule) or not isinstance(rule, Rule | None):
         raise InputError("Pass the test, then the data, then a `rule` such as Rule(n_min=20).")
-    if isinstance(groups, set | frozenset):
-        raise InputError("`groups` must be a list, group 1 first: a set has no order.", "groups")
-    study = test if isinstance(test, Study) else Study(as_test(test))
-    given: dict[str, Any] = {
-        "rule": rule,
-        "groups": as_names(groups) or None,
-        "success": next(iter(as_names(success)), None),
-        "smallest_effect": smallest_effect,
-    }
-    study = replace(study, **{key: part for key, part in given.items() if part is not None})
-    parts = {"value": value, "group": group, "x": x, "y": y, "order": order}
-    table, columns = read_columns(data, parts, study.groups, **reading)
-    sample = sample_of(study, table, columns)
-    test, rule = study.test, study.rule
-    evidence = _evidence(test, sample, len(sample.rows))
+    given = {"value": value, "group": group, "x": x, "y": y, "subject": subject, "order": order}
+    given |= {"where": where, "within": within, "treatment": treatment, "control": control}
+    given |= {"groups": groups, "success": success, "smallest_effect": smallest_effect, **options}
+    if not is_table(data):
+        data, given = columns.from_arrays(data, given)
+    changes: dict[str, Any] = {k: x for k, x in (given | {"rule": rule}).items() if x is not None}
+    study = test.amended(**changes) if isinstance(test, Study) else Study(as_test(test), **changes)
+    if "groups" in infer and study.rule:
+        raise InputError(
+            "A rule needs the number of groups, as a group that turns up later would change its "
+            "earlier looks. Give `groups`: their number, or their names.",
+            "groups",
+        )
+    table = columns.read_columns(data, study.data)
+    spec = columns.completed(study.data, table)
+    if infer:
+        study = replace(study, test=columns.fitted(study.test, spec, table, infer))
+    first_look = study.rule.first if study.rule else None
+    return monitor_sample(study, sample_of(study.test, spec, table, first_look))
+
+
+def monitor_sample(study: Study, sample: Sample) -> MonitorResult:
+    """Return what the rule of `study` decides on observations that are ready for its test."""
+    test, rule, total = study.test, study.rule, len(sample.rows)
+    evidence = _evidence(test, sample, total)
     if evidence is None:
-        raise InputError(" ".join([_why_no_bayes_factor(test, sample), *table.notes]), "data")
+        raise InputError(" ".join([_why_no_bayes_factor(test, sample), *sample.notes]), "data")
     looks = planned_looks(test, sample, rule) if rule else every_row(test, sample)
-    return MonitorResult(study, sample, evidence, looks, sorted_by(sample, test.model.layout))
+    stop, decision = _decide(rule, looks) if rule else (None, None)
+    sorted_by = sorting.sorted_by(sample, total)
+    ended = stop is not None or decision == "inconclusive"
+    last = len(looks.n) - 1 if stop is None else stop
+    in_order = sorting.is_history(test, sample, sorted_by, looks if rule else None, last, ended)
+    if not in_order:
+        stop, decision, ended = None, None, False
+    at_end = None
+    if ended:
+        at_end = (
+            evidence if looks.used[last] == total else _evidence(test, sample, looks.used[last])
+        )
+    seen = looks.log_bf[: last + 1]
+    has_p = seen.size and in_order and guarantees(test).always_valid_p
+    return MonitorResult(
+        study=study,
+        sample=sample,
+        looks=looks,
+        evidence=evidence,
+        evidence_at_end=at_end,
+        decision=decision,
+        stop=stop,
+        next_look=_next_look(rule, len(looks.n)) if rule and decision == "continue" else None,
+        sorted_by=sorted_by,
+        in_order=in_order,
+        p_value=float(np.exp(-np.fmax.reduce(seen, initial=0))) if has_p else None,
+        risk=small_effect_risk(test, rule, study.smallest_effect),
+        notes=(*sample.notes, *cautions(sample, test)),
+    )
+
+
+def _decide(rule: Rule, looks: Looks) -> tuple[int | None, Decision]:
+    """Return the first look at which `rule` stops, if any, and the decision."""
+    verdicts = rule.verdict(looks.log_bf, looks.n)
+    if not verdicts.any():
+        return None, "inconclusive" if rule.last in looks.n[-1:] else "continue"
+    stop = int(np.flatnonzero(verdicts)[0])
+    return stop, "h1" if verdicts[stop] == H1 else "h0" if verdicts[stop] == H0 else "inconclusive"
+
+
+def _next_look(rule: Rule, done: int) -> int:
+    if rule.looks:
+        return rule.looks[done]
+    n = rule.first + done * rule.step
+    return min(n, rule.last or n)
 
 
 def _evidence(test: Test, sample: Sample, count: int) -> Evidence | None:
     """Return the evidence in the first `count` observations, if they have a Bayes factor."""
-    if not count:
+    statistics = test.model.statistics_of_sample(sample.values[:count], sample.group[:count])
+    if statistics is None:
         return None
-    found = test.model.summarise(sample.values[:count], sample.group[:count], np.array([count]))
-    statistics = {key: np.ravel(x).tolist()[0] for key, x in found.items()}
-    # A built-in test has NaN where there is none, and a user's model has no statistics.
-    if not statistics or (test.statistics and not np.isfinite(list(statistics.values())).all()):
-        return None
-    return Evidence(test, statistics, float(test.log_bf(**statistics)))
+    log_bf = float(test.log_bf(**statistics))
+    descriptives = describe(sample, count, binary=test.model.layout.binary)
+    return Evidence(test, statistics, log_bf, names=sample.names, descriptives=descriptives)
 
 
 def _why_no_bayes_factor(test: Test, sample: Sample) -> str:
     sizes, needed = sample.sizes, test.model.sizes(test.model.min_n)
-    if not sizes.size or (sizes < needed).any():
+    if (sizes < needed).any():
         have = ", ".join(f"{n} in {name!r}" for n, name in zip(sizes, sample.groups, strict=False))
-        missing = f" ({sample.left_out:,} more had missing values)" if sample.left_out else ""
         return (
-            f"Too few rows: the {test.title} needs {test.model.min_n}{' per group' * bool(have)}, and "
-            f"the data have {have or len(sample.rows)}{missing}. Check the columns, or wait for "
-            "more data."
+            f"Too few {'participants' if sample.subjects else 'rows'}: the {test.title} needs "
+            f"{test.model.min_n}{' per group' * bool(have)}, and the data have "
+            f"{have or len(sample.rows)}. Check the columns, or wait for more data."
         )
-    constant = np.flatnonzero(np.ptp(sample.measured, axis=0) == 0)
-    if not test.statistics:
+    constant = np.flatnonzero(np.ptp(sample.values, axis=0) == 0)
+    if not isinstance(test.model, SufficientModel):
         cause = "the model's summarise returns None for these data"
     elif constant.size:
-        cause = f"column {sample.columns[constant[0]]!r} is constant"
-    elif test.model.layout.kind == "predictors":
+        cause = f"{sample.columns[constant[0]]!r} is constant"
+    elif len(sample.columns) > 1:
         cause = f"the columns {', '.join(map(repr, sample.columns))} are collinear"
-    elif test.model.layout.kind == "difference":
-        cause = "the difference is constant"
     else:
         cause = "the values are constant within each group"
     return f"There is no Bayes factor, because {cause}. Check the columns, or wait for more data."

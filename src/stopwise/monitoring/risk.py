@@ -1,13 +1,18 @@
 """How often a rule stops for H0 although there is a small real effect."""
 
-from dataclasses import replace
+from functools import lru_cache
 
 import numpy as np
 
+from stopwise import catalog
 from stopwise.arrays import Array
+from stopwise.engines.design import design
 from stopwise.engines.result import DesignResult
+from stopwise.engines.simulation import simulate
+from stopwise.errors import StopwiseError
 from stopwise.evidence.measure import is_scalar
 from stopwise.evidence.test import Test
+from stopwise.models.base import SufficientModel
 from stopwise.rule import MAX_N, Rule
 
 EVERY_LOOK = 1_000
@@ -16,22 +21,36 @@ _OVERWHELMING = 10
 """From a typical log BF10 this large, under 1e-4 of studies come back to stop for H0."""
 
 
-def small_effect_risk(test: Test, rule: Rule, effect: float) -> DesignResult:
+def small_effect_risk(
+    test: Test, rule: Rule | None, smallest_effect: float | None
+) -> DesignResult | str | None:
+    """Return the design at a small effect if `rule` can stop for H0, or why there is none.
+
+    A failure here never stops the monitoring.
+    """
+    effect = test.small_effect if smallest_effect is None else smallest_effect
+    if rule is None or rule.lowest_h0 is None or effect is None:
+        return None
+    try:  # a study is monitored again and again, but a user's model may have changed meanwhile
+        return (_at_effect if catalog.holds(test) else _at_effect.__wrapped__)(test, rule, effect)
+    except StopwiseError as error:
+        return str(error)
+
+
+@lru_cache(maxsize=8)
+def _at_effect(test: Test, rule: Rule, effect: float) -> DesignResult:
     """Return the design analysis at `effect` of the looks that matter for stopping for H0.
 
     Those end once the effect shows plainly. If more than a thousand remain, the later ones are
     thinned to one per 1% of growth in n, which lowers the probability by a point or two at most,
     and a test with boundaries is simulated, which is then several times faster.
     """
-    from stopwise.engines.design import design
-    from stopwise.engines.simulation import simulate
-
     horizon = min(rule.last or MAX_N, 100 * (rule.first + EVERY_LOOK * rule.step))
     looks = _before_overwhelming(test, _thinned(rule.looks_up_to(horizon)), effect)
     if looks[-1] != rule.last or len(looks) > EVERY_LOOK:
-        rule = replace(rule, n_min=None, n_max=None, step=1, looks=looks.tolist())
+        rule = rule.at_looks(looks.tolist())
     engine = simulate if len(looks) > EVERY_LOOK and is_scalar(test) else design
-    studies = 10_000 if test.statistics else 400  # a user's model takes one study at a time
+    studies = 10_000 if isinstance(test.model, SufficientModel) else 400  # or one at a time
     return engine(test, rule, effect, studies=studies, seed=1, workers=1)
 
 
@@ -41,7 +60,7 @@ def _thinned(looks: Array) -> Array:
 
 
 def _before_overwhelming(test: Test, looks: Array, effect: float) -> Array:
-    if not test.statistics:  # a user's model cannot say what a typical sample shows
+    if not isinstance(test.model, SufficientModel):  # it cannot say what a typical sample shows
         return looks
     plain = np.append(test.log_bf(**test.model.observed(effect, looks)) > _OVERWHELMING, True)
     return looks[: plain.argmax() + 1]

@@ -11,39 +11,74 @@ import numpy as np
 from scipy import special
 
 from stopwise.arrays import Array
-from stopwise.models.base import Layout
-from stopwise.monitoring.sample import Sample
+from stopwise.data.sample import Sample
+from stopwise.evidence.test import Test
+from stopwise.monitoring.looks import Looks
 
 _WHOLE = math.log(1e-3)
 """The log chance below which a wholly sorted column is no accident."""
-_PART = math.log(1e-8)
-"""The same for a sorted opening, which has many more ways to come about."""
+_CERTAIN = math.log(1e-8)
+"""The same for a sorted opening, which can come about in more ways, and to withdraw a decision."""
 
 
-def sorted_by(sample: Sample, layout: Layout) -> str | None:
-    """Return what the observations are sorted by, in words, or None if nothing suggests it."""
-    if sample.group_column and _in_groups(sample.group):
+def sorted_by(sample: Sample, count: int, limit: float = _WHOLE) -> str | None:
+    """Return what the first `count` observations are sorted by, in words, or None."""
+    if sample.batch_ends is not None:  # the observations of a batch have no order
+        return None
+    if sample.group_column and _in_groups(sample.group[:count], limit):
         return f"group ({sample.group_column!r})"
-    columns = {repr(name): x for name, x in zip(sample.columns, sample.measured.T, strict=True)}
-    if sample.measured.shape != sample.values.shape:
-        difference = sample.values[:, 0]
-        columns["the difference"] = np.round(difference / (np.abs(difference).max() or 1), 9)
-    predictors = list(columns)[:-1] if layout.kind == "predictors" else []
+    return _sorted_column(sample, count, limit)
+
+
+def is_history(
+    test: Test, sample: Sample, by: str | None, looks: Looks | None, last: int, ended: bool
+) -> bool:
+    """Return whether the looks up to `last` stand, in a sample that is sorted `by` something.
+
+    A study that has `ended` is judged on the data that it had then, so that later participants
+    cannot withdraw its decision unless chance could not have produced their order.
+    """
+    if sample.order_column or (by is None and sample.batch_ends is None):
+        return True
+    if looks is None or sample.batch_ends is not None:
+        return False
+    total, taken = len(sample.rows), slice(last + 1)
+    if (looks.used[taken] == total).all():  # one look at all data needs no order
+        return True
+    as_planned = (looks.sizes[:, taken] == test.model.sizes(looks.n[taken])).all()
+    if as_planned and not _sorted_column(sample, total, _WHOLE):  # only the groups are sorted
+        return True
+    if not ended or sorted_by(sample, total, _CERTAIN):
+        return False
+    return bool(looks.used[0] == looks.used[last]) or not sorted_by(sample, looks.used[last])
+
+
+def _sorted_column(sample: Sample, count: int, limit: float) -> str | None:
+    group, (*predictors, outcome) = sample.group[:count], sample.values[:count].T
+    for name, x in zip(sample.columns, predictors, strict=False):
+        if _log_chance(x) < limit and not _is_counter(x):
+            return repr(name)
+    columns = dict(zip(map(repr, sample.part_names), sample.parts[:count].T, strict=True))
+    if columns:
+        columns["the difference"] = np.round(outcome / (np.abs(outcome).max() or 1), 9)
+    else:
+        columns[repr(sample.columns[-1])] = outcome
     for name, x in columns.items():
-        if name in predictors:
-            if _log_chance(x) < _WHOLE and np.ptp(np.diff(x)):  # a counter rises by itself
-                return name
-        elif _by_outcome(x):
+        if _log_chance(x) < limit or _opens_sorted(x):
             return name
-        elif len(sample.groups) > 1:
-            parts = [x[sample.group == j] for j in range(len(sample.groups))]
-            chances = [_log_chance(part) for part in parts]
-            if sum(chances) < _WHOLE or any(map(_opens_sorted, parts)):
-                return f"{name} within groups"
+        parts = [x[group == j] for j in range(len(sample.groups))]
+        if sum(map(_log_chance, parts)) < limit or any(map(_opens_sorted, parts)):
+            return f"{name} within groups"
     return None
 
 
-def _in_groups(group: Array) -> bool:
+def _is_counter(x: Array) -> bool:
+    """Whether sorted values rise by themselves, as 1, 2, 3, 5, 6 does with one row left out."""
+    steps = np.abs(np.diff(x))
+    return bool(steps.all() and np.isclose(steps[:6], steps[:6].min(), atol=0).sum() > 2)
+
+
+def _in_groups(group: Array, limit: float) -> bool:
     """Whether each group comes in one piece, but perhaps for some mixed rows added later."""
     starts = np.flatnonzero(np.diff(group, prepend=-1))
     count = len(np.unique(group[starts]))
@@ -52,18 +87,14 @@ def _in_groups(group: Array) -> bool:
         return False
     chance = math.lgamma(count + 1) + _log_share(runs)
     if len(starts) == count:
-        return chance < _WHOLE
-    return chance < _PART and runs.sum() > 2 / 3 * len(group) and len(starts) > 2 * count
-
-
-def _by_outcome(x: Array) -> bool:
-    return _log_chance(x) < _WHOLE or _opens_sorted(x)
+        return chance < limit
+    return chance < _CERTAIN and runs.sum() > 2 / 3 * len(group) and len(starts) > 2 * count
 
 
 def _opens_sorted(x: Array) -> bool:
     """Whether a good part is sorted, as when rows were added later or sites sorted apart."""
     length = _sorted_length(x)
-    return length >= len(x) / 10 and _log_chance(x[:length]) < _PART
+    return length >= len(x) / 10 and _log_chance(x[:length]) < _CERTAIN
 
 
 def _sorted_length(x: Array) -> int:

@@ -1,14 +1,17 @@
-"""The Bayes factor of one sample. Monitoring reuses the parts on prior sensitivity."""
+"""The Bayes factor of one sample. Monitoring reuses its sentences, tables and plots."""
 
+import math
+from collections.abc import Iterator
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from stopwise import catalog
+from stopwise.monitoring.descriptives import Descriptive
 from stopwise.monitoring.evidence import WIDTHS, Evidence
 from stopwise.views import figures, words
-from stopwise.views.hypotheses import describe_prior, short_prior
+from stopwise.views.hypotheses import describe_prior, effect_of, short_prior
 from stopwise.views.summary import Column, Summary, Table
 
 if TYPE_CHECKING:
@@ -16,6 +19,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _WIDTH_LABEL = "Width of the prior, relative to the chosen one"
+_MODERATE = math.log(3)
 
 
 def summarise(result: Evidence) -> Summary:
@@ -26,27 +30,28 @@ def summarise(result: Evidence) -> Summary:
         for key in test.statistics
         if (value := result.statistics.get(key)) is not None
     )
-    posterior = [words.posterior_sentence(test, result.posterior)] if result.posterior else []
-    found = [words.evidence_sentence(result.log_bf), *posterior, *sensitivity_sentences(result)]
+    found = [words.evidence_sentence(result.log_bf), *findings(result)]
+    opposite = list(opposite_sentences(result))
     both = f"BF10 = {_precise(result.log_bf)}, BF01 = {_precise(-result.log_bf)}"
     return Summary(
         title="Bayes factor",
-        facts=[*words.facts(test, observed=True), ("Data", sample), ("Result", both)],
-        sentences=found,
+        facts=[
+            *words.facts(test, None, result.names, observed=True),
+            ("Data", sample),
+            ("Result", both),
+        ],
+        sentences=[*opposite, *found],
         tables=[sensitivity_table(result)],
         methods=" ".join(
             [
-                words.methods(test, observed=True),
+                words.methods(test, None, result.names, observed=True),
                 f"The data ({sample}) give {found[0]}",
+                *opposite,
                 *found[1:],
                 f"The analysis used {words.software()}.",
             ]
         ),
-        data=lambda: {
-            **catalog.record(test),
-            "statistics": result.statistics,
-            **evidence_data(result),
-        },
+        data=lambda: {**catalog.record(test), **evidence_data(result)},
     )
 
 
@@ -59,18 +64,134 @@ def _precise(log_bf: float) -> str:
 
 
 def evidence_data(result: Evidence) -> dict[str, Any]:
-    """Return the Bayes factor, posterior and sensitivity for JSON."""
+    """Return the Bayes factor, estimates, descriptives and sensitivity for JSON."""
     return {
+        "statistics": result.statistics if result.test.statistics else None,
         "log_bf10": result.log_bf,
         "bf10": result.bf10,
         "bf01": result.bf01,
         "evidence": words.evidence(result.log_bf),
         "posterior": result.posterior and asdict(result.posterior),
+        "estimate": result.estimate and asdict(result.estimate),
+        "opposite_effect": result.opposes_h1,
+        "descriptives": [asdict(one) for one in result.descriptives],
+        "higher": result.higher,
         "sensitivity": [
             {"width": width, "prior": describe_prior(other.test), "log_bf10": other.log_bf}
             for width, other in result.sensitivity.items()
         ],
     }
+
+
+def opposite_sentences(result: Evidence, data: str = "The data") -> Iterator[str]:
+    """Say so if the effect is clearly on the other side of a one-sided H1."""
+    if not result.opposes_h1:
+        return
+    test, found = result.test, result.estimate
+    which = f"{result.higher} is higher" if result.higher else ""
+    size = f"{test.model.effect_name} is about {words.number(found.median, 2)}" if found else ""
+    detail = ", and ".join(filter(None, [which, size]))
+    yield (
+        f"{data} show a clear effect in the opposite direction to H1{': ' * bool(detail)}{detail}. "
+        "Here, evidence for H0 does not mean that there is no effect."
+    )
+
+
+def findings(result: Evidence) -> Iterator[str]:
+    """Say what the data show, how large the effect is, and how far the prior matters."""
+    if described := _described(result):
+        yield described
+    if result.lacks_events:
+        same = "successes" if result.descriptives[0].mean == 0 else "failures"
+        yield (
+            f"With no {same} in either group there is no estimate of the effect, and the Bayes "
+            "factor rests on the prior for the base rate."
+        )
+    elif result.estimate:
+        yield _estimate_sentence(result)
+    yield from _sensitivity_sentences(result)
+
+
+def _described(result: Evidence) -> str:
+    compared = [one for one in result.descriptives if one.compared]
+    statistic = _test_statistic(result) if result.descriptives else ""
+    if len(compared) > 1:
+        measure = "mean" if compared[0].events is None else "rate of success"
+        rank = "higher" if len(compared) == 2 else "highest"
+        top = f"is {rank} for {result.higher}" if result.higher else f"is {rank} for none"
+        if not result.higher and len(compared) == 2:
+            top = "is the same for both"
+        each = [f"{one.name}, {_moments(one)}" for one in compared if len(compared) <= 6]
+        return f"The {measure} {top}{': ' * bool(each)}{'; '.join(each)}" + (
+            f"; {statistic}." if statistic else "."
+        )
+    if result.higher:
+        return f"The mean is higher for {result.higher}."
+    columns = result.descriptives[-result.test.model.layout.columns :][-2:]
+    each = [f"{one.name}, {_moments(one)}" for one in columns]
+    return f"Observed: {'; '.join(filter(None, [*each, statistic]))}." if each else ""
+
+
+def _moments(one: Descriptive) -> str:
+    if one.events is not None:
+        return f"{one.events:,} of {one.n:,} ({words.number(100 * one.mean, 3)}%)"
+    sd = "" if one.sd is None else f"SD = {words.number(one.sd)}, "
+    return f"M = {_mean(one)} ({sd}n = {one.n:,})"
+
+
+def _mean(one: Descriptive) -> str:
+    """Return the mean to four digits, or to as many as its spread needs."""
+    size = abs(one.mean) / one.sd if one.sd else 1
+    return words.number(one.mean, min(15, max(4, 3 + int(math.log10(max(1, size))))))
+
+
+def _test_statistic(result: Evidence) -> str:
+    """Return "t(58) = 2.31", for a test of raw data that has such a statistic."""
+    layout, found = result.test.model.layout, result.statistics if result.test.statistics else {}
+    counted = result.descriptives[: layout.groups] if layout.groups > 1 else result.descriptives[:1]
+    residual = sum(one.n for one in counted) - layout.groups - layout.columns + 1
+    labels = {
+        "t": f"t({residual})",
+        "r": f"r({residual})",
+        "f": f"F({layout.groups - 1}, {residual})",
+        "r2": "R²",
+        "r2_covariates": "R² of the covariates alone",
+    }
+    shown = (key for key in labels if key in found and (found[key] or key != "r2_covariates"))
+    return ", ".join(f"{labels[key]} = {words.number(found[key])}" for key in shown)
+
+
+def _estimate_sentence(result: Evidence) -> str:
+    test, found = result.test, result.estimate
+    assert found is not None
+    digits = 3
+    if (span := found.upper - found.lower) > 0:
+        digits += math.floor(math.log10(max(1, abs(found.median) / span)))
+    median, lower, upper = (
+        words.number(x, digits) for x in (found.median, found.lower, found.upper)
+    )
+    effect = effect_of(test, result.names if test.model.layout.groups == 2 else ())
+    prior = "Under H1" if found == result.posterior else "Under the prior without its truncation"
+    return (
+        f"{prior}, the posterior median of {effect} is {median}, with a "
+        f"{100 * found.level:g}% credible interval from {lower} to {upper}."
+    )
+
+
+def descriptives_table(result: Evidence, caption: str) -> Table:
+    rows = result.descriptives
+    columns = [
+        Column("name", "", [one.name for one in rows]),
+        Column("n", "n", [one.n for one in rows], "{:,}".format),
+    ]
+    if result.test.model.layout.binary:
+        columns.append(Column("events", "Successes", [one.events for one in rows], "{:,}".format))
+        columns.append(Column("mean", "Rate", [one.mean for one in rows], words.number))
+    else:
+        shown = {one.mean: _mean(one) for one in rows}
+        columns.append(Column("mean", "Mean", [one.mean for one in rows], shown.__getitem__))
+        columns.append(Column("sd", "SD", [one.sd for one in rows], words.number))
+    return Table(caption, columns, words.spaced(len(rows), 40))
 
 
 def sensitivity_table(result: Evidence) -> Table:
@@ -87,13 +208,14 @@ def sensitivity_table(result: Evidence) -> Table:
     )
 
 
-def sensitivity_sentences(result: Evidence) -> list[str]:
+def _sensitivity_sentences(result: Evidence) -> list[str]:
     """Return a sentence on how far the prior's width moves the evidence, if it can be varied."""
     if len(result.sensitivity) < 2:
         return []
     low, *_, high = sorted(other.log_bf for other in result.sensitivity.values())
     ends = (high, low) if high < 0 else (low, high)
-    flip = ", so the prior decides which hypothesis is favoured" if low < 0 < high else ""
+    decides = low <= -_MODERATE and high >= _MODERATE
+    flip = ", so the prior decides which hypothesis is favoured" if decides else ""
     return [
         f"With priors from {min(result.sensitivity):g} to {max(result.sensitivity):g} times as "
         f"wide it ranges from {' to '.join(words.bayes_factor(end, 3) for end in ends)}{flip}."
@@ -101,17 +223,17 @@ def sensitivity_sentences(result: Evidence) -> list[str]:
 
 
 def draw(result: Evidence, figure: "Figure") -> Any:
-    axes = figures.panels(figure, 2 if result.posterior else 1)
+    axes = figures.panels(figure, 2 if result.estimate else 1)
     draw_sensitivity(result, axes[0])
-    if result.posterior:
+    if result.estimate:
         _draw_posteriors(result, axes[1])
     return axes
 
 
 def draw_sensitivity(result: Evidence, axes: "Axes") -> None:
     """Draw the Bayes factor against the width of the prior."""
-    curve = result.under_widths(2.0 ** np.linspace(-2, 2, 33))
-    axes.plot(list(curve), [other.log_bf for other in curve.values()], color=figures.INK)
+    log_bfs = [other.log_bf for other in result.sensitivity.values()]
+    axes.plot(list(result.sensitivity), log_bfs, color=figures.INK, marker=".")
     label = f"chosen prior: {words.bayes_factor(result.log_bf)}"
     axes.plot(1, result.log_bf, "o", color=figures.H1, markersize=7, label=label)
     if abs(result.log_bf) < np.log(1000):  # further out, reaching down to 1 flattens the curve
@@ -125,12 +247,12 @@ def draw_sensitivity(result: Evidence, axes: "Axes") -> None:
 
 def _draw_posteriors(result: Evidence, axes: "Axes") -> None:
     for width, other in result.sensitivity.items():
-        if posterior := other.posterior:
+        if posterior := other.estimate:
             colour = figures.H1 if width == 1 else figures.INK
             axes.plot([width, width], [posterior.lower, posterior.upper], color=colour)
             axes.plot(width, posterior.median, "o", color=colour)
     axes.axhline(result.test.null_effect, color=figures.UNDECIDED, linewidth=0.8)
-    axes.set_title(f"Posterior median and {100 * result.level:g}% interval")
+    axes.set_title(f"Estimate and {100 * result.level:g}% interval")
     axes.set_ylabel(words.effect_label(result.test))
     _width_axis(axes)
 

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from stopwise.arrays import Array
-from stopwise.views.summary import Table
+from stopwise.views.summary import Column, Table
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
 _CHUNK = 10_000
@@ -26,6 +26,11 @@ def as_csv(table: Table) -> str:
         chunks = (_plain(column.values[start : start + _CHUNK]) for column in table.exported)
         writer.writerows(zip(*(map(_cell, chunk) for chunk in chunks), strict=True))
     return file.getvalue()
+
+
+def columns_as_csv(columns: Mapping[str, Array]) -> str:
+    """Return named columns as `as_csv` does."""
+    return as_csv(Table("", [Column(name, name, values) for name, values in columns.items()]))
 
 
 def as_json(data: Mapping[str, Any]) -> str:

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from stopwise import catalog
-from stopwise.errors import StopwiseError
 from stopwise.monitoring.evidence import Evidence
-from stopwise.monitoring.monitor import MonitorResult
+from stopwise.monitoring.result import MonitorResult
 from stopwise.monitoring.risk import EVERY_LOOK
-from stopwise.views import evidence, figures, words
+from stopwise.views import accounts, evidence, figures, words
+from stopwise.views.departures import with_departures
 from stopwise.views.summary import Column, Summary, Table
 
 if TYPE_CHECKING:
@@ -19,33 +19,35 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _LOOK = np.dtype([("n", int), ("row", int), ("log_bf10", float)])
-_STEPS = np.array(["continue", "stop for H1", "stop for H0", "inconclusive", "past the stop"], "O")
+_STEPS = ["continue", "stop for H1", "stop for H0", "inconclusive", "past the stop"]
+_ENDINGS = {"h1": 1, "h0": 2, "inconclusive": 3}
 
 
 def summarise(result: MonitorResult) -> Summary:
     test, sample, looks = result.test, result.sample, result.looks
-    names = sample.groups or sample.columns
     risk, risk_data = _risk(result)
     cautions = [*_order_cautions(result), *result.notes, *risk]
-    tables = [_looks_table(result)]
+    facts = [*words.facts(test, result.rule, sample.names, observed=True), ("Data", _data(result))]
+    tables = [_looks_table(result), evidence.descriptives_table(result.evidence, "All data")]
+    if not accounts.is_plain(sample.account):
+        facts.append(("Read", accounts.read_and_used(sample)))
+        tables.append(accounts.table(sample))
     if len(result.evidence.sensitivity) > 1:
         widths = evidence.sensitivity_table(result.evidence)
-        tables.append(replace(widths, caption=f"{widths.caption}, from all rows"))
-    final = result.evidence_at_end or result.evidence
-    return Summary(
+        tables.append(replace(widths, caption=f"{widths.caption}, from all data"))
+    answer = list(_answer(result))
+    summary = Summary(
         title="Monitoring",
-        facts=[*words.facts(test, result.rule, names, observed=True), ("Data", _data(result))],
-        sentences=list(_sentences(result)),
+        facts=facts,
+        sentences=[*answer, *_p_value(result)],
         tables=tables,
         cautions=cautions,
         methods=" ".join(
             [
-                words.methods(test, result.rule, names, observed=True),
+                words.methods(test, result.rule, sample.names, observed=True),
+                *accounts.methods(sample, result.study.data),
                 f"The data were {_data(result)}.",
-                *_outcome(result),
-                *_findings(
-                    final, "At that look, " if result.evidence_at_end else "With all data, "
-                ),
+                *answer,
                 *risk,
                 f"The analysis used {words.software()}.",
             ]
@@ -64,11 +66,13 @@ def summarise(result: MonitorResult) -> Summary:
             "sizes": sample.sizes,
             "success": sample.success,
             "rows_left_out": sample.left_out,
+            "account": accounts.data(sample),
             "sorted_by": result.sorted_by,
             "notes": cautions,
             "looks": np.rec.fromarrays([looks.n, looks.row, looks.log_bf], dtype=_LOOK),
         },
     )
+    return with_departures(summary, result.departures)
 
 
 def _data(result: MonitorResult) -> str:
@@ -77,92 +81,117 @@ def _data(result: MonitorResult) -> str:
         counts = [f"{n:,} in {name}" for n, name in zip(sample.sizes, sample.groups, strict=True)]
         what = f"{words.listing(sample.columns)} by {sample.group_column}: "
         text = (what if sample.group_column else "") + words.listing(counts)
+    elif sample.subjects:
+        text = f"{words.listing(sample.columns)} in {len(sample.rows):,} participants"
     else:
-        unit = words.unit(result.test) or "rows"
-        text = f"{len(sample.rows):,} {unit} of {words.listing(sample.columns)}"
+        unit = words.unit(result.test) or "observations"
+        text = (
+            f"{len(sample.rows):,} {unit} of {words.listing(sample.part_names or sample.columns)}"
+        )
     if sample.success is not None:
         text += f"; {sample.values.sum():,.0f} with the outcome {sample.success!r} (a success)"
     if sample.order_column:
         text += f"; in the order of {sample.order_column}"
-    if sample.left_out:
-        text += f"; {sample.left_out:,} left out for missing values"
     return text
 
 
-def _sentences(result: MonitorResult) -> Iterator[str]:
+def _answer(result: MonitorResult) -> Iterator[str]:
+    """Say what the rule decides, then what the data show at the end of the study or so far."""
+    whole, end = result.evidence, result.evidence_at_end
     yield from _outcome(result)
-    end = result.evidence_at_end
-    if end is None or end is result.evidence:
-        yield from _findings(result.evidence, "With all rows, ")
-    else:
-        yield from _findings(end, "At that look, ")
-        used = result.looks.used[-1 if result.stop is None else result.stop]
-        past = "last look" if result.stop is None else "stop"
-        yield (
-            f"The data go on past the {past} ({len(result.sample.rows) - used:,} more), which "
-            f"does not change the decision. With all rows, {words.bayes_factor(result.log_bf)}."
-        )
+    if end is None or end is whole:
+        yield from evidence.opposite_sentences(whole)
+        yield from _findings(whole, "With all data, ")
+        return
+    if whole.opposes_h1 and not end.opposes_h1:
+        yield from evidence.opposite_sentences(whole, "All data, with those that came later,")
+    yield from evidence.opposite_sentences(end)
+    yield from _findings(end, "At that look, ")
+    used = result.looks.used[-1 if result.stop is None else result.stop]
+    past = "last look" if result.stop is None else "stop"
+    yield (
+        f"The data go on past the {past} ({len(result.sample.rows) - used:,} more), which "
+        f"does not change the decision. With all data, {words.bayes_factor(result.log_bf)}."
+    )
+
+
+def _findings(found: Evidence, opening: str) -> Iterator[str]:
+    yield opening + words.evidence_sentence(found.log_bf)
+    yield from evidence.findings(found)
+
+
+def _p_value(result: MonitorResult) -> Iterator[str]:
     if (p := result.p_value) is not None:
         shown = f"is {words.number(p, 3)}" if p > 1e-300 else "is below 1e-300"
         yield f"The always-valid p-value, which allows for stopping at any time, {shown}."
 
 
-def _findings(found: Evidence, opening: str) -> Iterator[str]:
-    yield opening + words.evidence_sentence(found.log_bf)
-    yield from evidence.sensitivity_sentences(found)
-    if found.posterior:
-        yield words.posterior_sentence(found.test, found.posterior)
-
-
 def _outcome(result: MonitorResult) -> Iterator[str]:
     """Say what the rule decides."""
-    test, looks = result.test, result.looks
-    if result.stop is not None:
-        yield (
-            f"Stop for {str(result.decision).upper()}: the Bayes factor first crossed a boundary "
-            f"at n = {words.size(test, looks.n[result.stop])} "
-            f"(data row {looks.row[result.stop]:,})."
-        )
+    test, looks, sample = result.test, result.looks, result.sample
+    if (stop := result.stop) is not None:
+        place = f"data row {looks.row[stop]:,}"
+        if sample.subjects:
+            place = f"participant {sample.subjects[looks.used[stop] - 1]}"
+        at = f"at n = {words.size(test, looks.n[stop])} ({place})"
+        if result.decision == "inconclusive":
+            yield f"Inconclusive: the Bayes factor made the rule give up {at}."
+        else:
+            hypothesis = str(result.decision).upper()
+            yield f"Stop for {hypothesis}: the Bayes factor first crossed a boundary {at}."
     elif result.decision == "inconclusive":
         yield (
             f"Inconclusive: no boundary was crossed by the last look, at n = "
             f"{words.size(test, looks.n[-1])}."
         )
     elif n := result.next_look:
-        lacking = np.subtract(test.model.sizes(n), result.sample.sizes).astype(int)
-        places = [f" in {name}" for name in result.sample.groups] or [""]
+        lacking = np.subtract(test.model.sizes(n), sample.sizes).astype(int)
+        places = [f" in {name}" for name in sample.groups] or [""]
         more = [f"{k:,} more{place}" for k, place in zip(lacking, places, strict=True) if k > 0]
         so_far = "no look has crossed a boundary. The next" if looks.n.size else "the first look"
-        yield (f"Continue: {so_far} is at n = {words.size(test, n)}, after {words.listing(more)}.")
+        yield f"Continue: {so_far} is at n = {words.size(test, n)}, after {words.listing(more)}."
     elif result.rule:
         yield "No decision: the rows are not in the order of collection."
 
 
 def _order_cautions(result: MonitorResult) -> Iterator[str]:
-    if not result.in_order:
+    sample, sorted_by = result.sample, result.sorted_by
+    if sample.batch_ends is not None:
+        if result.rule and not result.in_order:
+            yield (
+                "Rows of counts do not show when each observation came, so no sequential decision "
+                "is made. Name a column of days or batches as `order`: looks then fall at the end "
+                "of each."
+            )
+    elif not result.in_order:
         yield (
-            f"The rows are sorted by {result.sorted_by}, so they are not in the order of "
-            "collection. The Bayes factor of all rows stands, but its path means nothing and no "
-            "sequential decision is made. Name a column of times or running numbers as `order`."
+            f"The rows are sorted by {sorted_by}, so they are not in the order of collection. The "
+            "Bayes factor of all rows stands, but its path means nothing and no sequential "
+            "decision is made. Name a column of times or running numbers as `order`."
         )
-    elif result.sorted_by and result.sample.order_column:
+    elif sorted_by and sample.order_column:
         yield (
-            f"In the order of {result.sample.order_column!r} the rows are sorted by "
-            f"{result.sorted_by}. Check that this is the order of collection."
+            f"In the order of {sample.order_column!r} the rows are sorted by {sorted_by}. Check "
+            "that this is the order of collection."
         )
-    elif result.sorted_by:
-        yield f"The rows are sorted by {result.sorted_by}, but no look so far depends on that."
+    elif sorted_by:
+        yield f"The rows are sorted by {sorted_by}. Check that this is the order of collection."
+    elif result.rule and len(sample.account.files) > 1 and not sample.order_column:
+        yield (
+            "The files count in the order of their names. If that is not the order of collection, "
+            "name a column of dates or running numbers as `order`: otherwise a new file can come "
+            "before the others and change earlier looks."
+        )
 
 
 def _risk(result: MonitorResult) -> tuple[list[str], dict[str, Any] | None]:
-    """Return the caution on stopping for H0, and its figures. It never stops the monitoring."""
-    try:
-        risk = result.at_small_effect
-    except StopwiseError as error:
-        caution = "Evidence for H0 does not show that there is no effect. How often this rule "
-        return [f"{caution}misses a small real one could not be computed: {error}"], None
+    """Return the caution on stopping for H0, and its figures."""
+    risk = result.risk
     if risk is None:
         return [], None
+    if isinstance(risk, str):
+        caution = "Evidence for H0 does not show that there is no effect. How often this rule "
+        return [f"{caution}misses a small real one could not be computed: {risk}"], None
     thinned = risk.stop_h0[EVERY_LOOK:].sum() > 1e-3
     caution = words.small_effect_caution(risk)
     if risk.method == "simulation":
@@ -179,27 +208,32 @@ def _risk(result: MonitorResult) -> tuple[list[str], dict[str, Any] | None]:
 
 
 def _looks_table(result: MonitorResult) -> Table:
-    looks, count, stop = result.looks, len(result.looks.n), result.stop
-    whole = "{:,}".format
-    columns = [Column("row", "Data row", looks.row, whole)]
-    groups = result.sample.groups
-    if result.rule or not groups:
-        heading = ("Planned " if groups else "") + words.n_label(result.test)
+    looks, sample, stop = result.looks, result.sample, result.stop
+    count, whole = len(looks.n), "{:,}".format
+    rows = Column("row", "Data row", looks.row, whole)
+    columns = [rows]
+    if sample.subjects:
+        last = np.array(sample.subjects, dtype=object)[looks.used - 1]
+        columns = [Column("subject", "Participant", last)]
+    if result.rule or not sample.groups:
+        heading = ("Planned " if sample.groups else "") + words.n_label(result.test)
         columns.append(Column("n", heading, looks.n, whole))
-    columns += [Column(f"n{j + 1}", name, looks.sizes[j], whole) for j, name in enumerate(groups)]
+    for j, name in enumerate(sample.groups):
+        columns.append(Column(f"n{j + 1}", name, looks.sizes[j], whole))
     columns.append(Column("log_bf10", "Bayes factor", looks.log_bf, words.bayes_factor))
     if result.decision:
         steps = np.zeros(count, dtype=int)
-        if stop is not None:
-            steps[stop], steps[stop + 1 :] = 1 if result.decision == "h1" else 2, 4
-        elif result.decision == "inconclusive":
-            steps[-1] = 3
-        columns.append(Column("decision", "Decision", _STEPS[steps]))
+        if result.decision in _ENDINGS:
+            end = count - 1 if stop is None else stop
+            steps[end], steps[end + 1 :] = _ENDINGS[result.decision], -1
+        columns.append(Column("decision", "Decision", np.array(_STEPS, dtype=object)[steps]))
     around_stop = [] if stop is None else [max(stop - 1, 0), stop]
     shown = words.spaced(count, 25 if count <= 25 else 12, around_stop)
     if not result.in_order:
-        shown = [look for look in shown if looks.used[look] == len(result.sample.rows)]
-    return Table(f"The Bayes factor at each {'look' if result.rule else 'row'}", columns, shown)
+        shown = [look for look in shown if looks.used[look] == len(sample.rows)]
+    each = "look" if result.rule else "participant" if sample.subjects else "row"
+    extra = [rows] if sample.subjects else []
+    return Table(f"The Bayes factor at each {each}", columns, shown, extra)
 
 
 def draw(result: MonitorResult, figure: "Figure") -> Any:
@@ -208,31 +242,66 @@ def draw(result: MonitorResult, figure: "Figure") -> Any:
     _draw_path(result, axes[0])
     if varied:
         evidence.draw_sensitivity(result.evidence, axes[1])
-        axes[1].set_title("Sensitivity to the prior (all rows)")
+        axes[1].set_title("Sensitivity to the prior (all data)")
     return axes
 
 
 def _draw_path(result: MonitorResult, axes: "Axes") -> None:
-    looks, stop, total = result.looks, result.stop, len(result.sample.rows)
+    """Draw the Bayes factor against the planned n or, without a rule, the n that the data match."""
+    test, rule, looks, stop = result.test, result.rule, result.looks, result.stop
+    shares = np.divide(test.model.sizes(10**6), 10**6)
+    if rule:
+        n, reached = looks.n, max([*looks.n[-1:], (result.sample.sizes / shares).min()])
+    else:
+        n, reached = looks.used / shares.sum(), len(result.sample.rows) / shares.sum()
     path = slice(None if stop is None else stop + 1)
-    marker = "." if len(looks.n) <= 60 else ""
+    marker = "." if len(n) <= 60 else ""
     colour, style = (figures.INK, "-") if result.in_order else (figures.UNDECIDED, ":")
-    axes.plot(looks.used[path], looks.log_bf[path], color=colour, ls=style, marker=marker)
+    axes.plot(n[path], looks.log_bf[path], color=colour, ls=style, marker=marker)
     if stop is not None:
-        if stop < len(looks.n) - 1:
-            later = looks.used[stop:], looks.log_bf[stop:]
+        if stop < len(n) - 1:
+            later = n[stop:], looks.log_bf[stop:]
             axes.plot(*later, color=figures.UNDECIDED, linewidth=1, label="past the stop")
-        colour = figures.H1 if result.decision == "h1" else figures.H0
-        label = f"stopped at n = {words.size(result.test, looks.n[stop])}"
-        axes.plot(looks.used[stop], looks.log_bf[stop], "o", color=colour, ms=8, label=label)
-    label = f"all rows: {words.bayes_factor(result.log_bf)}"
-    axes.plot(total, result.log_bf, "D", color=figures.INK, ms=5, label=label)
-    figures.thresholds(axes, result.rule)
-    sorted_title = "Sorted rows: this is not the study's history"
+        colour = {"h1": figures.H1, "h0": figures.H0}.get(str(result.decision), figures.UNDECIDED)
+        label = f"stopped at n = {words.size(test, n[stop])}"
+        axes.plot(n[stop], looks.log_bf[stop], "o", color=colour, ms=8, label=label)
+    label = f"all data: {words.bayes_factor(result.log_bf)}"
+    axes.plot(reached, result.log_bf, "D", color=figures.INK, ms=5, label=label)
+    axes.axhline(0, color=figures.UNDECIDED, linewidth=0.8)
+    if rule:
+        _draw_rule(result, axes, reached)
+    sorted_title = "Rows out of order: this is not the study's history"
     axes.set_title("The Bayes factor as the data came in" if result.in_order else sorted_title)
-    grouped = "Observations, all groups together" if result.sample.groups else None
-    axes.set_xlabel(grouped or words.n_label(result.test))
+    averaged = " (on average)" if result.sample.groups and not rule else ""
+    axes.set_xlabel(words.n_label(test) + averaged)
     axes.locator_params(axis="x", integer=True, nbins=6)
     axes.margins(y=0.12)
     axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.16), ncols=2)
     figures.bf_axis(axes)
+
+
+def _draw_rule(result: MonitorResult, axes: "Axes", reached: float) -> None:
+    """Draw the thresholds from the first look to the last, or to ten times the data so far."""
+    rule = result.rule
+    assert rule is not None
+    far = 10 * max(reached, rule.first)
+    end = rule.last if rule.last and rule.last <= far else max(reached, result.next_look or 0)
+    n = rule.looks_up_to(int(end)) if rule.by_look else np.array([rule.first, end])
+    bounds = rule.bounds(n)
+    lines = (
+        (bounds.h1, figures.H1, "--", "H1", "BF10"),
+        (bounds.h0, figures.H0, "-.", "H0", "BF01"),
+    )
+    for bound, colour, dashes, name, ratio in lines:
+        levels = np.unique(np.abs(bound[np.isfinite(bound)]))
+        if levels.size:
+            at = f"{ratio} ≥ {words.bf_value(levels[0])}" if levels.size == 1 else "by look"
+            marker = "_" if rule.by_look or rule.first == end else ""
+            style = {"color": colour, "ls": dashes, "lw": 1.2, "marker": marker, "ms": 12}
+            axes.plot(n, bound, **style, label=f"stop for {name}: {at}")
+    if (gives_up := np.isfinite(bounds.give_up_upper)).any():
+        lower = np.maximum(bounds.give_up_lower, np.maximum(bounds.h0, bounds.give_up_upper - 5))
+        ranges = n[gives_up], lower[gives_up], bounds.give_up_upper[gives_up]
+        axes.vlines(*ranges, color=figures.UNDECIDED, lw=5, alpha=0.4, label="give up")
+    if end == rule.last:
+        axes.axvline(end, color=figures.UNDECIDED, ls=":", lw=1, label=f"last look: n = {end:,}")

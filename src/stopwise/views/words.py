@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from stopwise import catalog
-from stopwise.evidence.test import Posterior, Test
+from stopwise.evidence.test import Test
 from stopwise.evidence.variants import ASSUMPTIONS
 from stopwise.rule import TIE, Rule
 from stopwise.views.hypotheses import (
@@ -115,19 +115,6 @@ def evidence_sentence(log_bf: float) -> str:
     return (
         f"{bayes_factor(log_bf)}: the data are {bf_value(abs(log_bf), 3)} times as likely under "
         f"{favoured} as under {other}, which is {evidence(log_bf)}."
-    )
-
-
-def posterior_sentence(test: Test, posterior: Posterior) -> str:
-    digits = 3
-    if (span := posterior.upper - posterior.lower) > 0:
-        digits += math.floor(math.log10(max(1, abs(posterior.median) / span)))
-    median, lower, upper = (
-        number(x, digits) for x in (posterior.median, posterior.lower, posterior.upper)
-    )
-    return (
-        f"Under H1, the posterior median of {test.model.effect_name} is {median}, with a "
-        f"{100 * posterior.level:g}% credible interval from {lower} to {upper}."
     )
 
 

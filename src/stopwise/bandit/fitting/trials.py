@@ -13,7 +13,6 @@ from stopwise.data.cells import is_number, matches
 from stopwise.data.reader import as_names, read_table
 from stopwise.data.table import DataTable, Labels
 from stopwise.errors import InputError
-from stopwise.monitoring.cautions import _missing_codes as missing_codes
 
 OPTIONAL = ("trial", "game", "forced", "group")
 MAX_PEOPLE = 10_000
@@ -97,7 +96,6 @@ def read_trials(
     payoffs, payoff = np.unique(outcome[rows], return_inverse=True)
     if payoffs.size < 2:
         raise InputError(f"Every outcome is {payoffs[0]:g}: there is nothing to learn.", "outcome")
-    notes += missing_codes(used["outcome"], outcome[rows])
     scale = float(abs(payoffs).max())
     events = Events.listing(len(arm_names), payoffs / (-scale if losses else scale), start / scale)
     event = (free[rows] * len(arm_names) + arm[rows]) * payoffs.size + payoff

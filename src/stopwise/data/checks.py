@@ -1,0 +1,119 @@
+"""Signs that a row is not one independent observation. Each is refused until the user says."""
+
+import re
+
+import numpy as np
+
+from stopwise.arrays import Array
+from stopwise.data import categories
+from stopwise.data.spec import DataSpec
+from stopwise.data.table import DataTable
+from stopwise.errors import InputError
+
+_NUMBERED = "(?:ids?|nr|no|num|number|code|name|index|idx)"
+_ID = re.compile(
+    "(?:(?:subject|subj|sub|participant|ppt|pp|person|patient|respondent|response(?=id)|individual"
+    "|user|visitor|customer|worker|prolific|animal|mouse|rat|proband|vpn?|record(?=id)"
+    f"|(?:student|child|case|client|sona|part)(?={_NUMBERED}))p?{_NUMBERED}?|[psu]?id|subjects)"
+)
+_COUNT = re.compile("n|nobs|nn|counts?|freq|frequency|frequencies|ncases|cellcount")
+_GROUP = re.compile("group|grp|condition|cond|arm|sex|gender")
+_CODINGS = ({0, 1}, {1, 2}, {-1, 1}, {-0.5, 0.5})
+_MANY = 50_000
+"""Past so many different IDs, those that differ only in case or spacing are not looked for."""
+OPENING = 6
+"""How many first rows tell codes from a sample, unless the first look comes sooner."""
+
+
+def describes_rows(name: str) -> bool:
+    """Whether a column's name suggests participants' IDs or counts."""
+    return _is_like(_ID, name) or _is_like(_COUNT, name)
+
+
+def _is_like(pattern: re.Pattern[str], name: str) -> bool:
+    return pattern.fullmatch(re.sub(r"[\W_]", "", name.lower())) is not None
+
+
+def check_rows_are_observations(spec: DataSpec, table: DataTable, rows: Array) -> None:
+    """Refuse several files, repeated IDs and ignored counts among `rows`, without a `subject`."""
+    if spec.subject is not None:
+        return
+    if len(table.files) > 1 and not spec.count:
+        ids = [repr(name) for name in table.names if _is_like(_ID, name)]
+        raise InputError(
+            f"There are {len(table.files):,} files. Say what a participant is: name the column of "
+            f"their IDs as `subject`{f' (perhaps {ids[0]})' if ids else ''}, give `subject=file` "
+            "if each file is one participant, or `subject=none` if each row is.",
+            "subject",
+        )
+    named = {table.name(name) for name in (*spec.measured, spec.group, spec.count) if name}
+    others = [name for name in table.columns if name not in named]
+    identified = [_check_ids(table, name, rows) for name in others if _is_like(_ID, name)]
+    if not spec.count and not any(identified):
+        for name in others:
+            if _is_like(_COUNT, name) and not (spec.order and name == table.name(spec.order)):
+                _check_counts(table, name, rows)
+
+
+def _check_ids(table: DataTable, column: str, rows: Array) -> bool:
+    """Refuse IDs that repeat, and return whether the column identifies the rows."""
+    which, cells = table.distinct(column)
+    if len(cells) > _MANY and np.bincount(which[rows] + 1)[1:].max(initial=0) < 2:
+        return True
+    ids = table.ids(column)
+    at = np.flatnonzero(rows & (ids.codes >= 0))
+    counts = np.bincount(ids.codes[at])
+    repeated = np.flatnonzero(counts > 1)
+    if not repeated.size:
+        return bool(at.size)
+    if len(ids.names) == 2 and categories.is_yes_no(ids.names) and not ids.names[0].isdigit():
+        return False
+    names = categories.quoted([ids.names[code] for code in repeated[:7]])
+    raise InputError(
+        f"Column {column!r} looks like participants' IDs, and repeats {names}: "
+        f"{ids.names[repeated[0]]!r:.40} is in {table.places(at[ids.codes[at] == repeated[0]])}. "
+        f"Each row would count as a person. Name {column!r} as `subject` to make each "
+        "participant one observation, remove rows that were entered twice, or give "
+        "`subject=none` if the rows are independent.",
+        "subject",
+    )
+
+
+def _check_counts(table: DataTable, column: str, rows: Array) -> None:
+    try:
+        counts = table.numbers(column, rows, analysed=False)[rows]
+    except InputError:
+        return
+    counts = counts[~np.isnan(counts)]
+    is_running_number = len(counts) > 2 and np.median(np.diff(np.sort(counts))) == 1
+    if (counts > 1).any() and (counts >= 0).all() and not ((counts % 1).any() or is_running_number):
+        raise InputError(
+            f"Column {column!r} looks like counts, but each row would be one observation. Name it "
+            "as `count` if a row stands for that many, or give `subject=none` if it stands for "
+            "one. Totals can also go straight into stopwise bf.",
+            "count",
+        )
+
+
+def check_not_group_codes(
+    names: tuple[str, ...], columns: list[Array], rows: int, remedy: str
+) -> None:
+    """Refuse two columns of which one seems to hold the group of the other's values.
+
+    The first `rows` decide, so that later ones can settle the doubt but not raise it.
+    """
+    for j in (0, 1):
+        codes, values = columns[j], columns[1 - j]
+        opening = values[~np.isnan(values)][:rows]
+        levels = set(np.unique(codes[~np.isnan(codes)])[:10].tolist())
+        named = _is_like(_GROUP, names[j]) and len(levels) <= 6
+        coding = levels if named else next((pair for pair in _CODINGS if levels <= pair), None)
+        if coding is None or not levels or len(opening) < rows or len(set(opening)) < min(3, rows):
+            continue
+        if named or sum(value not in coding for value in opening) > rows / 2:
+            raise InputError(
+                f"Column {names[j]!r} holds only {' and '.join(f'{x:g}' for x in sorted(levels))}, "
+                f"which look like the codes of groups. To compare {names[1 - j]!r} between them, "
+                f"name it as `value` and {names[j]!r} as `group` of a two-sample test. {remedy}",
+                "xy"[j],
+            )

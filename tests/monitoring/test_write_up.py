@@ -1,0 +1,133 @@
+"""What a result says about direction, size and departures. All data are simulated."""
+
+import math
+
+import numpy as np
+import pandas as pd
+import pytest
+from matplotlib.figure import Figure
+from scipy import stats
+
+import stopwise as sw
+
+ARMS = {"group": "arm", "treatment": "drug", "control": "placebo"}
+GREATER = sw.TwoSampleT(alternative="greater")
+MORE_CURED = sw.TwoProportions(alternative="greater")
+
+
+def trial(effect, rows=80):
+    rng = np.random.default_rng(0)
+    arm = np.resize(["placebo", "drug"], rows)
+    score = rng.normal(effect * (arm == "drug"))
+    return pd.DataFrame({"arm": arm, "score": score, "cured": score > 0})
+
+
+@pytest.mark.parametrize(("test", "value"), [(GREATER, "score"), (MORE_CURED, "cured")])
+@pytest.mark.parametrize("effect", [1.5, -1.5])
+def test_greater_always_means_treatment_above_control(test, value, effect):
+    data = trial(effect)
+    result = sw.monitor(test, data, value=value, **ARMS)
+    higher = "drug" if effect > 0 else "placebo"
+    assert np.sign(result.log_bf) == np.sign(result.estimate.median) == np.sign(effect)
+    assert result.summary().data()["higher"] == higher
+    assert f"is higher for {higher}" in result.summary().methods
+    assert ("opposite direction" in result.summary().sentences[0]) == (effect < 0)
+    wide = {arm: data[value][data.arm == arm].to_numpy() for arm in ("placebo", "drug")}
+    side_by_side = sw.monitor(test, wide, treatment="drug", control="placebo")
+    assert side_by_side.log_bf == pytest.approx(result.log_bf)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"value": "cured", "group": "arm", "groups": ["drug", "placebo"]},
+        {"value": "cured", "group": "arm"},
+        {"x": "cured", "y": "also"},
+    ],
+)
+def test_a_directional_test_of_proportions_needs_treatment_and_control(options):
+    with pytest.raises(sw.InputError, match="`treatment` and `control`"):
+        sw.monitor(MORE_CURED, trial(1).assign(also=True), **options)
+
+
+def test_descriptives_are_those_of_the_stop_and_of_all_data():
+    data = trial(2)
+    result = sw.monitor(GREATER, data, sw.Rule(10, h0=None), value="score", **ARMS)
+    for found, rows in [(result.evidence_at_end, data[:20]), (result.evidence, data)]:
+        expected = rows.groupby("arm").score.agg(["size", "mean", "std"])
+        np.testing.assert_allclose([(d.n, d.mean, d.sd) for d in found.descriptives], expected)
+    t = stats.ttest_ind(data.score[1:20:2], data.score[:20:2]).statistic
+    assert f"t(18) = {t:.4g}" in result.summary().methods
+
+
+def test_other_layouts_state_their_statistic():
+    x, y, z = np.random.default_rng(0).normal(size=(3, 15)) + np.c_[[0, 2, 1]]
+    paired = str(sw.monitor(sw.PairedT(), x=x, y=y))
+    assert "higher for y" in paired
+    assert f"{stats.ttest_rel(x, y).statistic:.4g}" in paired
+    anova = sw.monitor(sw.Anova(3), {"a": x, "b": y, "c": z}, groups=list("abc")).summary().methods
+    assert f"F(2, 42) = {stats.f_oneway(x, y, z).statistic:.4g}" in anova
+    assert "highest for b" in anova
+    assert "r(13) = " in sw.monitor(sw.Correlation(), x=x, y=y).summary().methods
+
+
+@pytest.mark.parametrize("side", [1, -1])
+def test_the_estimate_does_not_hide_harm(side):
+    test = sw.TwoSampleT(alternative="greater" if side > 0 else "less")
+    found = sw.bayes_factor(test, t=-4 * side, n=24)
+    assert found.estimate == sw.bayes_factor(sw.TwoSampleT(), t=-4 * side, n=24).posterior
+    assert side * found.estimate.median == pytest.approx(-1.04, abs=0.02)
+    assert side * found.posterior.lower > 0
+    assert "opposite direction" in found.summary().sentences[0]
+    assert not sw.bayes_factor(test, t=-1 * side, n=24).opposes_h1
+
+
+def test_a_narrow_prior_does_not_hide_harm():
+    test = sw.TwoSampleT(sw.Normal(0.5, 0.05), alternative="greater")
+    assert sw.bayes_factor(test, t=-4, n=24).opposes_h1
+
+
+@pytest.mark.parametrize("rate", [0, 1])
+def test_no_estimate_without_events(rate):
+    counts = {"successes1": 200 * rate, "n1": 200, "successes2": 1000 * rate, "n2": 1000}
+    found = sw.bayes_factor(sw.TwoProportions(), **counts)
+    assert found.summary().data()["estimate"] is None
+    assert "no estimate" in found.summary().methods
+    assert "median" not in str(found)
+
+
+def test_a_study_names_the_groups_of_summary_statistics():
+    study = sw.Study(GREATER, treatment="drug", control="placebo")
+    assert "higher for placebo" in str(sw.bayes_factor(study, t=-1, n=20))
+
+
+def test_the_prior_is_said_to_decide_only_if_a_conclusion_changes():
+    assert "prior decides" not in str(sw.bayes_factor(sw.TwoSampleT(), t=2.3, n=60))
+    assert "prior decides" in str(sw.bayes_factor(sw.TwoSampleT(), t=2.76, n=4000))
+
+
+def test_departures_are_named():
+    study = sw.Study(sw.TwoSampleT(), sw.Rule(10, h0=None), value="score", **ARMS)
+    assert sw.monitor(study, trial(1)).summary().data()["departures"] == []
+    result = sw.monitor(study, trial(1), sw.Rule(10, h1=3, h0=None), where="score > -1")
+    assert [one["setting"] for one in result.summary().data()["departures"]] == ["h1", "where"]
+    assert "h1 = 3" in str(result)[:200]
+    assert "h1 = 3" in result.summary().methods
+
+
+def test_the_plot_follows_the_plan():
+    rule = sw.Rule(10, 100, 10, h1=6, h0=None)
+    path, _ = sw.monitor(GREATER, trial(0), rule, value="score", **ARMS).plot(Figure())
+    assert path.lines[0].get_xdata().tolist() == [10, 20, 30, 40]
+    assert (path.get_xlabel(), path.get_xlim()[1] > 100) == ("n per group", True)
+    threshold = next(line for line in path.lines if line.get_label() == "stop for H1: BF10 ≥ 6")
+    np.testing.assert_allclose(threshold.get_ydata(), math.log(6))
+
+
+def test_thresholds_by_look_and_giving_up():
+    rule = sw.Rule(looks=[10, 20, 40], h1=[None, 10, 10], h0=None, give_up=[None, (0, 5), None])
+    result = sw.monitor(GREATER, trial(0), rule, value="score", **ARMS)
+    assert (result.decision, result.stopped_at) == ("inconclusive", 20)
+    assert result.to_frame().decision.tolist() == ["continue", "inconclusive", "past the stop"]
+    assert "give up" in [text.get_text() for text in result.plot(Figure())[0].legend_.texts]
+    assert sw.monitor(GREATER, trial(3), rule, value="score", **ARMS).stopped_at == 20
