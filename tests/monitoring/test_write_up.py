@@ -5,10 +5,12 @@ import math
 import numpy as np
 import pandas as pd
 import pytest
+from click.testing import CliRunner
 from matplotlib.figure import Figure
 from scipy import stats
 
 import stopwise as sw
+from stopwise.cli.main import main
 
 ARMS = {"group": "arm", "treatment": "drug", "control": "placebo"}
 GREATER = sw.TwoSampleT(alternative="greater")
@@ -99,6 +101,26 @@ def test_no_estimate_without_events(rate):
 def test_a_study_names_the_groups_of_summary_statistics():
     study = sw.Study(GREATER, treatment="drug", control="placebo")
     assert "higher for placebo" in str(sw.bayes_factor(study, t=-1, n=20))
+
+
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [
+        (
+            "two-sample-t --treatment drug --control placebo",
+            "mean of drug is above that of placebo",
+        ),
+        ("proportions --treatment drug --control placebo", "in drug is above that in placebo"),
+        ("paired-t --x after --y before", "the mean of after − before is above 0"),
+        ("paired-t --value rt --subject id --within cue=0,1", "rt (cue 0 − 1) is above 0"),
+        ("z --value rt --where rt>0.2", "kept only if rt>0.2"),
+    ],
+)
+def test_a_preregistration_uses_the_names(options, expected):
+    command = f"design {options} --alternative greater --looks 20,40 --effect 0.5 --methods"
+    methods = " ".join(CliRunner().invoke(main, command.split()).stdout.split())
+    assert expected in methods
+    assert "group 1" not in methods
 
 
 def test_the_prior_is_said_to_decide_only_if_a_conclusion_changes():

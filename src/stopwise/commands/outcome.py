@@ -7,7 +7,9 @@ from functools import cached_property
 
 from stopwise.presentable import Presentable
 from stopwise.study.design import Departure, Design
+from stopwise.study.study import Study
 from stopwise.views.departures import with_departures
+from stopwise.views.registered import with_data_plan
 from stopwise.views.summary import Summary
 
 
@@ -30,7 +32,10 @@ class Outcome:
     @cached_property
     def summary(self) -> Summary:
         """The result in words and tables, with the departures."""
-        summary = with_departures(self.result.summary(), self.departures)
+        summary = self.result.summary()
+        if isinstance(self.study, Study) and self.result.view not in ("monitor", "evidence"):
+            summary = with_data_plan(summary, self.study)
+        summary = with_departures(summary, self.departures)
         if not self.simulated:
             return summary
         return replace(

@@ -76,6 +76,15 @@ def factors(argument: str, given: str | Iterable[str] | Mapping[object, Levels])
     return found
 
 
+def score_name(column: str, within: Iterable[Factor]) -> str:
+    """Return "rt (congruent 0 − 1)"."""
+    terms = [
+        f"{factor.column} {' − '.join(factor.levels)}" if factor.is_difference else str(factor)
+        for factor in within
+    ]
+    return f"{column} ({' × '.join(terms)})" if terms else column
+
+
 def _typed_levels(argument: str, text: str) -> tuple[list[str], list[float]]:
     parts = [name.rpartition(":") for name in notation.parse_names(argument, text)]
     if not any(colon for _, colon, _ in parts):

@@ -7,6 +7,7 @@ import numpy as np
 from stopwise.arrays import Array
 from stopwise.data import categories, checks, counts, participants
 from stopwise.data.columns import check_columns, is_side_by_side
+from stopwise.data.factors import score_name
 from stopwise.data.selection import MISSING, Account, Selection
 from stopwise.data.spec import DataSpec, control_is_first
 from stopwise.data.table import DataTable, Labels
@@ -137,7 +138,7 @@ def sample_of(
     part_names: tuple[str, ...] = ()
     if spec.within:
         part_names = participants.cell_names(spec.within_factors)
-        names = (*names[:-1], _score_name(names[-1], spec))
+        names = (*names[:-1], score_name(names[-1], spec.within_factors))
     elif test.model.layout.kind == "difference" and len(names) == 2:
         _check_pairs(names, found.values, opening)
         difference = participants.contrast(found.values, np.array([1, -1]))
@@ -288,15 +289,6 @@ def _check_one_outcome(subjects: Labels, who: Array, outcome: Array) -> None:
             "compares each participant's share of successes, or choose one row with `where`.",
             "subject",
         )
-
-
-def _score_name(column: str, spec: DataSpec) -> str:
-    """Return "rt (congruent 0 − 1)"."""
-    terms = [
-        f"{factor.column} {' − '.join(factor.levels)}" if factor.is_difference else str(factor)
-        for factor in spec.within_factors
-    ]
-    return f"{column} ({' × '.join(terms)})"
 
 
 def _check_pairs(names: tuple[str, ...], pairs: Array, opening: int) -> None:

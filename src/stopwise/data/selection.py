@@ -83,7 +83,7 @@ class Selection:
             meets = (self._participants_meeting if one.summary else self._rows_meeting)(
                 one, is_analysed
             )
-            self.leave_out(f"not {one.text}", ~meets, report_none=True)
+            self.leave_out(f"failed {one.text}", ~meets, report_none=True)
             if not self.kept.any():
                 raise InputError(
                     f"No row is left after {one.text!r} in `where`. {self._contents(one)}", "where"

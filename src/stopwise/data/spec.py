@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, fields
 from typing import Any
 
 from stopwise import notation
-from stopwise.data.factors import Factor, factors
+from stopwise.data.factors import Factor, factors, score_name
 from stopwise.data.reading import Reading, as_names
 from stopwise.data.where import Comparison
 from stopwise.errors import InputError, choice
@@ -150,6 +150,16 @@ class DataSpec(Reading):
         names = (self.treatment, self.control)
         return names[::-1] if control_is_first(test) else names
 
+    def names(self, test: Test) -> tuple[str, ...]:
+        """Return what the hypothesis of `test` is about, as far as it is named."""
+        layout, columns = test.model.layout, self.measured
+        if layout.groups > 1:
+            side_by_side = not self.group and len(columns) == layout.groups
+            return self.group_names(test) or columns * side_by_side
+        if not columns or (layout.kind == "predictors" and len(columns) != layout.columns):
+            return ()
+        return (*columns[:-1], score_name(columns[-1], self.within_factors))
+
     def check(self, test: Test) -> None:
         """Refuse names that do not suit `test`. Columns may still be left to name."""
         count = test.model.layout.groups
@@ -184,4 +194,6 @@ def _texts(argument: str, given: object) -> tuple[str, ...]:
     """Return one name, several or None as a tuple of text."""
     if isinstance(given, set | frozenset):
         raise InputError(f"`{argument}` must be a list: a set has no order.", argument)
+    if isinstance(given, dict):
+        raise InputError(f"`{argument}` must be text or a list, not a table of keys.", argument)
     return as_names(given)

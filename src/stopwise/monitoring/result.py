@@ -50,7 +50,7 @@ class MonitorResult(Presentable):
     >>> data = {"id": [1, 1, 2, 2, 3, 3], "rt": [0.5, 0.7, 0.4, 9.0, 0.8, 0.6]}
     >>> result = sw.monitor(sw.OneSampleT(), data, value="rt", subject="id", where="rt < 3")
     >>> result.account.exclusions
-    (Exclusion(reason='not rt < 3', rows=1, participants=()),)
+    (Exclusion(reason='failed rt < 3', rows=1, participants=()),)
     >>> result.scores()["score"].tolist()
     [0.6, 0.4, 0.7]
     """

@@ -207,7 +207,9 @@ class Repeated(Syntax):
     def write(self, value: Sequence[object]) -> list[str]:
         return [text for item in value for text in self.item.write(item)] or [""]
 
-    def load(self, name: str, stored: object) -> tuple[object, ...]:
+    def load(self, name: str, stored: object) -> object:
+        if isinstance(stored, dict):  # such as within = {dose = ["low", "high"]}
+            return stored
         items = stored if isinstance(stored, list) else [stored]
         return tuple(self.item.load(name, item) for item in items)
 

@@ -113,36 +113,37 @@ def findings(result: Evidence) -> Iterator[str]:
 
 
 def _described(result: Evidence) -> str:
-    compared = [one for one in result.descriptives if one.compared]
-    statistic = _test_statistic(result) if result.descriptives else ""
-    if len(compared) > 1:
-        measure = "mean" if compared[0].events is None else "rate of success"
-        rank = "higher" if len(compared) == 2 else "highest"
-        top = f"is {rank} for {result.higher}" if result.higher else f"is {rank} for none"
-        if not result.higher and len(compared) == 2:
-            top = "is the same for both"
-        each = [f"{one.name}, {_moments(one)}" for one in compared if len(compared) <= 6]
-        return f"The {measure} {top}{': ' * bool(each)}{'; '.join(each)}" + (
-            f"; {statistic}." if statistic else "."
-        )
-    if result.higher:
-        return f"The mean is higher for {result.higher}."
-    columns = result.descriptives[-result.test.model.layout.columns :][-2:]
-    each = [f"{one.name}, {_moments(one)}" for one in columns]
-    return f"Observed: {'; '.join(filter(None, [*each, statistic]))}." if each else ""
+    """Say which group or condition is higher, or else what was observed, with the statistic."""
+    top, compared = result.higher, [one for one in result.descriptives if one.compared]
+    if not result.descriptives:
+        return f"The mean is higher for {top}." if top else ""
+    measure = "rate of success" if result.test.model.layout.binary else "mean"
+    ranked = sorted(compared, key=lambda one: -one.mean) or result.descriptives[-1:]
+    if not compared and result.test.model.layout.columns == 2:
+        ranked = result.descriptives[-2:]
+    each = [f"{one.name}, {_moments(one)}" for one in ranked]
+    if top and len(each) == 2:
+        text = f"The {measure} is higher for {each[0]}, than for {each[1]}"
+    elif top:
+        rest = f", then for {'; '.join(each[1:])}" if len(each) <= 6 else ""
+        text = f"The {measure} is highest for {each[0]}{rest}"
+    else:
+        text = f"Observed: {'; '.join(each[:6])}"
+    return "; ".join(filter(None, [text, _test_statistic(result)])) + "."
 
 
 def _moments(one: Descriptive) -> str:
     if one.events is not None:
         return f"{one.events:,} of {one.n:,} ({words.number(100 * one.mean, 3)}%)"
-    sd = "" if one.sd is None else f"SD = {words.number(one.sd)}, "
+    sd = "" if one.sd is None else f"SD = {words.number(one.sd, 3)}, "
     return f"M = {_mean(one)} ({sd}n = {one.n:,})"
 
 
 def _mean(one: Descriptive) -> str:
-    """Return the mean to four digits, or to as many as its spread needs."""
-    size = abs(one.mean) / one.sd if one.sd else 1
-    return words.number(one.mean, min(15, max(4, 3 + int(math.log10(max(1, size))))))
+    """Return the mean to as many decimals as its standard deviation is shown with."""
+    if not one.sd:
+        return words.number(one.mean, 6)
+    return words.number(round(one.mean, 2 - math.floor(math.log10(one.sd))), 15)
 
 
 def _test_statistic(result: Evidence) -> str:
@@ -190,7 +191,7 @@ def descriptives_table(result: Evidence, caption: str) -> Table:
     else:
         shown = {one.mean: _mean(one) for one in rows}
         columns.append(Column("mean", "Mean", [one.mean for one in rows], shown.__getitem__))
-        columns.append(Column("sd", "SD", [one.sd for one in rows], words.number))
+        columns.append(Column("sd", "SD", [one.sd for one in rows], lambda x: words.number(x, 3)))
     return Table(caption, columns, words.spaced(len(rows), 40))
 
 

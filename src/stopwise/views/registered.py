@@ -1,0 +1,51 @@
+"""The planned analysis of the data, for results that know only the test and the rule."""
+
+from dataclasses import replace
+
+from stopwise.data.spec import BY_FILE, DataSpec
+from stopwise.study.study import Study
+from stopwise.views import words
+from stopwise.views.hypotheses import hypothesis, null_hypothesis
+from stopwise.views.summary import Summary
+
+
+def with_data_plan(summary: Summary, study: Study) -> Summary:
+    """Return `summary` with the study's names in its hypotheses, and its filters in the methods."""
+    test, names = study.test, study.data.names(study.test)
+    renamed = {describe(test): describe(test, names) for describe in (hypothesis, null_hypothesis)}
+    if study.groups:
+        renamed[" in group 1"] = f" in {study.groups[0]}"
+    plan = " ".join(_sentences(study.data))
+
+    def named(text: str) -> str:
+        for general, specific in renamed.items():
+            text = text.replace(general, specific) if general and specific else text
+        return text
+
+    def data() -> dict[str, object]:
+        found = summary.data().items()
+        return {k: methods if isinstance(x, str) and x == summary.methods else x for k, x in found}
+
+    methods = summary.methods and f"{named(summary.methods)} {plan}".strip()
+    return replace(
+        summary,
+        facts=[(label, named(text)) for label, text in summary.facts],
+        sentences=[named(sentence) for sentence in summary.sentences],
+        methods=methods,
+        data=data,
+    )
+
+
+def _sentences(spec: DataSpec) -> list[str]:
+    sentences = []
+    if spec.value and spec.group:
+        sentences.append(f"The outcome is {spec.value}, and {spec.group} gives the groups.")
+    if spec.success is not None:
+        sentences.append(f"The outcome {spec.success!r} counts as a success.")
+    if spec.where:
+        sentences.append(f"Data are kept only if {words.listing(spec.where)}.")
+    if spec.has_participants:
+        who = "one file each" if spec.subject == BY_FILE else f"by {spec.subject}"
+        cells = " in each condition, and those who lack one are left out" * bool(spec.within)
+        sentences.append(f"Participants ({who}) are scored by their {spec.summary}{cells}.")
+    return sentences
