@@ -5,12 +5,11 @@ import math
 import numpy as np
 import pandas as pd
 import pytest
-from click.testing import CliRunner
 from matplotlib.figure import Figure
 from scipy import stats
 
 import stopwise as sw
-from stopwise.cli.main import main
+from stopwise.commands.planning import Design
 
 ARMS = {"group": "arm", "treatment": "drug", "control": "placebo"}
 GREATER = sw.TwoSampleT(alternative="greater")
@@ -95,7 +94,7 @@ def test_no_estimate_without_events(rate):
     found = sw.bayes_factor(sw.TwoProportions(), **counts)
     assert found.summary().data()["estimate"] is None
     assert "no estimate" in found.summary().methods
-    assert "median" not in str(found)
+    assert "median" not in found.summary().methods
 
 
 def test_a_study_names_the_groups_of_summary_statistics():
@@ -117,15 +116,18 @@ def test_a_study_names_the_groups_of_summary_statistics():
     ],
 )
 def test_a_preregistration_uses_the_names(options, expected):
-    command = f"design {options} --alternative greater --looks 20,40 --effect 0.5 --methods"
-    methods = " ".join(CliRunner().invoke(main, command.split()).stdout.split())
+    kind, *typed = f"{options} --alternative greater --looks 20,40 --effect 0.5".split()
+    texts = {option[2:]: [text] for option, text in zip(typed[::2], typed[1::2], strict=True)}
+    methods = Design.from_texts(kind, texts).run().summary.methods
     assert expected in methods
     assert "group 1" not in methods
 
 
 def test_the_prior_is_said_to_decide_only_if_a_conclusion_changes():
-    assert "prior decides" not in str(sw.bayes_factor(sw.TwoSampleT(), t=2.3, n=60))
-    assert "prior decides" in str(sw.bayes_factor(sw.TwoSampleT(), t=2.76, n=4000))
+    for t, n, decides in [(2.2, 60, False), (2.76, 4000, True)]:
+        found = sw.bayes_factor(sw.TwoSampleT(), t=t, n=n)
+        assert found.sensitivity[4].log_bf < 0 < found.sensitivity[0.25].log_bf
+        assert ("prior decides" in found.summary().methods) == decides
 
 
 def test_departures_are_named():

@@ -7,8 +7,9 @@ import numpy as np
 from stopwise.arrays import Array
 from stopwise.data import categories
 from stopwise.data.spec import DataSpec
-from stopwise.data.table import DataTable
+from stopwise.data.table import DataTable, Labels
 from stopwise.errors import InputError
+from stopwise.evidence.test import Test
 
 _NUMBERED = "(?:ids?|nr|no|num|number|code|name|index|idx)"
 _ID = re.compile(
@@ -95,7 +96,7 @@ def _check_counts(table: DataTable, column: str, rows: Array) -> None:
         )
 
 
-def check_not_group_codes(
+def _check_not_group_codes(
     names: tuple[str, ...], columns: list[Array], rows: int, remedy: str
 ) -> None:
     """Refuse two columns of which one seems to hold the group of the other's values.
@@ -117,3 +118,23 @@ def check_not_group_codes(
                 f"name it as `value` and {names[j]!r} as `group` of a two-sample test. {remedy}",
                 "xy"[j],
             )
+
+
+def check_pairs(names: tuple[str, ...], pairs: Array, opening: int) -> None:
+    """Refuse pairs of which one column holds the codes of groups."""
+    if not np.isin(
+        pairs[:opening], np.arange(-10, 11)
+    ).all():  # ratings may well be 1 or 2 at first
+        remedy = "If they are pairs, give their differences as `value`."
+        _check_not_group_codes(names, list(pairs.T), opening, remedy)
+
+
+def check_two_samples(
+    test: Test, spec: DataSpec, names: tuple[str, ...], columns: list[Array], opening: int
+) -> None:
+    """Refuse the same in columns side by side, unless they are named as groups."""
+    labels = Labels(np.arange(0), names)
+    is_named = any(labels.get(name) is not None for name in spec.group_names(test))
+    if not is_named and len(names) == 2 and not test.model.layout.binary:
+        remedy = "If both columns are samples, name them in `groups`."
+        _check_not_group_codes(names, columns, opening, remedy)

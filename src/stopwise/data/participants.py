@@ -5,14 +5,22 @@ from functools import reduce
 from itertools import product
 
 import numpy as np
-import pandas as pd
 
 from stopwise.arrays import Array
+from stopwise.data import categories
 from stopwise.data.factors import Factor
+from stopwise.data.observations import (
+    Observations,
+    summarised,
+)
+from stopwise.data.selection import Selection
 from stopwise.data.spec import BY_FILE, DataSpec
 from stopwise.data.table import DataTable, Labels
 from stopwise.errors import InputError
+from stopwise.evidence.test import Test
 
+MAX_CELLS = 20_000_000
+"""The most participants times cells of `within`."""
 _ROUNDING = 4 * np.finfo(float).eps
 
 
@@ -27,13 +35,6 @@ def subjects_of(spec: DataSpec, table: DataTable) -> Labels | None:
             "`subject=file` needs files. Name the column of participants' IDs.", "subject"
         )
     return Labels(table.file, table.files)
-
-
-def summarised(values: Array, codes: Array, count: int, summary: str) -> Array:
-    """Return a `summary` of the `values` for each of `count` codes, without NaN and the code -1."""
-    keys = pd.Categorical.from_codes(codes, pd.RangeIndex(count), validate=False)
-    grouped = pd.Series(values, copy=False).groupby(keys, observed=False)
-    return grouped.agg("std" if summary == "sd" else summary).to_numpy(dtype=float, copy=True)
 
 
 def one_label_each(
@@ -79,3 +80,67 @@ def contrast(cells: Array, weights: Array) -> Array:
     scores = (cells * weights).sum(axis=1)
     rounding = _ROUNDING * np.abs(cells * weights).max(axis=1, initial=0)
     return np.where(np.abs(scores - scores[:1]) <= rounding + rounding[:1], scores[:1], scores)
+
+
+def by_participant(
+    test: Test, spec: DataSpec, selection: Selection, found: Observations, notes: list[str]
+) -> Observations:
+    """Summarise each participant's rows. `within` splits the outcome, and no other column."""
+    table, subjects = selection.table, selection.subjects
+    assert subjects is not None
+    people, factors = len(subjects.names), spec.within_factors
+    cell, cells = np.zeros(len(table), dtype=int), 1
+    for factor in factors:
+        if (cells := cells * len(factor.levels)) * people > MAX_CELLS:
+            raise InputError(f"`within` makes over {MAX_CELLS:,} cells in all.", "within")
+        labels = table.labels(factor.column, factor.levels)
+        levels = [labels.find(level, "within") for level in factor.levels]
+        if len(set(levels)) < len(levels):
+            raise InputError(f"`within` names a level of {factor.column!r} twice.", "within")
+        level = selection.leave_out_others(factor.column, labels, levels)
+        selection.leave_out(f"no {table.name(factor.column)}", level < 0)
+        cell = cell * len(factor.levels) + level
+    selection.require_any()
+    found = found[selection.kept[found.rows]]
+    who = subjects.codes[found.rows].astype(int)
+    if test.model.layout.binary:
+        _check_one_outcome(subjects, who, found.values[:, -1])
+    *others, outcome = found.values.T
+    values = [summarised(x, who, people, spec.summary) for x in others]
+    parts = summarised(
+        outcome, who * cells + cell[found.rows], people * cells, spec.summary
+    ).reshape(people, cells)
+    weights = cell_weights(factors) if factors else np.ones(1)
+    complete = ~np.isnan(np.column_stack([*values, parts[:, weights != 0]])).any(axis=1)
+    lacking = "the participant lacks a " + ("cell" if factors else "column")
+    selection.leave_out(lacking, ~complete[subjects.codes])
+    selection.require_any()
+
+    kept = np.flatnonzero(complete)
+    score = contrast(parts[kept][:, weights != 0], weights[weights != 0])
+    group, first = np.zeros(people, dtype=np.int32), np.zeros(people + 1, dtype=int)
+    group[who] = found.group
+    first[subjects.codes[::-1]] = np.arange(len(table))[::-1]
+    if len(table.files) > 1:
+        spread = np.unique(who[table.file[found.rows] != table.file[first[who]]])
+        if spread.size:
+            names = categories.quoted([subjects.names[code] for code in spread[:7]])
+            notes.append(f"Rows in different files were taken as one participant's: {names}.")
+    return Observations(
+        values=np.column_stack([*(x[kept] for x in values), score]),
+        parts=parts[kept, : cells if factors else 0],
+        group=group[kept],
+        rows=first[kept],
+        trials=np.bincount(who, minlength=people)[kept],
+    )
+
+
+def _check_one_outcome(subjects: Labels, who: Array, outcome: Array) -> None:
+    share = summarised(outcome, who, len(subjects.names), "mean")
+    if (mixed := (share > 0) & (share < 1)).any():
+        raise InputError(
+            f"Participant {subjects.names[mixed.argmax()]!r:.60} has both successes and failures, "
+            "and this test takes one outcome from each. Use a t-test, which with `subject` "
+            "compares each participant's share of successes, or choose one row with `where`.",
+            "subject",
+        )

@@ -9,7 +9,7 @@ import numpy as np
 from stopwise.arrays import Array
 from stopwise.data import categories
 from stopwise.data.categories import quoted
-from stopwise.data.participants import summarised
+from stopwise.data.observations import summarised
 from stopwise.data.table import DataTable, Labels
 from stopwise.data.where import Comparison
 from stopwise.errors import InputError, suggest
