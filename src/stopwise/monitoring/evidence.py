@@ -153,7 +153,8 @@ def bayes_factor(
     """
     names: tuple[str, ...] = ()
     if isinstance(test, Study):
-        test, names = test.test, test.data.names(test.test)
+        names = test.data.names(test.test)
+        test = test.test
     if not isinstance(test, Test):
         raise InputError("`test` must be a test, such as TwoSampleT().", "test")
     checked = checked_statistics(test, statistics)

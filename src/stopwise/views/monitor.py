@@ -297,8 +297,8 @@ def _draw_rule(result: MonitorResult, axes: "Axes", reached: float) -> None:
         if levels.size:
             at = f"{ratio} ≥ {words.bf_value(levels[0])}" if levels.size == 1 else "by look"
             marker = "_" if rule.by_look or rule.first == end else ""
-            style = {"color": colour, "ls": dashes, "lw": 1.2, "marker": marker, "ms": 12}
-            axes.plot(n, bound, **style, label=f"stop for {name}: {at}")
+            label = f"stop for {name}: {at}"
+            axes.plot(n, bound, color=colour, ls=dashes, lw=1.2, marker=marker, ms=12, label=label)
     if (gives_up := np.isfinite(bounds.give_up_upper)).any():
         lower = np.maximum(bounds.give_up_lower, np.maximum(bounds.h0, bounds.give_up_upper - 5))
         ranges = n[gives_up], lower[gives_up], bounds.give_up_upper[gives_up]
