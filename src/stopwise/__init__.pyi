@@ -17,11 +17,12 @@ from .errors import InputError as InputError
 from .errors import StopwiseError as StopwiseError
 from .evidence.binomial import Binomial as Binomial
 from .evidence.correlation import Correlation as Correlation
+from .evidence.groups import Contrast as Contrast
+from .evidence.groups import TwoSampleT as TwoSampleT
 from .evidence.linear import Anova as Anova
 from .evidence.linear import Regression as Regression
 from .evidence.means import OneSampleT as OneSampleT
 from .evidence.means import PairedT as PairedT
-from .evidence.means import TwoSampleT as TwoSampleT
 from .evidence.means import ZTest as ZTest
 from .evidence.proportions import TwoProportions as TwoProportions
 from .evidence.test import Structure as Structure

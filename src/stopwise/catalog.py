@@ -19,9 +19,10 @@ from stopwise.settings.fields import Setting, of_field
 from stopwise.settings.syntax import Text
 
 TESTS = {
-    "two-sample-t": "means.TwoSampleT",
+    "two-sample-t": "groups.TwoSampleT",
     "paired-t": "means.PairedT",
     "one-sample-t": "means.OneSampleT",
+    "contrast": "groups.Contrast",
     "z": "means.ZTest",
     "correlation": "correlation.Correlation",
     "binomial": "binomial.Binomial",

@@ -112,6 +112,11 @@ class EffectTest(Test):
     def _null_ends(self) -> Interval:
         return self.null_interval or (self.no_effect, self.no_effect)
 
+    @property
+    def _design_ends(self) -> Interval:
+        lower, upper = self._null_ends
+        return lower * self.design_unit, upper * self.design_unit
+
     @cached_property
     def _h1_region(self) -> Region:
         lower, upper = self._null_ends
@@ -141,13 +146,13 @@ class EffectTest(Test):
 
     @property
     def null_effect(self) -> float:
-        return self._null_ends[self.direction > 0] if self.null_interval else self.no_effect
+        return self._design_ends[self.direction > 0]
 
     @property
     def null_edges(self) -> tuple[float, ...]:
         if self.side or not self.null_interval:
             return (self.null_effect,)
-        return self.null_interval[:: -self.direction]
+        return self._design_ends[:: -self.direction]
 
     @property
     def typical_null(self) -> float:
@@ -160,7 +165,7 @@ class EffectTest(Test):
         return float(np.clip(effect, *self.model.effect_range))
 
     def in_h1(self, effect: float) -> bool:
-        lower, upper = self._null_ends
+        lower, upper = self._design_ends
         return (effect > upper and self.side >= 0) or (effect < lower and self.side <= 0)
 
     @property
@@ -193,12 +198,16 @@ class EffectTest(Test):
         return replace(self, original=statistics)
 
     def draw_effects(self, rng: np.random.Generator, studies: int) -> Array:
-        return np.clip(self.h1_prior.ppf(1 - rng.random(studies)), *self.model.effect_range)
+        return self._draw(self.h1_prior, rng, studies)
 
     def draw_null_effects(self, rng: np.random.Generator, studies: int) -> Array:
         if not self.null_interval:
             return super().draw_null_effects(rng, studies)
-        return np.clip(self.h0_prior.ppf(1 - rng.random(studies)), *self.model.effect_range)
+        return self._draw(self.h0_prior, rng, studies)
+
+    def _draw(self, prior: Prior, rng: np.random.Generator, studies: int) -> Array:
+        effects = prior.ppf(1 - rng.random(studies)) * self.design_unit
+        return np.clip(effects, *self.model.effect_range)
 
     # What one sample says
 
@@ -271,7 +280,7 @@ class EffectTest(Test):
         ends = [*self._null_ends, *(end for part in self._h1_region for end in part)]
         try:
             study = FrozenStatistics(checked_statistics(self, original))
-            self._likelihood_model.likelihood(**study)
+            replace(self, prior=prior, original=None).log_bf(**study)
         except InputError as error:
             raise InputError(f"In `original`, {str(error).replace('`', '')}", "original") from None
         posterior = Updated(prior, self._likelihood_model, study, (min(ends), max(ends)))

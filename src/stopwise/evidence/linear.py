@@ -5,14 +5,14 @@ from abc import abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
 from stopwise.arrays import Array, Numeric
-from stopwise.errors import number, positive_number, whole
+from stopwise.errors import choice, number, positive_number, whole
 from stopwise.evidence.test import Structure, Test
 from stopwise.models.anova import AnovaModel
 from stopwise.models.covariates import CovariateModel
@@ -59,9 +59,8 @@ class BlockTest(Test):
 class Regression(BlockTest):
     """Test whether `predictors` explain an outcome, beyond what any `covariates` do.
 
-    Each model has the JZS prior of Liang et al. (2008), and the Bayes factor against covariates is
-    the ratio of the two models' Bayes factors against the intercept (Rouder and Morey, 2012). The
-    effect is f, with f² = (R² − R²_covariates) / (1 − R²) in a normal population.
+    The tested coefficients have the JZS prior of Liang et al. (2008), and the covariates flat ones.
+    The effect is f, with f² = (R² − R²_covariates) / (1 − R²) in a normal population.
 
     Parameters
     ----------
@@ -73,6 +72,9 @@ class Regression(BlockTest):
         How many predictors both models have.
     base_r2 : float
         The true R² of the covariates alone. Only designs use it.
+    covariate_prior : {"flat", "jzs"}
+        With "jzs", each model has the JZS prior on all its coefficients, as in JASP and
+        BayesFactor (Rouder and Morey, 2012).
 
     Examples
     --------
@@ -97,33 +99,45 @@ class Regression(BlockTest):
     base_r2: float = field(
         default=0, metadata={"help": "The true R² of the covariates alone; only designs use it."}
     )
+    covariate_prior: Literal["flat", "jzs"] = field(
+        default="flat",
+        metadata={"help": "The prior on the covariates' coefficients; jzs matches JASP."},
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()
         p = whole("predictors", self.predictors, 1, MAX_PREDICTORS)
         q = whole("covariates", self.covariates, 0, MAX_PREDICTORS - p)
         base_r2 = number("base_r2", self.base_r2, 0, 0.99)
+        choice("covariate_prior", self.covariate_prior, ("flat", "jzs"))
         if base_r2 and not q:
             raise needs_covariates("base_r2")
         for name, value in {"predictors": p, "covariates": q, "base_r2": base_r2}.items():
             object.__setattr__(self, name, value)
 
+    @property
+    def _shrinks_covariates(self) -> bool:
+        return self.covariates > 0 and self.covariate_prior == "jzs"
+
     @cached_property
     def model(self) -> RegressionModel:
-        if self.covariates:
-            return CovariateModel(self.predictors, self.covariates, self.base_r2)
-        return MultipleCorrelationModel(self.predictors) if self.predictors > 1 else SlopeModel(1)
+        kind = MultipleCorrelationModel if self.predictors > 1 else SlopeModel
+        settings = self.predictors, self.covariates, self.base_r2
+        return CovariateModel(*settings) if self._shrinks_covariates else kind(*settings)
 
     def log_bf(self, r2: ArrayLike, n: ArrayLike, r2_covariates: ArrayLike | None = None) -> Array:
         """Return log BF10 for the R² of the full model, and that of the covariates alone."""
         r2, n, base = self.model.checked(r2, n, r2_covariates)
         p, q = self.predictors, self.covariates
-        full = self._against_intercept(r2 / (1 - r2), p + q, n)
-        return full - self._against_intercept(base / (1 - base), q, n) if q else full
+        if not self._shrinks_covariates:
+            return self._block((r2 - base) / (1 - r2), p, n, q)
+        return self._block(r2 / (1 - r2), p + q, n) - self._block(base / (1 - base), q, n)
 
-    def _against_intercept(self, odds: Any, p: int, n: Any) -> Array:
+    def _block(self, odds: Any, p: int, n: Any, flat: int = 0) -> Array:
+        """Return log BF10 for `p` predictors beyond the intercept and `flat` covariates."""
+
         def exact(odds: Any) -> Array:
-            return log_g_mixture(odds, p, n - p - 1, n * self.scale**2)
+            return log_g_mixture(odds, p, n - flat - p - 1, n * self.scale**2)
 
         if isinstance(odds, float) or np.ndim(n):
             return exact(odds)
@@ -131,7 +145,7 @@ class Regression(BlockTest):
         return interpolated(lambda x: exact(np.sinh(x) ** 2), position, tolerance=1e-10)
 
     def log_evidence_at(self, x: Array, n: Numeric) -> Array:
-        return self._against_intercept(np.sinh(x) ** 2, self.predictors, n)
+        return self._block(np.sinh(x) ** 2, self.predictors, n, self.covariates)
 
     def p_value(self, r2: ArrayLike, n: ArrayLike, r2_covariates: ArrayLike | None = None) -> Array:
         """Return the p-value of the F test."""
@@ -146,8 +160,8 @@ class Regression(BlockTest):
             nuisance = "the intercept, the covariates' coefficients and the standard deviation"
         return Structure(
             nuisance,
-            None if self.covariates else "shifts and changes of scale",
-            proper_nuisance_prior=bool(self.covariates),
+            None if self._shrinks_covariates else "shifts and changes of scale",
+            proper_nuisance_prior=self._shrinks_covariates,
             data_dependent_prior=True,
         )
 

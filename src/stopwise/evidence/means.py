@@ -1,21 +1,22 @@
-"""The z- and t-tests."""
+"""The z-test, and the t-tests of one sample."""
 
 import math
 from abc import abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property, partial
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
-from stopwise.arrays import Array
-from stopwise.errors import number, positive_number
+from stopwise.arrays import Array, Numeric
+from stopwise.errors import InputError, number, positive_number
 from stopwise.evidence.effect import PRIOR, EffectTest, tail_area
 from stopwise.evidence.test import Structure
-from stopwise.models.t import OneSampleModel, TModel, TwoSampleModel
+from stopwise.evidence.units import UnitsTest
+from stopwise.models.t import OneSampleModel
 from stopwise.models.z import ZModel
 from stopwise.numerics.mixture import log_g_mixture
 from stopwise.priors import (
@@ -97,7 +98,7 @@ class ZTest(EffectTest):
 
 
 @dataclass(frozen=True)
-class TTest(EffectTest):
+class TTest(UnitsTest):
     """A test of Cohen's d, with Jeffreys' prior on the standard deviation.
 
     BF10 = ∫ p(t | δ) π(δ) dδ / p(t | 0); see Gronau, Ly and Wagenmakers (2020).
@@ -107,10 +108,53 @@ class TTest(EffectTest):
     small_distance = 0.2
 
     prior: Prior = field(default=Cauchy(), metadata=PRIOR)
+    sd: float | None = field(
+        default=None,
+        kw_only=True,
+        metadata={
+            "help": "The standard deviation within a group, or of the differences. It shows "
+            "effects, margins and estimates in raw units too.",
+            "label": "SD",
+        },
+    )
+    difference: float | None = field(
+        default=None,
+        kw_only=True,
+        metadata={"help": "The true mean or difference in raw units, in place of the effect."},
+    )
+
+    def __post_init__(self) -> None:
+        if self.sd is not None:
+            vars(self)["sd"] = positive_number("sd", self.sd, 1e-100, 1e100)
+        if self.difference is not None:
+            self.require_units("difference")
+            vars(self)["difference"] = number("difference", self.difference)
+        super().__post_init__()
 
     @property
     @abstractmethod
-    def model(self) -> TModel: ...
+    def model(self) -> Any: ...
+
+    @property
+    def _origin(self) -> float:
+        """The raw difference at which the effect is 0."""
+        return getattr(self, "null", 0.0)
+
+    def require_units(self, argument: str) -> None:
+        if self.sd is None:
+            raise InputError(f"`{argument}` is in raw units, so it needs `sd`.", "sd")
+
+    def effect_at(self, difference: float, argument: str) -> float:
+        return (difference - self._origin) / (self.sd or 1) / self.design_unit
+
+    def difference_at(self, effect: Numeric) -> Numeric | None:
+        return None if self.sd is None else self._origin + self.sd * effect
+
+    @property
+    def stated_effect(self) -> float | None:
+        if self.difference is None:
+            return None
+        return (self.difference - self._origin) / (self.sd or 1)
 
     @cached_property
     def _g_scale(self) -> float | None:
@@ -145,6 +189,12 @@ class OneSampleT(TTest):
         Makes H0 this range of effects.
     original : mapping, optional
         The statistics of an earlier study, whose posterior becomes the prior.
+    sd : float, optional
+        The standard deviation of the values, to show results in raw units too.
+    difference : float, optional
+        The true mean in raw units. With `sd`, it takes the place of `effect`.
+    null_difference : (float, float), optional
+        The `null_interval` in raw units; it needs `sd`.
 
     Examples
     --------
@@ -176,6 +226,8 @@ class OneSampleT(TTest):
 class PairedT(OneSampleT):
     """The one-sample t-test on differences, x − y; `n` counts pairs.
 
+    The effect is Cohen's d_z: the mean difference over the standard deviation of the differences.
+
     Parameters
     ----------
     prior : Prior
@@ -188,6 +240,12 @@ class PairedT(OneSampleT):
         Makes H0 this range of effects.
     original : mapping, optional
         The statistics of an earlier study, whose posterior becomes the prior.
+    sd : float, optional
+        The standard deviation of the differences, to show results in raw units too.
+    difference : float, optional
+        The true mean difference in raw units. With `sd`, it takes the place of `effect`.
+    null_difference : (float, float), optional
+        The `null_interval` in raw units; it needs `sd`.
 
     Examples
     --------
@@ -202,63 +260,3 @@ class PairedT(OneSampleT):
     @cached_property
     def model(self) -> OneSampleModel:
         return OneSampleModel(self.null, paired=True)
-
-
-@dataclass(frozen=True)
-class TwoSampleT(TTest):
-    """Compare two means. "greater" means that group 1 (treatment) is above group 2 (control).
-
-    Parameters
-    ----------
-    prior : Prior
-        The effects that H1 expects; by default Cauchy(0, 1/√2).
-    alternative : {"two-sided", "greater", "less"}
-        Which way H1 points.
-    ratio : float
-        The size of group 2 over that of group 1.
-    null : float
-        The difference under H0, in raw units; t is then measured from it.
-    null_interval : (float, float), optional
-        Makes H0 this range of effects.
-    original : mapping, optional
-        The statistics of an earlier study, whose posterior becomes the prior.
-
-    Examples
-    --------
-    >>> round(math.exp(TwoSampleT().log_bf(t=0.5, n=20)), 6)
-    0.341129
-    """
-
-    name = "two-sample-t"
-    title = "two-sample t-test"
-    statistics: ClassVar[Mapping[str, str]] = {
-        "t": "The t statistic, for group 1 minus group 2.",
-        "n": "The size of group 1.",
-        "n2": "The size of group 2, if it is not the planned one.",
-    }
-    nuisance_structure = Structure(
-        "the grand mean and the standard deviation", "shifts and changes of scale"
-    )
-
-    ratio: float = field(default=1, metadata={"help": "The size of group 2 over that of group 1."})
-    null: float = field(
-        default=0,
-        metadata={"help": "The difference under H0, group 1 minus group 2, in raw units."},
-    )
-
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "ratio", number("ratio", self.ratio, 0.001, 1000))
-        object.__setattr__(self, "null", number("null", self.null))
-        super().__post_init__()
-
-    @cached_property
-    def model(self) -> TwoSampleModel:
-        return TwoSampleModel(self.ratio, self.null)
-
-    @property
-    def symmetric(self) -> bool:
-        return self.mirrored and not self.null
-
-    def log_bf(self, t: ArrayLike, n: ArrayLike, n2: ArrayLike | None = None) -> Array:
-        """Return log BF10 for groups of `n` and `n2`; by default `n2` is `ratio`·n, rounded up."""
-        return self._log_bf_of(t, n, n2)

@@ -121,6 +121,14 @@ class Test(Measure[SamplingModel]):
         return not self.side
 
     @property
+    def design_unit(self) -> float:
+        """The effect of a design that equals 1 on the scale of the prior and of estimates.
+
+        It is below 1 with covariates, since designs state effects in the outcome's own SD.
+        """
+        return 1.0
+
+    @property
     def null_edges(self) -> tuple[float, ...]:
         """The effects of H0 that border on H1. False positives are likeliest at one of them."""
         return (self.null_effect,)

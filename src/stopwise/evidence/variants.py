@@ -8,9 +8,9 @@ from stopwise.errors import InputError, check_keywords
 from stopwise.evidence.test import Test
 from stopwise.evidence.units import UnitsTest
 
-RAW_EFFECTS = ("treatment_rate",)
+RAW_EFFECTS = ("treatment_rate", "difference")
 """Settings that state the effect in the researcher's units."""
-ASSUMPTIONS = ("base_rate", "base_r2", *RAW_EFFECTS)
+ASSUMPTIONS = ("base_rate", "base_r2", "covariate_r2", "sd", "sd_ratio", *RAW_EFFECTS)
 """Settings that say how data arise. The jobs that take a truth take them as keywords too."""
 
 

@@ -12,7 +12,7 @@ from stopwise.models.base import MAX_SAMPLE, Layout
 from stopwise.models.f import FModel, LinearModel
 from stopwise.models.scalar import MarkovModel
 from stopwise.models.sums import rescaled
-from stopwise.numerics.cross_products import add_row, running_r2
+from stopwise.numerics.cross_products import factored, normal_rows, running_r2
 from stopwise.numerics.kernels.base import BackwardKernel
 from stopwise.numerics.kernels.correlation import correlation_kernels
 from stopwise.numerics.series import log_series
@@ -102,19 +102,10 @@ class RegressionModel(LinearModel):
         self, rng: np.random.Generator, effect: Array, state: Array | None, start: int, n: int
     ) -> tuple[Array, Statistics]:
         """The state is the factored scatter matrix. Many new rows act as a few, by Bartlett."""
-        columns, size, df = self.layout.columns, effect.size, n - max(start, 1)
-        factor = np.zeros((columns, columns, size)) if state is None else state
-        for first in range(min(df, columns)):
-            row = np.zeros((columns, size))
-            rng.standard_normal(out=row[first:])
-            if df - first > 1:
-                row[first] = np.sqrt(rng.chisquare(df - first, size))
+        rows = list(normal_rows(rng, n - max(start, 1), self.layout.columns, effect.size))
+        for row in rows:
             row[-1] += self._signal(effect, row)
-            if state is None:
-                factor[first] = row / row[first]
-                factor[first, first] = row[first] ** 2
-            else:
-                add_row(factor, row, first)
+        factor = factored(rows, state)
         explained = np.einsum("iis->is", factor)[:-1] * factor[:-1, -1] ** 2
         base, gain = (
             explained[: self.covariates].sum(axis=0),
@@ -126,31 +117,36 @@ class RegressionModel(LinearModel):
 
 @dataclass(frozen=True)
 class MultipleCorrelationModel(RegressionModel, FModel):
-    """Without covariates R² is the only statistic; its law is Fisher's (1928)."""
+    """The partial R² is the only statistic. Its law is Fisher's (1928).
+
+    Each covariate takes the place of one observation. Boundaries are shown at an R² of 0 for the
+    covariates, where R² is the partial one.
+    """
 
     statistic = "r2"
 
     def transformed(self, statistics: Statistics) -> Array:
-        return np.arctanh(np.sqrt(statistics["r2"]))
+        r2, base = statistics["r2"], statistics.get("r2_covariates", 0)
+        return np.arcsinh(np.sqrt((r2 - base) / (1 - r2)))
 
     def statistics_at(self, x: Array, n: Numeric) -> Statistics:
         return self.statistics_of(np.sinh(x) ** 2, n)
 
     def _shifts(self, effect: Any, n: Any) -> tuple[Any, Any]:
-        least, most = chi_range(n - 1)
+        least, most = chi_range(n - self.covariates - 1)
         return effect * least, effect * most
 
     def _log_ratio(self, r2: Array, n: Array, effect: Array) -> Array:
-        half, rho2 = (n - 1) / 2, effect**2 / (1 + effect**2)
+        half, rho2 = (n - self.covariates - 1) / 2, effect**2 / (1 + effect**2)
         return log_series(half, half, self.predictors / 2, rho2 * r2) + half * np.log1p(-rho2)
 
 
 @dataclass(frozen=True)
 class SlopeModel(MultipleCorrelationModel, MarkovModel):
-    """With one predictor, R is a correlation."""
+    """With one predictor, R is a partial correlation."""
 
     def kernels(self, start: int, n: int) -> Sequence[BackwardKernel]:
-        return correlation_kernels(start, n)
+        return correlation_kernels(start - self.covariates, n - self.covariates)
 
 
 def _share(name: str, value: Any) -> Any:

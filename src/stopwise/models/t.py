@@ -20,7 +20,27 @@ from stopwise.numerics.kernels.t import t_kernels
 from stopwise.numerics.special import WINDOW, chi_range, log_null_density, log_t_ratio
 from stopwise.priors.integrals import Likelihood
 
-_MAX_T = 1e25
+MAX_T = 1e25
+
+
+def checked_t(t: ArrayLike, information: Array, nu: Array) -> tuple[Array, Array, Array]:
+    """Return the t that a user gave, with the I and ν that go with it."""
+    t, nu = broadcast_checked(t=numbers("t", t, -MAX_T, MAX_T), n=nu)
+    return t, information, nu
+
+
+def t_likelihood(t: Array, information: Array, nu: Array) -> Likelihood:
+    """Return p(t | δ) / p(t | 0); see Gronau, Ly and Wagenmakers (2020)."""
+    t, information, nu = np.broadcast_arrays(t, information, nu)
+    root, z = np.sqrt(information), t / np.sqrt(nu)
+    roots, zs, nus = root.ravel(), z.ravel(), nu.ravel()
+
+    def log_ratio(effect: Array, row: Array) -> Array:
+        return log_t_ratio(effect * roots[row], zs[row], nus[row])
+
+    # At a huge t the ratio rises from 0 like δ^ν: a sharp corner for the smallest ν.
+    width = np.sqrt(1 + z * z / 2) / root
+    return Likelihood(log_ratio, t / root, width, kink=(nu < 3) * 6 / root)
 
 
 class TModel(MarkovModel):
@@ -43,22 +63,10 @@ class TModel(MarkovModel):
 
     def checked(self, t: ArrayLike, *args: Any, **sizes: Any) -> tuple[Array, Array, Array]:
         """Return t, I and ν for the statistics that a user gave."""
-        information, nu = self.checked_design(*args, **sizes)
-        t, nu = broadcast_checked(t=numbers("t", t, -_MAX_T, _MAX_T), n=nu)
-        return t, information, nu
+        return checked_t(t, *self.checked_design(*args, **sizes))
 
     def likelihood(self, t: ArrayLike, *args: Any, **sizes: Any) -> Likelihood:
-        """Return p(t | δ) / p(t | 0); see Gronau, Ly and Wagenmakers (2020)."""
-        t, information, nu = np.broadcast_arrays(*self.checked(t, *args, **sizes))
-        root, z = np.sqrt(information), t / np.sqrt(nu)
-        roots, zs, nus = root.ravel(), z.ravel(), nu.ravel()
-
-        def log_ratio(effect: Array, row: Array) -> Array:
-            return log_t_ratio(effect * roots[row], zs[row], nus[row])
-
-        # At a huge t the ratio rises from 0 like δ^ν: a sharp corner for the smallest ν.
-        width = np.sqrt(1 + z * z / 2) / root
-        return Likelihood(log_ratio, t / root, width, kink=(nu < 3) * 6 / root)
+        return t_likelihood(*self.checked(t, *args, **sizes))
 
     def observed(self, effect: Numeric, n: Numeric) -> Statistics:
         return {"t": effect * np.sqrt(self.design(n)[0]), "n": n}
@@ -127,6 +135,10 @@ class OneSampleModel(TModel):
     paired: bool = False
 
     @property
+    def effect_name(self) -> str:  # type: ignore[override]
+        return "Cohen's d_z" if self.paired else "Cohen's d"
+
+    @property
     def layout(self) -> Layout:
         return Layout("difference" if self.paired else "value")
 
@@ -159,6 +171,7 @@ class TwoSampleModel(TModel):
 
     nuisance = MEAN_AND_SIGMA
     layout = Layout(groups=2)
+    weights = (1.0, -1.0)
 
     ratio: float = 1
     origin: float = 0

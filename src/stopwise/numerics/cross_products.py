@@ -1,5 +1,7 @@
 """Sums of squares and products of many variables, as observations arrive."""
 
+from collections.abc import Iterable, Iterator
+
 import numpy as np
 
 from stopwise.arrays import Array
@@ -52,6 +54,33 @@ def _explained(sums: Array, rounding: Array) -> Array:
         sums[j + 1 :, j + 1 :] -= sums[j + 1 :, j, None] * (sums[j, j + 1 :] / pivot)
         left[j + 1] = sums[-1, -1] / whole[-1]
     return np.where(left[-1] > _EXACT_FIT + noise, 1 - left, np.nan)
+
+
+def normal_rows(rng: np.random.Generator, df: int, columns: int, studies: int) -> Iterator[Array]:
+    """Yield at most `columns` rows with the products of `df` standard normal ones.
+
+    Row j starts with j zeros; this is Bartlett's decomposition of a Wishart matrix.
+    """
+    for first in range(min(df, columns)):
+        row = np.zeros((columns, studies))
+        rng.standard_normal(out=row[first:])
+        if df - first > 1:
+            row[first] = np.sqrt(rng.chisquare(df - first, studies))
+        yield row
+
+
+def factored(rows: Iterable[Array], factor: Array | None = None) -> Array:
+    """Return the factored products of `normal_rows`, added in place to `factor` if it is given."""
+    if factor is not None:
+        for first, row in enumerate(rows):
+            add_row(factor, row, first)
+        return factor
+    triangle = np.stack(list(rows))
+    diagonal = np.einsum("iis->is", triangle)
+    roots = diagonal.copy()
+    triangle /= roots[:, None]
+    diagonal[:] = roots**2
+    return triangle
 
 
 def add_row(factor: Array, row: Array, first: int = 0) -> None:

@@ -9,7 +9,6 @@ from numpy.polynomial import chebyshev
 
 from stopwise.arrays import Array
 
-_NODES = (26, 13)
 _TOLERANCE = 2e-8
 _MAX_HALVINGS = 8
 _POINTS_AT_ONCE = 4096
@@ -28,10 +27,12 @@ class Surface:
     """
 
     f: Callable[[Array, Array], Array]
+    nodes: tuple[int, int] = (26, 13)
+    """How many values a tile takes along x and y. One along y means that f ignores y."""
     _fits: dict[Box, Array | int] = field(default_factory=dict, init=False, repr=False)
     """By box, the coefficients, or else the axis along which to halve it."""
 
-    def __call__(self, x: Array, y: Array) -> Array:
+    def __call__(self, x: Array, y: Array | float) -> Array:
         points = np.stack(np.broadcast_arrays(x, y))
         shape, points = points.shape[1:], points.reshape(2, -1)
         centres = 2 * np.rint(points / 2)
@@ -65,11 +66,11 @@ class Surface:
         return values
 
     def _fit(self, box: Box) -> Array | int:
-        (x, across), (y, down) = map(_nodes, _NODES)
+        (x, across), (y, down) = map(_nodes, self.nodes)
         values = self.f(*np.broadcast_arrays(box[0] + box[2] * x[:, None], box[1] + box[3] * y))
         series = across @ values @ down.T
         tolerance = _TOLERANCE * max(1, np.abs(values).min())
-        tails = np.abs(series[-2:]).max(), np.abs(series[:, -2:]).max()
+        tails = np.abs(series[-2:]).max(), np.abs(series[:, 1:][:, -2:]).max(initial=0)
         if max(tails) > tolerance:
             return int(np.argmax(tails))
         rows, columns = np.nonzero(np.abs(series) > tolerance / 10)

@@ -12,6 +12,8 @@ def _from_format_1(document: Document, kind: str) -> None:
     groups = data.get("groups")
     if kind == "proportions" and isinstance(groups, list) and len(groups) == 2:
         data["control"], data["treatment"] = data.pop("groups")  # greater meant group 2 above 1
+    if kind == "regression" and document["test"].get("covariates"):
+        document["test"].setdefault("covariate_prior", "jzs")
 
 
 _STEPS: list[Callable[[Document, str], None]] = [_from_format_1]

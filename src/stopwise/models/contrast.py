@@ -1,0 +1,194 @@
+"""A contrast of the means of normal cells that hold different people, perhaps with covariates."""
+
+import math
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from stopwise.arrays import Array, Numeric, Statistics
+from stopwise.errors import InputError, broadcast_checked, numbers
+from stopwise.models.base import MAX_SAMPLE, MEAN_AND_SIGMA, Layout, SufficientModel
+from stopwise.models.sums import rescaled
+from stopwise.models.t import TModel, TwoSampleModel, checked_t, t_likelihood
+from stopwise.numerics.cross_products import add_row, factored, normal_rows
+from stopwise.numerics.least_squares import running_contrast, total_weight
+from stopwise.priors.integrals import Likelihood
+
+
+@dataclass(frozen=True)
+class ContrastModel(TModel):
+    """δ = Σ weight · cell mean / σ. With n in each of J cells, I = n / Σ weight², ν = J(n − 1)."""
+
+    effect_name = "the standardised contrast"
+    min_n = 2
+
+    weights: tuple[float, ...]
+    origin: ClassVar[float] = 0
+
+    @property
+    def nuisance(self) -> Any:
+        return {"sigma": 1} if total_weight(np.array(self.weights)) else MEAN_AND_SIGMA
+
+    @property
+    def layout(self) -> Layout:
+        return Layout(groups=len(self.weights))
+
+    def design(self, n: Any) -> tuple[Any, Any]:
+        return n / sum(weight**2 for weight in self.weights), len(self.weights) * (n - 1)
+
+    def checked_design(
+        self, n: ArrayLike, information: ArrayLike | None = None, residual_df: Any = None
+    ) -> tuple[Array, Array]:
+        n = numbers("n", n, 2 if residual_df is None else 1, MAX_SAMPLE)
+        return _as_stated(*self.design(n), information, residual_df)
+
+    def draw(
+        self,
+        rng: np.random.Generator,
+        effect: Array,
+        group: Array,
+        mean: Numeric = 0,
+        sigma: Numeric = 1,
+        **_: Numeric,
+    ) -> Array:
+        noise = rng.standard_normal((effect.size, group.size))
+        return rescaled(_cell_means(self.weights, effect, group) + noise, mean, sigma)[..., None]
+
+    def summarise(self, values: Array, group: Array, ends: Array) -> Statistics:
+        return _fitted(self, values, group, ends)
+
+
+Cells = ContrastModel | TwoSampleModel
+
+
+@dataclass(frozen=True)
+class AdjustedModel(SufficientModel):
+    """The contrast of `cells`, adjusted for covariates by least squares.
+
+    Given the covariates, t is noncentral with shift δ·√I, where δ is in units of the residual
+    standard deviation. In designs they are random and normal, which makes I random too, and explain
+    the share `r2` of the variance within cells. The effect of a design is then δ·√(1 − `r2`).
+    """
+
+    nuisance = MEAN_AND_SIGMA
+    effect_range = TModel.effect_range
+
+    cells: Cells
+    covariates: int
+    r2: float = 0
+
+    @property
+    def effect_name(self) -> str:  # type: ignore[override]
+        return self.cells.effect_name
+
+    @property
+    def layout(self) -> Layout:
+        return Layout(columns=self.covariates + 1, groups=len(self.cells.weights))
+
+    @property
+    def min_n(self) -> int:
+        return next(n for n in range(1, self.covariates + 3) if self.design(n)[1] >= 1)
+
+    def sizes(self, n: Any) -> tuple[Any, ...]:
+        return self.cells.sizes(n)
+
+    def design(self, n: Any) -> tuple[Any, Any]:
+        """Return I if the cells have the same covariate means, and ν."""
+        information, nu = self.cells.design(n)
+        return information, nu - self.covariates
+
+    def checked(
+        self,
+        t: ArrayLike,
+        *args: Any,
+        information: Any = None,
+        residual_df: Any = None,
+        **sizes: Any,
+    ) -> tuple[Array, Array, Array]:
+        """Return t, I and ν for the statistics that a user gave."""
+        if information is not None and residual_df is not None:
+            return checked_t(t, *_as_stated(None, None, information, residual_df))
+        balanced, nu = self.cells.checked_design(*args, **sizes)
+        if residual_df is None and np.any(nu - self.covariates < 1):
+            raise InputError(f"With these `covariates`, `n` must be at least {self.min_n}.", "n")
+        return checked_t(t, *_as_stated(balanced, nu - self.covariates, information, residual_df))
+
+    def likelihood(self, **statistics: Any) -> Likelihood:
+        return t_likelihood(*self.checked(**statistics))
+
+    def observed(self, effect: Numeric, n: Numeric) -> Statistics:
+        information, nu = self.design(n)
+        t = effect * np.sqrt(information / (1 - self.r2))
+        return {"t": t, "n": n, "information": information, "residual_df": nu}
+
+    def draw(
+        self,
+        rng: np.random.Generator,
+        effect: Array,
+        group: Array,
+        mean: Numeric = 0,
+        sigma: Numeric = 1,
+        **_: Numeric,
+    ) -> Array:
+        """The columns are the covariates and the outcome."""
+        x = rng.normal(size=(effect.size, group.size, self.covariates))
+        noise = math.sqrt(1 - self.r2) * rng.standard_normal((effect.size, group.size))
+        y = _cell_means(self.cells.weights, effect, group) + math.sqrt(self.r2) * x[..., 0] + noise
+        return np.dstack([x, rescaled(y, mean, sigma) + self.cells.origin * (group == 0)])
+
+    def summarise(self, values: Array, group: Array, ends: Array) -> Statistics:
+        return _fitted(self.cells, values, group, ends)
+
+    def advance(
+        self, rng: np.random.Generator, effect: Array, state: Array | None, start: int, n: int
+    ) -> tuple[Array, Statistics]:
+        """The state is the factored scatter matrix within cells, then each column's contrast.
+
+        The statistics do not depend on the covariates' coefficients, so those are taken as 0.
+        """
+        columns = self.covariates + 1
+        information, nu = self.cells.design(n)
+        known, known_nu = (0, -1) if state is None else self.cells.design(start)
+        gained = information - known
+        surprise = rng.standard_normal((columns, effect.size)) / math.sqrt(gained)
+        surprise[-1] += effect / math.sqrt(1 - self.r2)
+        if state is None:
+            factor, contrast = factored(normal_rows(rng, int(nu), *surprise.shape)), surprise
+        else:
+            factor, surprise = state[:-1], surprise - state[-1]
+            contrast = state[-1] + gained / information * surprise
+            add_row(factor, math.sqrt(known * gained / information) * surprise)
+            factored(normal_rows(rng, int(nu - known_nu - 1), *surprise.shape), factor)
+        left, spread = contrast.copy(), 1 / information
+        for j in range(self.covariates):
+            left[j + 1 :] -= left[j] * factor[j, j + 1 :]
+            spread = spread + left[j] ** 2 / factor[j, j]
+        nu -= self.covariates
+        t = left[-1] * np.sqrt(nu / (spread * factor[-1, -1]))
+        statistics = {"t": t, "n": n, "information": 1 / spread, "residual_df": nu}
+        return np.concatenate([factor, contrast[None]]), statistics
+
+
+def _cell_means(weights: tuple[float, ...], effect: Array, group: Array) -> Array:
+    return np.outer(effect, np.take(weights, group) / np.dot(weights, weights))
+
+
+def _fitted(cells: Cells, values: Array, group: Array, ends: Array) -> Statistics:
+    fit = running_contrast(values, group, np.array(cells.weights), ends)
+    return {
+        "t": fit._replace(estimate=fit.estimate - cells.origin).t,
+        "n": np.cumsum(group == 0)[ends - 1],
+        "information": fit.information,
+        "residual_df": fit.df,
+    }
+
+
+def _as_stated(balanced: Any, nu: Any, information: Any, residual_df: Any) -> tuple[Array, Array]:
+    """Return the `information` and `residual_df` that a user gave, or else the planned ones."""
+    information, nu = broadcast_checked(
+        information=numbers("information", balanced if information is None else information, 1e-30),
+        residual_df=numbers("residual_df", nu if residual_df is None else residual_df, 1, 1e12),
+    )
+    return information, nu
