@@ -24,9 +24,16 @@ VARIANTS = [
     ("proportions", {"ratio": 1.5, "alternative": "less"}),
     ("regression", {"predictors": 1}),
     ("regression", {"predictors": 2, "covariates": 2}),
+    ("regression", {"predictors": 2, "covariates": 2, "covariate_prior": "jzs"}),
+    ("regression", {"predictors": 1, "covariates": 3, "base_r2": 0.4}),
+    ("contrast", {"weights": (-1, 0, 2), "alternative": "greater"}),
+    ("contrast", {"weights": (-1, 0, 1), "covariates": 2, "covariate_r2": 0.5}),
+    ("two-sample-t", {"ratio": 0.7, "covariates": 1, "null": 3}),
+    ("two-sample-t", {"ratio": 2.5, "variances": "unequal", "sd_ratio": 0.5}),
     ("anova", {"groups": 2}),
 ]
-REQUIRED = {"regression": {"predictors": 3}, "anova": {"groups": 3}}
+REQUIRED = {"contrast": {"weights": (1, -1, -1, 1)}}
+REQUIRED |= {"regression": {"predictors": 3}, "anova": {"groups": 3}}
 ALL = [build_test(name, **REQUIRED.get(name, {})) for name in TESTS]
 ALL += [build_test(name, **settings) for name, settings in VARIANTS]
 STUDIES = 3000
