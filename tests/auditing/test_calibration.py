@@ -43,14 +43,15 @@ def test_the_guarantees_hold_where_theory_promises_them(test):
     assert_all_hold(sw.calibrate(test, RULE, studies=4000, seed=1))
 
 
-def test_regression_is_nearly_calibrated_unless_it_has_covariates():
+def test_regression_is_nearly_calibrated_unless_covariates_share_its_prior():
     def overstatement(test):
         odds = sw.calibrate(test, RULE, studies=4000, seed=1).cases[0].odds
         common = np.minimum(odds.under_h0, odds.under_h1) > 100
         return np.exp(np.mean((odds.log_nominal - odds.log_observed)[common]))
 
     assert overstatement(sw.Regression(2)) == pytest.approx(1, abs=0.15)
-    assert overstatement(sw.Regression(2, covariates=2)) > 1.5
+    assert overstatement(sw.Regression(2, covariates=2)) == pytest.approx(1, abs=0.15)
+    assert overstatement(sw.Regression(2, covariates=2, covariate_prior="jzs")) > 1.5
 
 
 @pytest.mark.parametrize("name", ["t_test", "invariant_rule", "starting_sample", "proportions"])

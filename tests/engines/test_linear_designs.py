@@ -22,9 +22,19 @@ def assert_same(first, second, tolerance):
         (sw.Anova(9), sw.Rule(3, 12, 3, h1=None, h0=5), sw.Normal(0.3, 0.05)),
         (sw.Regression(1), sw.Rule(3, 25, h1=3, h0=2), 0.3),
         (sw.Regression(4), sw.Rule(40, 40, h0=5), 0.4),
-        (sw.Regression(2, covariates=2), sw.Rule(50, 50, h0=4), 0.3),
-        (sw.Regression(1, covariates=3, base_r2=0.5), sw.Rule(60, 60, h0=4), 0.25),
-        (sw.Regression(2, covariates=1, base_r2=0.8), sw.Rule(5, 5, h1=3, h0=3), 2),
+        (sw.Regression(1, covariates=3, base_r2=0.5), sw.Rule(6, 30, 2, h1=3, h0=2), 0.3),
+        (sw.Regression(2, covariates=2), sw.Rule(12, 12, h1=3, h0=2), 0.5),
+        (sw.Regression(2, covariates=2, covariate_prior="jzs"), sw.Rule(50, 50, h0=4), 0.3),
+        (
+            sw.Regression(1, covariates=3, base_r2=0.5, covariate_prior="jzs"),
+            sw.Rule(60, 60, h0=4),
+            0.25,
+        ),
+        (
+            sw.Regression(2, covariates=1, base_r2=0.8, covariate_prior="jzs"),
+            sw.Rule(5, 5, h1=3, h0=3),
+            2,
+        ),
     ],
 )
 def test_exact_designs_agree_with_simulation(test, rule, effect, data):
@@ -75,7 +85,7 @@ def test_one_look_of_regression_averages_that_tail_over_the_predictors(p, n, f):
 
 
 def test_against_covariates_under_h0_is_an_integral_over_two_betas():
-    test, n = sw.Regression(2, covariates=3), 40
+    test, n = sw.Regression(2, covariates=3, covariate_prior="jzs"), 40
 
     def below(u):
         base = stats.beta.ppf(u, 3 / 2, (n - 4) / 2)
@@ -94,7 +104,7 @@ def test_against_covariates_under_h0_is_an_integral_over_two_betas():
 
 
 def test_a_huge_effect_in_a_tiny_study_with_covariates():
-    test, rule = sw.Regression(3, 0.05, covariates=3), sw.Rule(8, 8, h1=500)
+    test, rule = sw.Regression(3, 0.05, covariates=3, covariate_prior="jzs"), sw.Rule(8, 8, h1=500)
     simulated = sw.simulate(test, rule, 6.8, seed=1, workers=1)
     assert_same(sw.design(test, rule, 6.8), simulated, 4 * 0.5 / simulated.studies**0.5)
 

@@ -135,6 +135,7 @@ def test_the_posterior_and_the_p_value_follow_the_data(test):
     assert test.p_value(**statistics) < 1e-9
     assert test.p_value(**test.model.observed(test.null_effect, 10_000)) > 0.49
     if found := test.posterior(**statistics):
+        effect /= test.design_unit
         assert found.lower < effect < found.upper
         assert found.median == pytest.approx(effect, rel=0.01)
 

@@ -38,7 +38,9 @@ def test_occupational_prestige_under_one_prior_and_then_another():
 
 def test_against_covariates_is_the_ratio_of_two_bayes_factors():
     expected = sw.Regression(5).log_bf(0.4, 80) - sw.Regression(2).log_bf(0.3, 80)
-    assert sw.Regression(3, covariates=2).log_bf(0.4, 80, 0.3) == pytest.approx(expected)
+    assert sw.Regression(3, covariates=2, covariate_prior="jzs").log_bf(
+        0.4, 80, 0.3
+    ) == pytest.approx(expected)
 
 
 @pytest.mark.parametrize(("n", "highest"), [(6, 1 - 1e-9), (100, 0.4), (10**6, 0.01)])
@@ -107,9 +109,13 @@ def test_the_p_value_is_that_of_the_partial_f_test():
 
 def test_variants_and_copies_keep_the_right_engines():
     simple, rule = sw.Regression(1), sw.Rule(10, 12)
-    partial = replace(simple, covariates=1)
-    assert pickle.loads(pickle.dumps(partial)) == partial == sw.Regression(1, covariates=1)
-    assert replace(partial, covariates=0) == simple
+    partial = replace(simple, covariates=1, covariate_prior="jzs")
+    assert (
+        pickle.loads(pickle.dumps(partial))
+        == partial
+        == sw.Regression(1, covariates=1, covariate_prior="jzs")
+    )
+    assert replace(partial, covariates=0, covariate_prior="flat") == simple
     assert repr(partial).startswith("Regression(predictors=1, ")
     methods = [sw.design(test, rule, 0, studies=10).method for test in (simple, partial)]
     assert methods == ["exact", "simulation"]

@@ -38,7 +38,9 @@ STORED = {
         treatment="B",
         success="1",
     ),
-    "regression": sw.Study(sw.Regression(2, 0.5, covariates=1), sw.Rule(30, 200, 10), effect=0.3),
+    "regression": sw.Study(
+        sw.Regression(2, 0.5, 1, covariate_prior="jzs"), sw.Rule(30, 200, 10), effect=0.3
+    ),
     "anova": sw.Study(sw.Anova(3, 1), sw.Rule(10, 60), groups=("low", "mid, late", "high")),
 }
 SHORT = 'format = 1\n[test]\nname = "paired-t"\n'

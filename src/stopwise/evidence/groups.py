@@ -336,6 +336,10 @@ class Contrast(CellTest, _Weighted):
             "the other contrasts of the means", "changes of scale and shifts that keep the contrast"
         )
 
+    @property
+    def symmetric(self) -> bool:
+        return self.mirrored and (len(self.weights) == 1 or self.weights[1:] == (-self.weights[0],))
+
     def log_bf(
         self,
         t: ArrayLike,

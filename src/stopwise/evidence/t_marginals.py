@@ -105,7 +105,7 @@ def _by_size(
     x, y, *columns = map(np.ravel, arrays)
     key = columns[0] + 1j * columns[-1]
     order = np.argsort(key)
-    starts = np.flatnonzero(np.diff(key[order], prepend=np.inf, append=np.inf))
+    starts = np.flatnonzero(np.diff(key[order], prepend=-1, append=-1))
     found = np.full(x.size, np.nan)
     for j in np.flatnonzero(np.diff(starts) >= _WORTH_A_TABLE):
         same = order[starts[j] : starts[j + 1]]

@@ -102,15 +102,17 @@ class AdjustedModel(SufficientModel):
     def checked(
         self,
         t: ArrayLike,
-        *args: Any,
-        information: Any = None,
-        residual_df: Any = None,
-        **sizes: Any,
+        n: ArrayLike,
+        n2: ArrayLike | None = None,
+        *,
+        information: ArrayLike | None = None,
+        residual_df: ArrayLike | None = None,
     ) -> tuple[Array, Array, Array]:
         """Return t, I and ν for the statistics that a user gave."""
-        if information is not None and residual_df is not None:
-            return checked_t(t, *_as_stated(None, None, information, residual_df))
-        balanced, nu = self.cells.checked_design(*args, **sizes)
+        sizes = [numbers("n", n, 1, MAX_SAMPLE)]
+        if n2 is not None:
+            sizes = list(broadcast_checked(n=sizes[0], n2=numbers("n2", n2, 1, MAX_SAMPLE)))
+        balanced, nu = self.cells.design(*sizes)
         if residual_df is None and np.any(nu - self.covariates < 1):
             raise InputError(f"With these `covariates`, `n` must be at least {self.min_n}.", "n")
         return checked_t(t, *_as_stated(balanced, nu - self.covariates, information, residual_df))
