@@ -11,8 +11,8 @@ import numpy as np
 from scipy import stats
 
 import stopwise as sw
-from stopwise.engines import recursion
 from stopwise.engines.choice import exact_engine
+from stopwise.engines.recursion import Recursion
 from stopwise.engines.survival import Resolution
 from stopwise.engines.truth import check_effect
 from stopwise.evidence.measure import is_markov
@@ -113,8 +113,9 @@ def check(seed):
     exact = sw.design(test, rule, truth)
     found = np.abs(totals(exact).sum(axis=0) - 1)
     if is_markov(test) and isinstance(truth, np.ndarray) and rule.last:
-        *parts, _ = recursion.outcomes(test, rule, truth, FINE)
-        fine = np.stack([part.sum(axis=1) for part in parts])
+        fine = Recursion(test, rule, resolutions=FINE)(truth)
+        for_h1, for_h0, gave_up = fine.stops.sum(axis=1).T
+        fine = np.stack([for_h1, for_h0, gave_up + fine.undecided.sum(axis=1)])
         found = np.maximum(found, np.abs(totals(exact) - fine).max(axis=0))
     simulated = sw.simulate(test, rule, truth, studies=STUDIES, seed=seed, workers=1)
     half = exact.looks[exact.looks.size // 2]

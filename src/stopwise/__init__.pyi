@@ -9,9 +9,9 @@ from .auditing.guarantees import guarantees as guarantees
 from .commands.exports import report as report
 from .data.reader import read_table as read_table
 from .engines.design import design as design
+from .engines.design import simulate as simulate
 from .engines.raw_data import RawData as RawData
 from .engines.result import DesignResult as DesignResult
-from .engines.simulation import simulate as simulate
 from .errors import AccuracyError as AccuracyError
 from .errors import InputError as InputError
 from .errors import StopwiseError as StopwiseError

@@ -163,11 +163,6 @@ class Rule:
         """The lowest BF01 that stops for H0 at any look, or None if the rule never does."""
         return _lowest(self.h0)
 
-    @property
-    def log_bounds(self) -> tuple[float, float]:
-        """The values of log BF10 between which sampling continues."""
-        return -math.log(self.lowest_h0 or math.inf), math.log(self.lowest_h1 or math.inf)
-
     def settings(self) -> dict[str, Any]:
         """Return the arguments that build this rule again."""
         unused = ["n_min", "n_max", "step"] if self.looks else ["looks"]
@@ -182,10 +177,11 @@ class Rule:
             return np.arange(self.first, n + 1, self.step)
         return np.append(np.arange(self.first, self.n_max, self.step), self.n_max)
 
-    def schedule(self) -> Array:
-        """Return the looks of a design analysis: all of them, or those up to the horizon."""
-        horizon = min(self.first + (HORIZON_LOOKS - 1) * self.step, MAX_N)
+    def schedule(self, after: int = 0) -> Array:
+        """Return the looks of a design analysis past n = `after`, up to the last or the horizon."""
+        horizon = min(max(self.first, after + 1) + (HORIZON_LOOKS - 1) * self.step, MAX_N)
         looks = self.looks_up_to(self.last or horizon)
+        looks = looks[looks > after]
         if looks.size > MAX_LOOKS:
             raise InputError(
                 f"This rule has {looks.size:,} looks, and the limit is {MAX_LOOKS:,}. "

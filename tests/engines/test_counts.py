@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy import signal, stats
 
 import stopwise as sw
-from stopwise.engines.result import LOG_BF_CUTS
+from stopwise.engines.outcomes import LOG_BF_CUTS
 
 
 def forward(test, rule, effect):

@@ -9,8 +9,8 @@ from scipy import integrate, optimize, stats
 from support import ROOT, reference
 
 import stopwise as sw
-from stopwise.engines import recursion
 from stopwise.engines.design import design_each
+from stopwise.engines.recursion import Recursion
 from stopwise.engines.survival import Resolution
 from stopwise.priors import PRIORS
 
@@ -118,7 +118,9 @@ def test_mirroring_the_prior_and_the_truth_changes_nothing(location, scale, effe
 
 def test_a_symmetric_prior_gives_the_same_with_and_without_the_shortcut():
     rule = sw.Rule(3, 40, h1=3, h0=3)
-    halved, whole = (sw.design(sw.OneSampleT(sw.Cauchy(x)), rule, [-0.4, 0.1]) for x in (0, 1e-9))
+    halved, whole = (
+        sw.design(sw.OneSampleT(sw.Cauchy(x, 0.707)), rule, [-0.4, 0.1]) for x in (0, 1e-9)
+    )
     assert halved.stop_h0 == pytest.approx(whole.stop_h0, abs=1e-7)
 
 
@@ -194,7 +196,7 @@ def test_the_small_effect_points_the_way_of_the_hypothesis():
 
 def test_accuracy_out_of_reach_is_an_error():
     with pytest.raises(sw.AccuracyError, match="simulate"):
-        recursion.outcomes(sw.OneSampleT(), sw.Rule(5, 30), np.zeros(1), [Resolution(5, 4, 1)])
+        Recursion(sw.OneSampleT(), sw.Rule(5, 30), resolutions=[Resolution(5, 4, 1)])(np.zeros(1))
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from stopwise.numerics.chebyshev import interpolated, screened
+from stopwise.numerics.chebyshev import Series, along, interpolated
 
 FUNCTIONS = {
     "smooth": lambda a, b: (a - 0.8 * b) ** 2 / (a + b + 50) - 3,
@@ -11,23 +11,19 @@ FUNCTIONS = {
 
 
 @pytest.mark.parametrize("f", FUNCTIONS.values(), ids=FUNCTIONS)
-@pytest.mark.parametrize("rows", [3, 200])
-def test_screening_puts_every_point_on_the_right_side(f, rows):
-    axes, levels = [np.arange(40, 40 + rows), np.arange(300)], np.array([-np.inf, -2, 2])
-    found, exact = screened(f, axes, levels), f(*np.ix_(*axes))
-    for level in levels[1:]:
-        assert (np.sign(found - level) == np.sign(exact - level)).all()
+def test_a_series_knows_its_error(f):
+    series = Series.fit(f, ((40, 240), (0, 300)), [15, 15])
+    axes = [np.arange(40.0, 241), np.arange(301.0)]
+    assert series.covers(axes)
+    assert np.abs(series.on_grid(axes) - f(*np.ix_(*axes))).max() <= 4 * series.error
+    assert (series.error < 0.01) == (f is FUNCTIONS["smooth"])
 
 
-def test_screening_a_smooth_function_takes_few_calls():
-    sizes = []
-
-    def f(a, b):
-        sizes.append(np.broadcast(a, b).size)
-        return FUNCTIONS["smooth"](a, b)
-
-    screened(f, [np.arange(500, 800)] * 2, np.array([2.0]))
-    assert sum(sizes) < 500
+@pytest.mark.parametrize("f", FUNCTIONS.values(), ids=FUNCTIONS)
+def test_many_functions_along_one_variable(f):
+    points, others = np.linspace(0, 300, 200), np.array([20.0, 150])
+    found = along(lambda a: f(a[:, None], others), points)
+    assert found == pytest.approx(f(points[:, None], others), abs=1e-8)
 
 
 @pytest.mark.parametrize("f", FUNCTIONS.values(), ids=FUNCTIONS)

@@ -37,8 +37,8 @@ def test_descent_finds_the_minimum_or_a_point_low_enough():
     def f(x, which):
         return abs(x - ROOTS[which]) ** 1.5
 
-    assert descend(f, LOWER, UPPER, -1)[0] == pytest.approx(ROOTS, abs=1e-6)
-    place, value = descend(f, LOWER, UPPER, 0.5)
+    assert descend(f, LOWER, UPPER)[0] == pytest.approx(ROOTS, abs=1e-6)
+    place, value = descend(f, LOWER, UPPER, np.array([[0.5]]))
     assert value == pytest.approx(f(place, np.arange(40)))
     assert 0.1 < value.max() < 0.5
 
@@ -51,6 +51,6 @@ def test_a_descent_ends_once_the_minimum_is_placed_among_the_levels():
         calls[which] += 1
         return (x - ROOTS[which]) ** 2 + depths[which]
 
-    value = descend(f, LOWER, UPPER, -1, levels)[1]
+    value = descend(f, LOWER, UPPER, levels[:, None])[1]
     assert (levels.searchsorted(value) == levels.searchsorted(depths)).all()
     assert np.median(calls[abs(depths) > 0.1]) < 12

@@ -4,7 +4,9 @@ from matplotlib.figure import Figure
 from scipy import stats
 
 import stopwise as sw
-from stopwise.planning.variations import effect_curve, prior_sensitivity, usual_effects
+from stopwise.engines.recursion import Recursion
+from stopwise.engines.truth import usual_effects
+from stopwise.planning.variations import prior_sensitivity
 
 TEST, RULE = sw.TwoSampleT(), sw.Rule(20, 100, 20, h0=3)
 
@@ -61,11 +63,14 @@ def test_a_long_title_stays_inside_the_figure():
     assert figure.get_tightbbox().x1 <= 10
 
 
-def test_a_second_plot_does_not_run_the_engine_again(monkeypatch):
+def test_the_engine_runs_once_for_the_result_its_words_and_its_plot(monkeypatch):
+    runs, run = [], Recursion._outcomes
+    monkeypatch.setattr(Recursion, "_outcomes", lambda *args: runs.append(1) or run(*args))
     result = sw.design(TEST, RULE, 0.4)
-    result.plot(Figure())
-    monkeypatch.setattr("stopwise.planning.variations.design", pytest.fail)
+    monkeypatch.setattr("stopwise.engines.boundaries.level_sets", pytest.fail)
     assert len(result.plot(Figure())) == 4
+    assert "at a small real effect" in " ".join(str(result).split())
+    assert len(runs) == 1
 
 
 @pytest.mark.parametrize("test", [TEST, sw.TwoSampleT(alternative="less"), sw.Anova(3)])
@@ -94,7 +99,7 @@ def test_a_simulation_shows_its_seed_and_few_digits_and_is_not_run_again():
     result = sw.simulate(TEST, RULE, 0.3, studies=999, seed=7)
     assert "999 simulated studies per effect, seed 7" in str(result)
     assert f" {result.p_h1:.2f} " in str(result)
-    assert effect_curve(result) is result
+    assert result.curve is None
 
 
 def test_usual_effects_are_possible_and_point_the_way_of_h1():

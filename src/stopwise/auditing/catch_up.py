@@ -169,7 +169,7 @@ def _lowest(curve: Curve, grid: Array) -> float:
     values = curve(grid)
     best = int(values.argmin())
     start, width = grid[max(best - 1, 0)], np.ptp(grid[max(best - 1, 0) : best + 2])
-    share, value = descend(lambda u, _: curve(start + u * width), np.zeros(1), np.ones(1), -np.inf)
+    share, value = descend(lambda u, _: curve(start + u * width), np.zeros(1), np.ones(1))
     return float(start + share[0] * width if value[0] < values[best] else grid[best])
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import special
 
 from stopwise.arrays import Array
-from stopwise.engines.result import BF_EDGES, LOG_BF_CUTS
+from stopwise.engines.outcomes import BF_EDGES, LOG_BF_CUTS
 from stopwise.engines.simulation import standard_error
 from stopwise.errors import AccuracyError
 

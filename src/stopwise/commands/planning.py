@@ -1,6 +1,6 @@
 """`design`, `plan` and `sample-size`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, field, replace
 from typing import TYPE_CHECKING
 
@@ -10,7 +10,7 @@ from stopwise.commands.exports import WITH_DESIGN
 from stopwise.commands.simulation import Simulation
 from stopwise.engines.raw_data import RawData
 from stopwise.engines.result import DesignResult
-from stopwise.planning.variations import usual_effects
+from stopwise.engines.truth import usual_effects
 from stopwise.settings.fields import Values, setting, values_of
 from stopwise.study.study import Effect, Study
 from stopwise.views import words
@@ -32,8 +32,14 @@ class Design(StudyRequest):
         "design two-sample-t --n-min 20 --n-max 300 --effect 0,0.2,0.5",
         "design paired-t --looks 80 --h1 6 --h0 6 --effect 0.4 --effect-sd 0.1",
         "design study.toml --effect 0:1:0.02 --plot design.png",
+        "design study.toml --start t=2.2,n=60 --effect 0,0.3",
     )
 
+    start: Mapping[str, float] | None = setting(
+        "The statistics of a study under way, such as t=2.2,n=60: analyse only the looks after n.",
+        None,
+        label="Start from",
+    )
     simulate: bool = setting(
         "Simulate even where an exact answer exists. `studies` implies it.", False
     )
@@ -44,6 +50,7 @@ class Design(StudyRequest):
         study = self.study
         effect = usual_effects(study.test) if study.planned_effect is None else study.planned_effect
         options = asdict(self.simulation) | {"smallest_effect": study.smallest_effect}
+        options["start"] = self.start
         if self.simulate or self.raw_data or self.simulation.studies is not None:
             return sw.simulate(study.test, self.rule, effect, data=self.raw_data, **options)
         return sw.design(study.test, self.rule, effect, **options)

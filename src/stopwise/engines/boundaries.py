@@ -1,69 +1,100 @@
 """Where a scalar test's statistic must lie for the rule to stop."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from stopwise.arrays import Array
-from stopwise.evidence.measure import ScalarMeasure, is_scalar
+from stopwise.evidence.measure import is_scalar
 from stopwise.evidence.test import Test
 from stopwise.numerics.roots import descend, solve
-from stopwise.rule import Rule
+from stopwise.rule import CONTINUE, GAVE_UP, Rule
 
 
 @dataclass(frozen=True, eq=False)
 class Boundaries:
-    """Stop for H1 at or outside `h1_lower` and `h1_upper`; for H0 from `h0_lower` to `h0_upper`.
+    """The values of a test's statistic at which a rule stops, with one for each look in `n`.
 
-    The four are on the scale of the test's statistic, with one value for each look in `n`. One
-    that does not exist is infinite, and an empty H0 region runs from +inf to -inf.
+    The rule stops for H1 at or outside `h1_lower` and `h1_upper`, and for H0 from `h0_lower` to
+    `h0_upper`. A boundary that does not exist is infinite, and an empty range runs from +inf to
+    -inf.
     """
 
-    test: ScalarMeasure
+    statistic: str
     n: Array
-    positions: Array
-    """The four boundaries as positions, in the order above, shaped (4, looks)."""
+    values: Array = field(repr=False)
+    """The four boundaries in the order above, then the four of `give_up` if the rule has any."""
+    transformed: Array = field(repr=False)
+    """The same on the scale of the model's transformed statistic."""
 
     @classmethod
-    def of(cls, test: ScalarMeasure, rule: Rule, looks: Array) -> "Boundaries":
-        lower, upper = level_sets(test, looks, rule.log_bounds)
-        return cls(test, looks, np.stack([lower[1], lower[0], upper[0], upper[1]]))
+    def of(cls, test: Test, rule: Rule, looks: Array) -> "Boundaries":
+        model, (h0, h1, *give_up) = test.model, rule.bounds(looks)
+        levels = [h0, h1]
+        if rule.give_up:
+            absent = np.maximum(give_up[0], h0) >= np.minimum(give_up[1], h1)
+            levels += [np.where(absent, -np.inf, np.clip(end, h0, h1)) for end in give_up]
+        lower, upper = level_sets(test, looks, levels)
+        pairs = range(0, len(levels), 2)
+        x = np.array(
+            [row for i in pairs for row in (lower[i + 1], lower[i], upper[i], upper[i + 1])]
+        )
+        finite = np.isfinite(x)
+        values = model.statistics_at(np.where(finite, x, 0), looks)[model.statistic]
+        values = np.where(finite, values, x)
+        if model.folded:
+            values = np.where(x < 0, -np.inf, values)
+        return cls(model.statistic, looks, values, x)
 
-    @property
-    def statistic(self) -> str:
-        return self.test.model.statistic
+    @classmethod
+    def joined(cls, parts: Sequence["Boundaries"], count: int) -> "Boundaries":
+        """Return the first `count` looks of consecutive `parts`."""
+        rows = zip(*((part.n, part.values, part.transformed) for part in parts), strict=True)
+        return cls(parts[0].statistic, *(np.hstack(row)[..., :count] for row in rows))
 
     @property
     def h1_lower(self) -> Array:
-        return self._on_scale(0)
+        return self.values[0]
 
     @property
     def h0_lower(self) -> Array:
-        return self._on_scale(1)
+        return self.values[1]
 
     @property
     def h0_upper(self) -> Array:
-        return self._on_scale(2)
+        return self.values[2]
 
     @property
     def h1_upper(self) -> Array:
-        return self._on_scale(3)
+        return self.values[3]
 
-    def _on_scale(self, which: int) -> Array:
-        x = self.positions[which]
-        if self.test.model.folded and which < 2:
-            return np.where(x < 0, -np.inf, np.inf)
-        finite = np.isfinite(x)
-        values = self.test.model.statistics_at(np.where(finite, x, 0), self.n)[self.statistic]
-        return np.where(finite, values, x)
+    @property
+    def give_up(self) -> Array | None:
+        """The lower and the upper range in which the rule gives up, shaped (2, 2, looks).
 
-    def verdict(self, x: Array, look: Any) -> Array:
-        """Return H1, H0 or CONTINUE for positions `x` at the look with this index."""
-        below, first, last, above = self.positions[:, look]
+        Where the two meet, the second is the whole range and the first is empty.
+        """
+        if len(self.values) == 4:
+            return None
+        below, first, last, above = self.values[4:]
+        ranges = np.array([[below, first], [last, above]])
+        ranges[1, 0] = np.where(first > last, below, last)
+        empty = ~(ranges[:, 0] < ranges[:, 1])
+        empty[0] |= first > last
+        return np.where(empty[:, None], [[np.inf], [-np.inf]], ranges)
+
+    def verdict(self, x: Array, look: int | Array) -> Array:
+        """Return the rule's verdict on transformed statistics `x` at the look with this index."""
+        below, first, last, above, *give_up = self.transformed[:, look]
         for_h1, for_h0 = (x <= below) | (x >= above), (x >= first) & (x <= last)
-        return np.subtract(for_h1, for_h0, dtype=np.int8)
+        verdict = np.subtract(for_h1, for_h0, dtype=np.int8)
+        if give_up:
+            below, first, last, above = give_up
+            between = (x >= below) & (x <= above) & ~((x > first) & (x < last))
+            verdict[between & (verdict == CONTINUE)] = GAVE_UP
+        return verdict
 
 
 def boundaries_of(test: Test, rule: Rule, looks: Array) -> Boundaries | None:
@@ -71,16 +102,22 @@ def boundaries_of(test: Test, rule: Rule, looks: Array) -> Boundaries | None:
     return Boundaries.of(test, rule, looks) if is_scalar(test) else None
 
 
-def level_sets(test: ScalarMeasure, n: Any, log_bfs: Any) -> tuple[Array, Array]:
-    """Return the positions between which log BF10 is under each level, shaped (levels, len(n)).
+def level_sets(test: Test, n: ArrayLike, log_bfs: ArrayLike) -> tuple[Array, Array]:
+    """Return the transformed statistics between which log BF10 is under each level.
 
-    An empty set runs from +inf to -inf.
+    `log_bfs` has a row for each level: one number, or one for each `n`. Both results are shaped
+    (levels, len(n)), and an empty set runs from +inf to -inf.
     """
-    n, levels = np.ravel(n).astype(float), np.ravel(log_bfs)[:, None]
+    n = np.ravel(n).astype(float)
+    levels = np.arcsinh(np.atleast_1d(log_bfs))
+    levels = np.broadcast_to(levels.reshape(len(levels), -1), (len(levels), n.size))
     spread, every = test.model.spread(n), np.arange(n.size)
+    finite = np.isfinite(levels)
+    lowest = levels.min(axis=0, where=finite, initial=np.inf)
+    highest = levels.max(axis=0, where=finite, initial=-np.inf)
 
-    # The search runs in v = asinh(position / spread), and on asinh(log BF), where both the
-    # usual boundaries and the far ends are within a few units.
+    # The search runs in v = asinh(x / spread), and on asinh(log BF), where both the usual
+    # boundaries and the far ends are within a few units.
     def height(v: Array, look: Array) -> Array:
         return np.arcsinh(test.log_evidence_at(spread[look] * np.sinh(v), n[look]))
 
@@ -91,9 +128,6 @@ def level_sets(test: ScalarMeasure, n: Any, log_bfs: Any) -> tuple[Array, Array]
             place[look], value[look] = far[look], height(far[look], look)
         return place, value
 
-    levels = np.arcsinh(levels)
-    finite = np.sort(levels[np.isfinite(levels)])
-    lowest, highest = finite[[0, -1]]
     left, right = (np.arcsinh(end / spread) + 0 * n for end in test.model.extent(n))
     if test.mirrored:
         trough, depth = 0 * n, height(0 * n, every)
@@ -101,17 +135,18 @@ def level_sets(test: ScalarMeasure, n: Any, log_bfs: Any) -> tuple[Array, Array]
         near = np.clip(-1.5 * test.side, left, right)
         trough, depth = probe(near, left if test.side > 0 else right, lambda y: y < lowest)
     else:
-        trough, depth = descend(height, left, right, lowest, finite)
+        trough, depth = descend(height, left, right, levels)
     # A level that is only touched, to within rounding, is not crossed.
     inside = depth < levels - 1e-14
 
     def boundary(end: Array, sign: int) -> Array:
+        x = np.where(inside, sign * np.inf, -sign * np.inf)
         if sign * test.side < 0:  # the Bayes factor only falls that way
-            return np.where(inside, sign * np.inf, -sign * np.inf)
+            return x
         near = np.clip(sign * np.maximum(sign * trough + 1, 2.6), left, right)
         end, rim = probe(near, end, lambda y: y > highest)
         level, look = np.nonzero(inside & (rim > levels))
-        target = levels[level, 0]
+        target = levels[level, look]
         root = solve(
             lambda v, which: height(v, look[which]) - target[which],
             trough[look],
@@ -119,7 +154,6 @@ def level_sets(test: ScalarMeasure, n: Any, log_bfs: Any) -> tuple[Array, Array]
             ends=(depth[look] - target, rim[look] - target),
             guess=np.where(target > 0, 2.0, 0.5) * sign,
         )
-        x = np.where(inside, sign * np.inf, -sign * np.inf)
         x[level, look] = spread[look] * np.sinh(root)
         return x
 

@@ -1,25 +1,26 @@
 """Which exact engine serves a design."""
 
-from functools import partial
-
-from stopwise.engines import counts, one_look, recursion
-from stopwise.engines.result import Engine
-from stopwise.evidence.measure import has_model, is_markov, is_scalar
+from stopwise.engines.base import ExactEngine
+from stopwise.engines.counts import Counts
+from stopwise.engines.one_look import OneLook
+from stopwise.engines.recursion import Recursion
+from stopwise.engines.state import State
+from stopwise.evidence.measure import is_markov, is_scalar
 from stopwise.evidence.test import Test
 from stopwise.models.counts import CountModel
 from stopwise.models.one_look import OneLookModel
 from stopwise.rule import Rule
 
 
-def exact_engine(test: Test, rule: Rule) -> Engine | None:
-    """Return a function from effects to exact outcomes, or None if the design needs simulating."""
-    fixed = rule.first == rule.last
-    if is_scalar(test) and (fixed or is_markov(test)):
-        return partial(recursion.outcomes, test, rule)
-    if has_model(test, CountModel) and counts.affordable(test, rule):
-        return partial(counts.outcomes, test, rule)
-    if has_model(test, OneLookModel) and fixed:
-        return partial(one_look.outcomes, test, rule)
+def exact_engine(test: Test, rule: Rule, start: State | None = None) -> ExactEngine | None:
+    """Return the engine that finds this design's outcomes exactly, or None if there is none."""
+    fixed = rule.first == rule.last and start is None
+    if is_markov(test) or (fixed and is_scalar(test)):
+        return Recursion(test, rule, start)
+    if isinstance(test.model, CountModel) and (counts := Counts(test, rule, start)).affordable:
+        return counts
+    if isinstance(test.model, OneLookModel) and fixed:
+        return OneLook(test, rule)
     return None
 
 

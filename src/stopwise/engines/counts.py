@@ -1,27 +1,27 @@
 """Exact designs for yes/no outcomes, by dynamic programming over the counts.
 
-Given the successes at one look, those at the look before are hypergeometric whatever the effect.
-So one table, the chance of not having stopped yet given the counts, serves every effect.
+A table holds the probability of reaching each count without having stopped, at one reference rate.
+Every path to k successes in n trials has probability p^k (1 − p)^(n − k), so multiplying by the
+ratio of two such terms gives the table at any other rate: one table serves every effect.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import lru_cache, partial
-from typing import Any
+from functools import cached_property, lru_cache
+from typing import NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from scipy import special
 
-from stopwise.arrays import Array
-from stopwise.engines.result import LOG_BF_CUTS, Outcomes, in_halves
-from stopwise.evidence.measure import Measure
+from stopwise import progress
+from stopwise.arrays import Array, Numeric
+from stopwise.engines.base import ExactEngine
+from stopwise.engines.count_grid import CountGrid
+from stopwise.engines.outcomes import BINS, LOG_BF_CUTS, STOP_INDEX, STOPS, Outcomes, in_halves
 from stopwise.models.counts import CountModel
 from stopwise.numerics import beta
-from stopwise.numerics.chebyshev import screened
-from stopwise.progress import report
-from stopwise.rule import CONTINUE, H0, H1, SETTLED, TIE, Rule
+from stopwise.rule import SETTLED, TIE
 
 _TAIL = 20
 """Counts are followed until the tail beyond them holds exp(−`_TAIL`). `error` has what is lost."""
@@ -33,174 +33,249 @@ _MAX_WORK = 1_500_000_000
 _VALUES_AT_ONCE = 200_000
 
 
-def affordable(test: Measure[CountModel], rule: Rule) -> bool:
-    """Tell whether the tables of counts are small enough to be quicker than simulation."""
-    looks = rule.schedule()
-    groups = list(zip(test.model.sizes(looks), test.model.rates(test.null_effect), strict=True))
-    cells = np.prod([_width(size, rate) for size, rate in groups], axis=0, dtype=float)
-    bands = sum(_width(np.diff(size, prepend=size[0]), rate) for size, rate in groups)
-    work = cells * (1 + bands / 400)
-    return bool(work.max() <= _MAX_WORK_A_LOOK and work.sum() <= _MAX_WORK)
+class _TooWideError(Exception):
+    """The effects lie too far apart for one table."""
 
 
-def outcomes(test: Measure[CountModel], rule: Rule, effects: Array) -> Outcomes:
-    """Return the outcomes at each of `effects`."""
-    looks, groups = rule.schedule(), test.model.layout.groups
-    stops = np.zeros((2, effects.size, looks.size))
-    left, running = np.ones(effects.size), np.arange(effects.size)
-    table = _Table([0] * groups, [np.zeros(1, dtype=int)] * groups, np.ones([1] * groups))
-    for look, n in enumerate(looks.tolist()):
-        report("Following the looks", look, looks.size)
-        sizes, rates = (
-            [int(size) for size in test.model.sizes(n)],
-            test.model.rates(effects[running]),
-        )
-        axes = table.reach(sizes, rates)
-        widest = _width(sizes[-1], rates[-1]).max()
-        if math.prod(map(len, axes)) > _VALUES_AT_ONCE and axes[-1].size > 3 * widest:
-            return in_halves(partial(outcomes, test, rule), effects)
-        table = table.grown(sizes, axes)
-        verdict = rule.verdict(table.log_bf(test, rule.log_bounds))
-        stops[:, running, look] = table.chances(verdict, [H1, H0], rates)
-        left -= stops[:, :, look].sum(axis=0)
-        table = table.within(verdict == CONTINUE)
-        running = np.flatnonzero(left > _NEGLIGIBLE)
-        settled = rule.last is None and left.max() < SETTLED
-        if settled or not running.size or not table.alive.any():
-            break
-    report("Following the looks", looks.size, looks.size)
+class _Cells(NamedTuple):
+    """Some cells of a table: the successes in each group since the start, and their masses."""
 
-    undecided = np.zeros((effects.size, LOG_BF_CUTS.size + 1))
-    if running.size:
-        # A Bayes factor on the edge of two bins, such as exactly 1, goes in the upper one.
-        bins = np.digitize(table.log_bf(test, LOG_BF_CUTS) + TIE, LOG_BF_CUTS)
-        rates = test.model.rates(effects[running])
-        undecided[running] = table.chances(bins, range(LOG_BF_CUTS.size + 1), rates).T
-    error = np.abs(1 - stops.sum(axis=(0, 2)) - undecided.sum(axis=1)) + 1e-11 + 1e-15 * n
-    return Outcomes(stops[0, :, : look + 1], stops[1, :, : look + 1], undecided, error)
+    successes: list[Array]
+    mass: Array
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Table:
-    """The chance that a study is `alive`, given successes along `axes` in groups of `sizes`."""
+    """The `mass` at new successes from `first` on, after new `trials`, at the reference `rates`."""
 
-    sizes: list[int]
-    axes: list[Array]
-    alive: Array
+    mass: Array
+    first: list[int]
+    trials: list[int]
+    rates: list[float]
 
-    def reach(self, sizes: list[int], rates: Sequence[Any]) -> list[Array]:
-        """Return the successes that are likely at later `sizes`, and can follow from these."""
-        axes = []
-        for old, then, now, rate in zip(self.axes, self.sizes, sizes, rates, strict=True):
-            (low, high), (fewest, most) = _window(now, rate), _window(now - then, rate)
-            first = max(low.min(), old[0] + fewest.min())
-            last = min(high.max(), old[-1] + most.max())
-            axes.append(np.arange(first, max(first, last) + 1))
-        return axes
+    @property
+    def axes(self) -> list[Array]:
+        return [np.arange(k, k + size) for k, size in zip(self.first, self.mass.shape, strict=True)]
 
-    def grown(self, sizes: list[int], axes: list[Array]) -> "_Table":
-        alive = self.alive
-        for group in zip(self.axes, axes, self.sizes, sizes, strict=True):
-            alive = np.moveaxis(_carried(alive, *group), 0, -1)
-        return _Table(sizes, axes, alive)
+    def tilt(self, successes: Array, rates: Numeric) -> Array:
+        """Return the probabilities at `rates` of the last group over those at its reference."""
+        p = np.clip(rates, 1e-300, 1 - 1e-16)
+        win, lose = np.log(p / self.rates[-1]), np.log((1 - p) / (1 - self.rates[-1]))
+        return np.exp(np.minimum(successes * win + (self.trials[-1] - successes) * lose, 700))
 
-    def within(self, kept: Array) -> "_Table":
-        """Keep the studies in the cells that are `kept`, and drop the empty margins."""
-        alive, cuts = self.alive * kept, []
-        for index in range(alive.ndim):
-            others = tuple(axis for axis in range(alive.ndim) if axis != index)
-            used = np.asarray(alive.any(axis=others))
-            cuts.append(slice(used.argmax(), used.size - used[::-1].argmax()))
-        axes = [axis[cut] for axis, cut in zip(self.axes, cuts, strict=True)]
-        return _Table(self.sizes, axes, alive[tuple(cuts)])
+    def grow(self, trials: list[int], spans: list[tuple[float, float]]) -> None:
+        """Move on to more `trials`, keeping the counts that are likely at rates within `spans`."""
+        (least, most), n = spans[-1], trials[-1]
+        low, high = _window(n, least, most)
+        rate = math.sin((_angle(low, n) + _angle(high, n)) / 2) ** 2
+        if least < most and (
+            n * max(_divergence(k / n, rate) for k in (low, high)) > 500
+            or (
+                (high - low) * self.mass.size > self.mass.shape[-1] * _VALUES_AT_ONCE
+                and high - low > 3 * max(np.ptp(_window(n, p, p)) for p in (least, most))
+            )
+        ):
+            raise _TooWideError
+        if n * _divergence(rate, self.rates[-1]) > 20:
+            self.mass, self.rates[-1] = self.mass * self.tilt(self.axes[-1], rate), rate
+        for axis, (then, now, span) in enumerate(zip(self.trials, trials, spans, strict=True)):
+            if now > then:
+                fewest, chances = _new_successes(now - then, self.rates[axis], *span)
+                mass, first = _convolved(self.mass, chances, axis), self.first[axis] + fewest
+                low, high = _window(now, *span)
+                skip = min(max(low - first, 0), mass.shape[axis] - 1)
+                kept = slice(skip, max(high + 1 - first, skip + 1))
+                self.mass, self.first[axis] = mass[(slice(None),) * axis + (kept,)], first + skip
+        self.trials = trials
 
-    def log_bf(self, test: Measure[CountModel], levels: Any) -> Array:
-        """Return log BF10 in each cell, exactly wherever it is near one of `levels`."""
-        # Searches try many rules on one test. Rounding the grid outwards lets them share values.
-        grid, cuts = [], []
-        for axis, size in zip(self.axes, self.sizes, strict=True):
-            unit = 2 ** max(axis.size.bit_length() - 3, 0)
-            first, stop = axis[0] // unit * unit, min((axis[-1] // unit + 1) * unit, size + 1)
-            grid.append(np.arange(first, stop))
-            cuts.append(slice(axis[0] - first, axis[-1] + 1 - first))
+    def cells(self, index: tuple[Array, ...]) -> _Cells:
+        return _Cells([i + k for i, k in zip(index, self.first, strict=True)], self.mass[index])
 
-        def exact(*successes: Array) -> Array:
-            key = tuple((k.shape, k.tobytes()) for k in successes)
-            return _remembered_log_bf(test, tuple(self.sizes), key)
+    def trim(self) -> None:
+        """Drop the empty margins of the last group."""
+        mass = self.mass.reshape(-1, self.mass.shape[-1])
+        if not (mass[:, 0].any() and mass[:, -1].any()):
+            used = mass.any(axis=0)
+            self.first[-1] += int(used.argmax())
+            self.mass = self.mass[..., used.argmax() : used.size - used[::-1].argmax()]
 
-        return screened(exact, grid, np.asarray(levels))[tuple(cuts)]
-
-    def chances(self, label: Array, labels: Sequence[int], rates: Sequence[Any]) -> Array:
-        """Return the chance of being alive in a cell with each of `labels`, by effect."""
-        successes, trials, mass = self.axes[-1], self.sizes[-1], self.alive
-        for others in zip(self.axes[:-1], self.sizes, rates, strict=False):
-            mass = mass * np.exp(_log_chance(*others))[:, None]
-        leading = tuple(range(mass.ndim - 1))
-        masses = np.stack([mass.sum(axis=leading, where=label == i) for i in labels], axis=1)
-        used = masses.any(axis=1)
-        k, rate = successes[used], np.clip(rates[-1], 1e-300, 1 - 1e-16)[:, None]
-        even, found = _log_chance(k, trials, 0.5), []
-        for p in np.array_split(rate, k.size * rate.size // _VALUES_AT_ONCE + 1):
-            tilt = k * np.log(2 * p) + (trials - k) * np.log(2 - 2 * p)
-            found.append(np.exp(even + tilt) @ masses[used])
-        return np.concatenate(found).T
-
-
-@lru_cache(maxsize=8192)
-def _remembered_log_bf(
-    test: Measure[CountModel], sizes: tuple[int, ...], key: tuple[Any, ...]
-) -> Array:
-    successes = [np.frombuffer(data, dtype=int).reshape(shape) for shape, data in key]
-    return test.log_evidence(**test.model.statistics_of(successes, sizes))
+    def chances(self, cells: _Cells, label: Array, labels: int, rates: Array) -> Array:
+        """Return the probability of the `cells` with each label, shaped (rates, labels)."""
+        width, place = self.mass.shape[-1], cells.successes[-1] - self.first[-1]
+        masses = np.bincount(place * labels + label, cells.mass, width * labels)
+        (used,) = masses.reshape(width, labels).any(axis=1).nonzero()
+        blocks = np.array_split(rates, used.size * rates.size // _VALUES_AT_ONCE + 1)
+        masses, successes = masses.reshape(width, labels)[used], used + self.first[-1]
+        return np.concatenate([self.tilt(successes, p[:, None]) @ masses for p in blocks])
 
 
-def _window(trials: Any, rate: Any) -> tuple[Array, Array]:
-    """Return the successes that enclose nearly all the probability, by Bernstein's inequality."""
-    reach = _TAIL / 3 + np.sqrt(_TAIL**2 / 9 + 2 * _TAIL * trials * rate * (1 - rate))
-    low, high = (np.clip(trials * rate + way * reach, 0, trials) for way in (-1, 1))
-    return np.ceil(low).astype(int), high.astype(int)
+class Counts(ExactEngine):
+    """The engine of tests whose statistics are the successes in one or two groups."""
+
+    @property
+    def affordable(self) -> bool:
+        """Whether the tables of counts are small enough to be quicker than simulation."""
+        groups = list(zip(self._trials.T, self._model.rates(self.test.null_effect), strict=True))
+        cells = np.prod([np.minimum(n + 1, 2 * _reach(n, rate)) for n, rate in groups], axis=0)
+        bands = sum(2 * _reach(np.diff(n, prepend=n[0]), rate) for n, rate in groups)
+        work = cells * (1 + bands / 400)
+        return bool(work.max() <= _MAX_WORK_A_LOOK and work.sum() <= _MAX_WORK)
+
+    def __call__(self, effects: Array) -> Outcomes:
+        try:
+            return self._outcomes(effects)
+        except _TooWideError:
+            return in_halves(self, effects)
+
+    def exceeding(self, effects: Array, observed: float) -> Array:
+        """Return P(the study ends with an observed effect ≥ `observed`), and the same for >."""
+
+        def by_side(table: _Table, cells: _Cells) -> Array:
+            gap = self._observed(table, cells) - observed
+            return table.chances(cells, np.digitize(gap, [-1e-9, 1e-9]), 3, rates[running])
+
+        rates, running = self._model.rates(effects)[-1], np.ones(effects.size, dtype=bool)
+        ended = np.zeros((effects.size, 3))
+        try:
+            for table, stopped, _ in self._tables(rates, running):
+                ended[running] += by_side(table, stopped)
+                running &= 1 - ended.sum(axis=1) > SETTLED
+                if not running.any():
+                    break
+            else:
+                ended[running] += by_side(table, table.cells(table.mass.nonzero()))
+        except _TooWideError:
+            return np.hstack(
+                [self.exceeding(half, observed) for half in np.array_split(effects, 2)]
+            )
+        return np.array([ended[:, 1] + ended[:, 2], ended[:, 2]])
+
+    @property
+    def _model(self) -> CountModel:
+        return self.test.model  # type: ignore[return-value]
+
+    @cached_property
+    def _origin(self) -> Array:
+        """The successes and the trials at the start, shaped (2, groups)."""
+        counts = [self.start.statistics[key] if self.start else 0 for key in self._model.counts]
+        return np.reshape(counts, (-1, 2)).T.astype(int)
+
+    @cached_property
+    def _trials(self) -> Array:
+        """The trials since the start, shaped (looks, groups)."""
+        return np.transpose(self._model.sizes(self.looks)) - self._origin[1]
+
+    @cached_property
+    def _grid(self) -> CountGrid:
+        return CountGrid(self.test, self._trials + self._origin[1], self._origin[0].tolist())
+
+    def _outcomes(self, effects: Array) -> Outcomes:
+        rates, running = self._model.rates(effects)[-1], np.ones(effects.size, dtype=bool)
+        stops = np.zeros((effects.size, self.looks.size, len(STOPS)))
+        left, observed = np.ones(effects.size), np.zeros(effects.size)
+        for look, (table, stopped, stop) in enumerate(self._tables(rates, running)):
+            if not stop.size:
+                continue
+            # The cells that stop for H1 enter again, weighted by their observed effect.
+            for_h1 = _Cells([k[stop == 0] for k in stopped.successes], stopped.mass[stop == 0])
+            cells = _Cells(
+                [np.concatenate(k) for k in zip(stopped.successes, for_h1.successes, strict=True)],
+                np.concatenate([stopped.mass, for_h1.mass * self._observed(table, for_h1)]),
+            )
+            label = np.concatenate([stop, np.full(for_h1.mass.size, len(STOPS))])
+            found = table.chances(cells, label, len(STOPS) + 1, rates[running])
+            stops[running, look] = found[:, :-1]
+            observed[running] += found[:, -1]
+            left[running] -= found[:, :-1].sum(axis=1)
+            running &= left > _NEGLIGIBLE
+            if not running.any() or (self.rule.last is None and left.max() < SETTLED):
+                break
+        undecided = np.zeros((effects.size, BINS))
+        if running.any() and table.mass.any():
+            index, log_bf = self._grid.log_bf(look, table.axes, table.mass, LOG_BF_CUTS.tolist())
+            # A Bayes factor on the edge of two bins, such as exactly 1, goes in the upper one.
+            bins = np.digitize(log_bf + TIE, LOG_BF_CUTS)
+            undecided[running] = table.chances(table.cells(index), bins, BINS, rates[running])
+        error = np.abs(left - undecided.sum(axis=1)) + 1e-11 + 1e-15 * self.looks[look]
+        return Outcomes(stops[:, : look + 1], undecided, observed, error)
+
+    def _tables(self, every: Array, running: Array) -> Iterator[tuple[_Table, _Cells, Array]]:
+        """Yield at each look the table, the cells that stop, and the `STOP_INDEX` of each.
+
+        The table serves those of `every` rate of the last group that the caller keeps `running`.
+        """
+        *others, _ = self._model.rates(self.test.null_effect)
+        groups, bounds = len(others) + 1, np.transpose(self.rule.bounds(self.looks)).tolist()
+        table = _Table(np.ones([1] * groups), [0] * groups, [0] * groups, [*others, 0.5])
+        try:
+            for look, trials in enumerate(self._trials.tolist()):
+                progress.report("Following the looks", look, self.looks.size)
+                rates = every[running]
+                table.grow(trials, [*((p, p) for p in others), (rates.min(), rates.max())])
+                h0, h1, lower, upper = bounds[look]
+                going = (h0, h1) if lower > upper else None
+                index, log_bf = self._grid.log_bf(look, table.axes, table.mass, bounds[look], going)
+                stop = STOP_INDEX[self.rule.verdict(log_bf, self.looks[look])]
+                index = tuple(i[stop >= 0] for i in index)
+                stopped, table.mass[index] = table.cells(index), 0
+                yield table, stopped, stop[stop >= 0]
+                table.trim()
+        finally:
+            progress.report("Following the looks", self.looks.size, self.looks.size)
+
+    def _observed(self, table: _Table, cells: _Cells) -> Array:
+        successes = [k + known for k, known in zip(cells.successes, self._origin[0], strict=True)]
+        statistics = self._model.statistics_of(successes, table.trials + self._origin[1])
+        return np.asarray(self._model.observed_effect(statistics))
 
 
-def _width(trials: Any, rate: Any) -> Array:
-    low, high = _window(trials, rate)
-    return high - low + 1
+def _reach(trials: Numeric, rate: float) -> Numeric:
+    """Return how far successes stray from their mean, by Bernstein's inequality."""
+    return _TAIL / 3 + (_TAIL**2 / 9 + 2 * _TAIL * trials * rate * (1 - rate)) ** 0.5
 
 
-def _carried(alive: Array, old: Array, new: Array, then: int, now: int) -> Array:
-    """Carry `alive` along its first axis, from `old` successes of `then` to `new` ones of `now`.
+def _window(trials: int, least: float, most: float) -> tuple[int, int]:
+    """Return the successes that enclose nearly all the probability, at a range of rates."""
+    low, high = trials * least - _reach(trials, least), trials * most + _reach(trials, most)
+    return max(math.ceil(low), 0), min(int(high), trials)
 
-    The hypergeometric mean is a ratio of two binomial convolutions. Any rate gives the same ratio,
-    and one that suits the `new` successes avoids underflow.
-    """
-    shape, rate = (new.size, *alive.shape[1:]), (new.mean() + 0.5) / (now + 1)
-    if not then:
-        return np.ones(shape)
-    ends = new[[0, -1]]
-    if special.rel_entr([ends, now - ends], [[now * rate], [now - now * rate]]).sum(0).max() > 400:
-        halves = np.array_split(new, 2)
-        return np.concatenate([_carried(alive, old, half, then, now) for half in halves])
-    low, high = _window(now - then, ends / now)
-    added = np.arange(high[1], low[0] - 1, -1)
+
+def _angle(successes: int, trials: int) -> float:
+    return math.asin(math.sqrt((successes + 0.5) / (trials + 1)))
+
+
+def _divergence(p: float, q: float) -> float:
+    """Return the Kullback–Leibler divergence of one trial."""
+    return sum(a * math.log(a / b) for a, b in ((p, q), (1 - p, 1 - q)) if a > 0)
+
+
+@lru_cache(maxsize=64)
+def _new_successes(trials: int, rate: float, least: float, most: float) -> tuple[int, Array]:
+    """Return the fewest successes that are likely in a range of rates, and the binomial
+    probabilities from there on at `rate`."""
+    low, high = _window(trials, least, most)
+    k = np.arange(low, high + 1)
+    return low, np.exp(beta.log_density(rate, k + 1.0, trials - k + 1.0)) / (trials + 1)
+
+
+def _convolved(mass: Array, chances: Array, axis: int) -> Array:
+    """Return the full convolution of `mass` with `chances` along one axis."""
+    if mass.size == mass.shape[axis]:
+        shape = [-1 if index == axis else 1 for index in range(mass.ndim)]
+        return np.convolve(mass.ravel(), chances).reshape(shape)
+    length, more = mass.shape[axis], chances.size - 1
     # One band matrix convolves each block of rows, so the work is a stack of matrix products.
-    rows = min(16 + added.size // 8, 64)
-    band = np.zeros((rows, rows + added.size))
-    band[:, : added.size] = np.exp(_log_chance(added, now - then, rate))
-    band = band.ravel()[:-rows].reshape(rows, -1)
-    earlier = new[0] - added[0] + np.arange(new.size + -new.size % rows + added.size - 1)
-    chance = np.exp(_log_chance(earlier, then, rate))[:, None]
-    joint = np.zeros((earlier.size, 1 + alive[0].size))
-    here = slice(*earlier.searchsorted([old[0], old[-1] + 1]))
-    there = slice(*old.searchsorted([earlier[0], earlier[-1] + 1]))
-    joint[:, :1] = chance
-    np.multiply(chance[here], alive.reshape(old.size, -1)[there], out=joint[here, 1:])
-    blocks = sliding_window_view(joint, band.shape[1], axis=0)[::rows].swapaxes(1, 2)
-    sums = (band @ blocks).reshape(-1, joint.shape[1])[: new.size]
-    sums *= 1 / sums[:, :1]
-    return sums[:, 1:].reshape(shape)
+    rows = min(8 + more // 8, 64)
+    band = _band(chances.tobytes(), rows)
+    padded = np.zeros((length + 2 * more + -(length + more) % rows, mass.shape[1 - axis]))
+    padded[more : more + length] = mass.swapaxes(0, axis)
+    blocks = sliding_window_view(padded, rows + more, axis=0)[::rows].swapaxes(1, 2)
+    return (band @ blocks).reshape(-1, padded.shape[1])[: length + more].swapaxes(0, axis)
 
 
-def _log_chance(successes: Array, trials: int, rate: Any) -> Array:
-    """Return the log binomial probability, which is −∞ for impossible counts."""
-    k = np.clip(successes, 0, trials)
-    chance = beta.log_density(rate, k + 1.0, trials - k + 1.0) - math.log(trials + 1)
-    return np.where(k == successes, chance, -np.inf)
+@lru_cache(maxsize=8)
+def _band(chances: bytes, rows: int) -> Array:
+    taps = np.frombuffer(chances)[::-1]
+    band = np.zeros((rows, rows + taps.size))
+    band[:, : taps.size] = taps
+    return band.ravel()[:-rows].reshape(rows, -1)

@@ -1,114 +1,268 @@
-"""Design analysis: exact wherever that is possible."""
+"""Design analysis: exact wherever that is possible, and otherwise by simulation."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from stopwise.engines.base import Engine
 from stopwise.engines.choice import default_studies, exact_engine
-from stopwise.engines.result import DesignResult, Outcomes
+from stopwise.engines.outcomes import Outcomes
+from stopwise.engines.raw_data import RawData
+from stopwise.engines.result import DesignResult
+from stopwise.engines.simulation import Simulation
+from stopwise.engines.state import State, check_start
 from stopwise.engines.truth import (
-    averaged,
+    DesignPrior,
+    Truth,
     check_smallest_effect,
     check_truth,
+    curve_effects,
     is_design_prior,
 )
-from stopwise.evidence.own import OwnTest, as_test
+from stopwise.errors import AccuracyError
+from stopwise.evidence.measure import is_scalar
+from stopwise.evidence.own import as_test
 from stopwise.evidence.test import Test
-from stopwise.evidence.variants import at_base_rate
+from stopwise.evidence.variants import truth_of
+from stopwise.models.base import SufficientModel
 from stopwise.rule import Rule
+
+_FEWEST_FOR_SMALL_EFFECT = 2_500
+"""A simulation gives the small effect a tenth of its studies, but at least these."""
 
 
 def design(
     test: Test,
     rule: Rule,
-    effect: Any,
+    effect: ArrayLike | DesignPrior | None = None,
     *,
-    base_rate: float | None = None,
+    start: Mapping[str, float] | None = None,
     smallest_effect: float | None = None,
     studies: int | None = None,
     seed: int | None = None,
     workers: int | None = None,
     scheduler: str | None = None,
+    **assumed: float | None,
 ) -> DesignResult:
-    """Return how often, and when, a study stops for H1, stops for H0 or ends undecided.
+    """Find how often, and when, a study stops for H1, stops for H0 or ends inconclusive.
 
-    `effect` is the truth: a number, an array of numbers, or a design prior (one of stopwise's or
-    any SciPy distribution). Exact results are within 1e-5 on every probability. Where a test has
-    no exact engine the design is simulated, with the last four keywords as in `simulate`, and the
-    result's `method` says so. `base_rate` replaces that of a test of two proportions, and
-    `smallest_effect` the test's small effect in the warning about wrong decisions for H0.
+    Parameters
+    ----------
+    test : Test
+    rule : Rule
+    effect : float, array or design prior
+        The truth. A design prior is one of stopwise's priors or any SciPy distribution; a `start`
+        does not update it.
+    start : dict, optional
+        The statistics of a study under way, such as ``{"t": 2.2, "n": 60}``. The outcomes are then
+        those of the looks after n.
+    smallest_effect : float, optional
+        Replaces the test's small effect in the warning about wrong decisions for H0.
+    studies, seed, workers, scheduler : optional
+        As in `simulate`, for a design that has no exact engine.
+    **assumed : float
+        Replace what the test assumes about the data, such as `base_rate` or `sd`. A
+        `treatment_rate` stands in place of `effect`.
 
-    >>> from stopwise import OneSampleT
-    >>> result = design(OneSampleT(), Rule(n_min=2, n_max=250, h1=3, h0=3), effect=0.2)
+    Returns
+    -------
+    DesignResult
+        If its `method` is "exact", every probability is within 1e-5.
+
+    Examples
+    --------
+    >>> import stopwise as sw
+    >>> result = design(sw.OneSampleT(), Rule(n_min=2, n_max=250, h1=3, h0=3), effect=0.2)
     >>> round(float(result.p_h0), 4)
     0.6895
+    >>> rule = Rule(n_min=20, n_max=160, step=20, h0=4)
+    >>> round(float(design(sw.TwoSampleT(), rule, 0.3, start={"t": 2.18, "n": 60}).p_h1), 2)
+    0.58
     """
-    test = at_base_rate(as_test(test), base_rate)
-    runs: dict[str, Any] = {"seed": seed, "workers": workers, "scheduler": scheduler}
-    return design_each(
-        test, rule, [effect], smallest_effect=smallest_effect, studies=studies, **runs
+    test, truth = truth_of(as_test(test), effect, **assumed)
+    return _by_best_engine(
+        lambda engine: _analysis(engine, truth, smallest_effect),
+        test,
+        rule,
+        start,
+        studies=studies,
+        seed=seed,
+        workers=workers,
+        scheduler=scheduler,
     )[0]
+
+
+def simulate(
+    test: Test,
+    rule: Rule,
+    effect: ArrayLike | DesignPrior | None = None,
+    *,
+    start: Mapping[str, float] | None = None,
+    data: RawData | Callable[..., ArrayLike] | None = None,
+    studies: int | None = None,
+    seed: int | None = None,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    smallest_effect: float | None = None,
+    **assumed: float | None,
+) -> DesignResult:
+    """Estimate from simulated studies what `design` finds.
+
+    Parameters
+    ----------
+    test, rule, effect, start, smallest_effect, **assumed
+        As in `design`.
+    data : RawData or callable, optional
+        Draws every observation, as ``function(rng, effect, group)`` does for one study. Without it
+        studies grow by increments of their sufficient statistics.
+    studies : int, optional
+        How many for each effect: by default 100,000, or 10,000 from raw data.
+    seed : int, optional
+        Drawn and recorded if not given. It fixes the result at an effect whatever the other
+        effects, the `workers` or the `scheduler`.
+    workers : int, optional
+        How many processes simulate: by default all cores, if that pays.
+    scheduler : str, optional
+        The address of a Dask cluster on which to simulate.
+
+    Returns
+    -------
+    DesignResult
+        Its `error` is the largest standard error of a probability.
+
+    Examples
+    --------
+    >>> from stopwise import TwoSampleT
+    >>> result = simulate(TwoSampleT(), Rule(20, 100, step=20), 0.5, studies=10_000, seed=1)
+    >>> round(float(result.error), 3)
+    0.004
+    """
+    test, truth = truth_of(as_test(test), effect, **assumed)
+    test.check_rule(rule)
+    state = check_start(test, rule, start)
+    engine = Simulation.of(test, rule, state, data, studies, seed, workers, scheduler)
+    return _analysis(engine, truth, smallest_effect)[0]
 
 
 def design_each(
     test: Test,
     rule: Rule,
-    truths: Sequence[Any],
+    truths: Sequence[ArrayLike | DesignPrior],
     *,
-    smallest_effect: float | None = None,
+    start: Mapping[str, float] | State | None = None,
     studies: int | None = None,
     seed: int | None = None,
     workers: int | None = None,
     scheduler: str | None = None,
 ) -> list[DesignResult]:
-    """Return `design` for several truths, from as few runs of the engine as it takes."""
-    test = as_test(test)
+    """Return the bare outcomes of `design` under several truths, for searches.
+
+    The results have no small effect, curve or boundaries.
+    """
+    return _by_best_engine(
+        lambda engine: results(engine, truths),
+        as_test(test),
+        rule,
+        start,
+        studies=studies,
+        seed=seed,
+        workers=workers,
+        scheduler=scheduler,
+    )
+
+
+def _by_best_engine(
+    job: Callable[[Engine], list[DesignResult]],
+    test: Test,
+    rule: Rule,
+    start: Mapping[str, float] | State | None,
+    *,
+    studies: int | None,
+    seed: int | None,
+    workers: int | None,
+    scheduler: str | None,
+) -> list[DesignResult]:
     test.check_rule(rule)
-    looks = rule.schedule()
-    truths = [check_truth(test, truth, looks) for truth in truths]
-    smallest_effect = check_smallest_effect(test, smallest_effect)
-    engine = exact_engine(test, rule)
-    if engine is None:
-        from stopwise.engines.simulation import simulate
+    state = check_start(test, rule, start)
+    if engine := exact_engine(test, rule, state):
+        try:
+            return job(engine)
+        except AccuracyError:
+            if state is None:  # from a start, an effect that the data rule out is no fault
+                raise
+    if studies is None and isinstance(test.model, SufficientModel):
+        studies = default_studies(test, rule)
+    return job(Simulation.of(test, rule, state, None, studies, seed, workers, scheduler))
 
-        if studies is None and not isinstance(test, OwnTest):
-            studies = default_studies(test, rule)
-        runs: dict[str, Any] = {"seed": seed, "workers": workers, "scheduler": scheduler}
-        return [
-            simulate(test, rule, truth, studies=studies, smallest_effect=smallest_effect, **runs)
-            for truth in truths
-        ]
 
-    # The plain effects ride along with the first design prior, if there is one.
-    effects = np.concatenate([[], *(t.ravel() for t in truths if not is_design_prior(t))])
-    by_prior = [
-        averaged(engine, test, prior, looks[-1], effects if index == 0 else effects[:0])
-        for index, prior in enumerate(filter(is_design_prior, truths))
-    ]
-    plain = by_prior[0].rows(1) if by_prior else engine(effects)
-
-    def result(truth: Any, found: Outcomes, shape: tuple[int, ...]) -> DesignResult:
-        reached = looks if rule.last else looks[: found.stop_h1.shape[1]]
-        found = found.padded(reached.size)
-        return DesignResult(
-            test,
-            rule,
-            truth,
-            reached,
-            found.stop_h1.reshape(*shape, -1),
-            found.stop_h0.reshape(*shape, -1),
-            found.undecided.reshape(*shape, -1),
-            found.error.reshape(shape)[()],
-            "exact",
-            smallest_effect=smallest_effect,
-        )
-
-    results = []
-    for truth in truths:
-        if is_design_prior(truth):
-            results.append(result(truth, by_prior.pop(0).rows(0, 1), ()))
+def _analysis(
+    engine: Engine, effect: ArrayLike | DesignPrior, smallest_effect: float | None
+) -> list[DesignResult]:
+    """Return the result with all that it prints and plots, from one run of an exact engine."""
+    test, truth = engine.test, check_truth(engine.test, effect, engine.looks)
+    small = check_smallest_effect(test, smallest_effect)
+    small = test.small_effect if small is None else small
+    extras: dict[str, Truth] = {}
+    if engine.rule.lowest_h0 and small is not None:
+        extras["at_small_effect"] = small
+    if isinstance(engine, Simulation):
+        (result,) = results(engine, [truth])
+        fewer = min(engine.studies, max(engine.studies // 10, _FEWEST_FOR_SMALL_EFFECT))
+        if extras and (same := np.flatnonzero(np.ravel(truth) == small)).size:
+            others = [_at(result, int(same[0]))]
         else:
-            results.append(result(truth[()], plain.rows(0, truth.size), truth.shape))
-            plain = plain.rows(truth.size)
-    return results
+            others = results(replace(engine, studies=fewer), [*extras.values()]) if extras else []
+    else:
+        if (grid := curve_effects(test, truth, near=engine.start is not None)) is not None:
+            extras["curve"] = grid
+        result, *others = results(engine, [truth, *extras.values()])
+    shown = dict(zip(extras, others, strict=True))
+    return [replace(result, boundaries=engine.boundaries(result.looks.size), **shown)]  # type: ignore[arg-type]
+
+
+def _at(result: DesignResult, row: int) -> DesignResult:
+    index = np.unravel_index(row, np.shape(result.effect))
+    parts = ("effect", "stop_h1", "stop_h0", "gave_up", "undecided", "observed_at_h1", "error")
+    return replace(result, **{part: np.asarray(getattr(result, part))[index] for part in parts})
+
+
+def results(engine: Engine, truths: Sequence[ArrayLike | DesignPrior]) -> list[DesignResult]:
+    """Run `engine` once, and return a bare result for each of `truths`."""
+    checked = [check_truth(engine.test, truth, engine.looks) for truth in truths]
+    return [_result(engine, *pair) for pair in zip(checked, engine.each(checked), strict=True)]
+
+
+def _result(engine: Engine, truth: Truth, found: Outcomes) -> DesignResult:
+    looks, shape = engine.looks, () if is_design_prior(truth) else np.shape(truth)
+    if engine.rule.last is None:  # end where these studies do
+        used = np.flatnonzero(found.stops.any(axis=(0, 2))).max(initial=0) + 1
+        looks = looks[: found.stops.shape[1] if found.undecided.any() else used]
+    stop_h1, stop_h0, gave_up = np.moveaxis(found.padded(looks.size).stops, -1, 0)
+    simulation = engine if isinstance(engine, Simulation) else None
+    p_h1, least = stop_h1.sum(axis=1), 100 / simulation.studies if simulation else 1e-4
+    observed = found.observed / np.where((p_h1 >= least) & _has_mean(engine), p_h1, np.nan)
+    return DesignResult(
+        engine.test,
+        engine.rule,
+        truth if is_design_prior(truth) else np.asarray(truth)[()],
+        looks,
+        *(part.reshape(*shape, -1) for part in (stop_h1, stop_h0, gave_up, found.undecided)),
+        observed.reshape(shape)[()],
+        found.error.reshape(shape)[()],
+        engine.method,
+        start=engine.start,
+        studies=simulation and simulation.studies,
+        seed=simulation and simulation.seed,
+        data=simulation and simulation.data,
+    )
+
+
+def _has_mean(engine: Engine) -> bool:
+    """Tell whether the observed effect has a mean, which one degree of freedom does not give."""
+    model, n = engine.test.model, engine.looks[0]
+    if not is_scalar(engine.test) or n > model.min_n + 1:
+        return True
+    far = model.statistics_at(np.asarray(model.window(0, n)[1]), n)
+    return bool(model.observed_effect(far) < 1e10)

@@ -1,156 +1,259 @@
-"""Exact outcomes of a scalar test: integrate the survival function against each effect's density.
+"""Exact outcomes of a scalar test: integrate the survival function s against each density f.
 
-The three outcomes are integrated apart. What they miss of 1 estimates the error, and decides
-whether to try again at a finer resolution.
+    P(stop at look k in a region) = ∫ s_k(x) f_k(x | effect) dx over that region.
+
+The outcomes are integrated apart. What they miss of 1 estimates the error, and decides whether to
+try again at a finer resolution.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from stopwise import progress
 from stopwise.arrays import Array
+from stopwise.engines.base import LOOKS_AT_ONCE, TOLERANCE, ExactEngine, out_of_reach
 from stopwise.engines.boundaries import Boundaries, level_sets, levels_reached
-from stopwise.engines.result import LOG_BF_CUTS, Outcomes, in_halves
-from stopwise.engines.survival import Resolution, Survival, TooWideError, survival
-from stopwise.errors import AccuracyError
-from stopwise.evidence.measure import ScalarMeasure
+from stopwise.engines.condition import Condition
+from stopwise.engines.outcomes import BINS, LOG_BF_CUTS, STOP_INDEX, STOPS, Outcomes, in_halves
+from stopwise.engines.survival import Resolution, Stage, Survival, TooWideError, carried, certain
+from stopwise.models.scalar import MarkovModel
+from stopwise.numerics.chebyshev import along
 from stopwise.numerics.piecewise import Piecewise
-from stopwise.rule import CONTINUE, H1, SETTLED, Rule
+from stopwise.rule import CONTINUE, SETTLED
 
-TOLERANCE = 5e-6
-"""Half of the promised error; the other half is left for integrating over a design prior."""
 RESOLUTIONS = (Resolution(15, 14, 1e-6), Resolution(17, 20, 2e-8))
 _NEGLIGIBLE = 1e-9
 """An effect is followed until this little is undecided."""
-_BOUNDARIES_AT_ONCE = 512
-_EFFECTS_AT_ONCE = 16
+_EFFECTS_AT_ONCE = 128
+_DENSITIES_AT_ONCE = 200_000
+
+T = TypeVar("T")
+
+
+class _Look(NamedTuple):
+    n: int
+    s: Piecewise
+    stop: Array
+    """The `STOP_INDEX` of each panel."""
+
 
 Part = tuple[int, Piecewise, Array]
 """A look's n, s there, and the slot in which to add up each panel; -1 leaves it out."""
 
 
-def outcomes(
-    test: ScalarMeasure, rule: Rule, effects: Array, resolutions: Sequence[Resolution] = RESOLUTIONS
-) -> Outcomes:
-    """Return the outcomes at each of `effects`. More than one look takes a `MarkovMeasure`."""
-    effects = _reined_in(test, rule, effects)
-    for resolution in resolutions:
+@dataclass(frozen=True, eq=False)
+class Recursion(ExactEngine):
+    """The engine of tests with one statistic. More than one look takes a `MarkovModel`."""
+
+    resolutions: Sequence[Resolution] = RESOLUTIONS
+
+    def __call__(self, effects: Array) -> Outcomes:
+        nearer, place = np.unique(self._clip_saturated(effects), return_inverse=True)
         try:
-            found = _follow(test, rule, effects, resolution)
+            found = self._refined(partial(self._outcomes, nearer))
         except TooWideError:
-            if not np.ptp(effects):
+            if not np.ptp(nearer):
                 raise
-            return in_halves(lambda some: outcomes(test, rule, some, resolutions), effects)
-        if found.error.max() <= TOLERANCE:
-            return found
-    raise AccuracyError(
-        f"The exact engine could not get its error under {2 * TOLERANCE:g} for this design. "
-        "Use fewer looks or a later first look, or simulate it."
-    )
+            found = in_halves(self, nearer)
+        found = found[place]
+        return replace(found, observed=np.where(nearer[place] == effects, found.observed, np.nan))
 
+    def exceeding(self, effects: Array, observed: float) -> Array:
+        """Return P(the study ends with an observed effect ≥ `observed`), and the same for >.
 
-def _reined_in(test: ScalarMeasure, rule: Rule, effects: Array) -> Array:
-    """Replace effects far past every boundary by nearer ones, which have the same outcomes.
+        The `effects` must rise.
+        """
+        return np.tile(self._refined(partial(self._exceeding, effects, observed)), (2, 1))
 
-    The work grows with the range of positions, and the tails of a design prior reach very far.
-    """
-    looks = rule.schedule()
-    lower, upper = test.model.window(np.array([effects.min(), effects.max()]), looks[-1])
-    if upper[1] - lower[0] < 150 * test.model.spread(looks[-1]):
-        return effects
-    sets = level_sets(test, looks, rule.log_bounds)
-    cuts = np.vstack([*sets, np.zeros(looks.size)])
-    cuts[~np.isfinite(cuts)] = 0
-    least, most = cuts.min(axis=0), cuts.max(axis=0)
-    bins = np.ravel(level_sets(test, looks[-1], LOG_BF_CUTS))
-    least[-1] = bins.min(where=np.isfinite(bins), initial=least[-1])
-    most[-1] = bins.max(where=np.isfinite(bins), initial=most[-1])
-    sizes = abs(test.small_effect) * 1.5 ** np.arange(-20, 40)
-    candidates = np.clip(np.concatenate([-sizes, sizes]), effects.min(), effects.max())
-    lower, upper = test.model.window(candidates[:, None], looks)
-    return np.clip(
-        effects,
-        candidates.max(where=(upper < least).all(axis=1), initial=-np.inf),
-        candidates.min(where=(lower > most).all(axis=1), initial=np.inf),
-    )
+    @property
+    def _model(self) -> MarkovModel:
+        return self.test.model  # type: ignore[return-value]
 
+    @cached_property
+    def _condition(self) -> Condition | None:
+        return self.start and Condition(self._model, self.start, int(self.looks[0]))
 
-def _follow(test: ScalarMeasure, rule: Rule, effects: Array, resolution: Resolution) -> Outcomes:
-    looks = rule.schedule()
-    stops = np.zeros((effects.size, looks.size, 2))
-    undecided, error = np.ones(effects.size), np.full(effects.size, 1e-8)
-    alive, latest, done = np.argsort(effects), None, 0
-    for boundaries, block in _blocks(test, rule, looks):
-        lower, upper = test.model.window(effects[alive[[0, -1]], None], boundaries.n[block])
-        parts = []
-        for slot, window in enumerate(zip(lower[0].tolist(), upper[1].tolist(), strict=True)):
-            if latest and CONTINUE not in latest.verdicts:
+    def _refined(self, run: Callable[[Resolution], tuple[T, Array]]) -> T:
+        for resolution in self.resolutions:
+            found, error = run(resolution)
+            if error.max() <= TOLERANCE:
+                return found
+        raise out_of_reach("Use fewer looks or a later first look")
+
+    def _outcomes(self, effects: Array, resolution: Resolution) -> tuple[Outcomes, Array]:
+        stops = np.zeros((effects.size, self.looks.size, len(STOPS)))
+        left, error = np.ones(effects.size), np.full(effects.size, 1e-8)
+        alive, observed, done = np.ones(effects.size, dtype=bool), np.zeros(effects.size), 0
+        for block in self._blocks(effects, alive, resolution):
+            size, last = len(STOPS) * len(block), block[-1]
+            parts = [
+                (n, s, np.where(stop < 0, -1, len(STOPS) * k + stop))
+                for k, (n, s, stop) in enumerate(block)
+            ]
+            parts.append((last.n, last.s, np.where(last.stop < 0, size, -1)))
+            masses, moment = self._integrate(effects[alive], parts, size + 1, range(0, size, 3))
+            stops[alive, done : done + len(block)] = masses[:, :-1].reshape(-1, len(block), 3)
+            observed[alive] += moment
+            error[alive] += 3 * np.abs(left[alive] - masses.sum(axis=1))
+            left[alive], done = masses[:, -1], done + len(block)
+            alive &= left > _NEGLIGIBLE
+            if not alive.any() or (self.rule.last is None and left.max() < SETTLED):
                 break
-            latest = survival(latest, boundaries, block.start + slot, window, resolution)
-            verdicts = latest.verdicts[1:-1]
-            slots = np.where(verdicts == CONTINUE, -1, 2 * slot + (verdicts != H1))
-            parts.append((latest.n, latest.s, slots))
-        assert latest
-        count = len(parts)
-        parts.append((latest.n, latest.s, np.where(slots < 0, 2 * count, -1)))
-        masses = _integrate(test, effects[alive], parts, 2 * count + 1)
-        stops[alive, done : done + count] = masses[:, :-1].reshape(-1, count, 2)
-        error[alive] += 3 * np.abs(undecided[alive] - masses.sum(axis=1))
-        undecided[alive] = masses[:, -1]
-        done += count
-        progress.report("Following the looks", done, looks.size)
-        alive = alive[undecided[alive] > _NEGLIGIBLE]
-        if not alive.size or (rule.last is None and undecided.max() < SETTLED):
-            break
-    progress.report("Following the looks", looks.size, looks.size)
-    by_evidence = np.zeros((effects.size, LOG_BF_CUTS.size + 1))
-    if latest and alive.size:
-        by_evidence[alive] = _by_evidence(test, latest, effects[alive])
-    stops = np.maximum(stops[:, :done], 0)
-    return Outcomes(stops[..., 0], stops[..., 1], np.maximum(by_evidence, 0), error)
+        undecided = np.zeros((effects.size, BINS))
+        if alive.any():
+            undecided[alive] = self._by_evidence(last, effects[alive])
+        stops = np.maximum(stops[:, :done], 0)
+        return Outcomes(stops, np.maximum(undecided, 0), observed, error), error
+
+    def _by_evidence(self, last: _Look, effects: Array) -> Array:
+        """Return the probability of ending undecided, by bin of the Bayes factor."""
+        lower, upper = level_sets(self.test, last.n, LOG_BF_CUTS)
+        s, stop = _cut(last, np.concatenate([lower, upper]).ravel())
+        bins = np.where(stop < 0, levels_reached(s.middles(), lower, upper), -1)
+        return self._integrate(effects, [(last.n, s, bins)], BINS)[0]
+
+    def _exceeding(
+        self, effects: Array, observed: float, resolution: Resolution
+    ) -> tuple[Array, Array]:
+        model, alive = self._model, np.ones(effects.size, dtype=bool)
+        ended, going = np.zeros((2, effects.size, 2))  # below `observed`, and above
+        for block in self._blocks(effects, alive, resolution):
+            n = np.array([look.n for look in block])
+            pivots, parts = model.transformed(model.observed(observed, n)) + 0.0 * n, []
+            for look, pivot in zip(block, pivots, strict=True):
+                s, stop = _cut(look, pivot)
+                above = s.middles() > pivot
+                parts.append((look.n, s, np.where(stop < 0, -1, above)))
+            parts.append((look.n, s, np.where(stop < 0, 2 + above, -1)))
+            masses = self._integrate(effects[alive], parts, 4)[0]
+            ended[alive] += masses[:, :2]
+            going[alive] = masses[:, 2:]
+            # Once an effect's estimates all lie on one side, later looks cannot change that.
+            lower, upper = model.window(effects[alive], look.n)
+            open_ = (lower < pivot) & (pivot < upper) & (going[alive].sum(axis=1) > SETTLED / 10)
+            alive[alive] = open_
+            if not alive.any():
+                break
+        return (ended + going)[:, 1], np.abs(1 - (ended + going).sum(axis=1))
+
+    def _blocks(self, every: Array, alive: Array, resolution: Resolution) -> Iterator[list[_Look]]:
+        """Yield s at runs of looks, for those of `every` effect that the caller keeps `alive`."""
+        model, condition = self._model, self._condition
+        before, then = (condition.survival(resolution), condition.n) if condition else (None, 0)
+        mirrored = self.test.mirrored and (condition is None or model.folded)
+        try:
+            for boundaries, span in self._spans():
+                effects, looks, block = every[alive], boundaries.n[span], []
+                lower, upper = model.window(effects[[0, -1], None], looks)
+                windows = zip(lower[0].tolist(), upper[1].tolist(), strict=True)
+                cuts, spreads = boundaries.transformed[:, span].T.tolist(), model.spread(looks)
+                for k, (n, window) in enumerate(zip(looks.tolist(), windows, strict=True)):
+                    stage = Stage(window, cuts[k], float(spreads[k]), mirrored)
+                    if before is None:
+                        s = certain(stage, resolution)
+                    elif condition:
+                        s = condition.carried(before, then, n, stage, resolution, effects)
+                    else:
+                        s = carried(before, model.kernels(then, n), stage, resolution)
+                    first, last = s.edges[0], s.edges[-1]
+                    middles = np.concatenate([[first], s.middles(), [last]])
+                    verdict = boundaries.verdict(middles, span.start + k)
+                    going, jumps = verdict == CONTINUE, [x for x in cuts[k] if first < x < last]
+                    if condition:
+                        going[0] = going[-1] = False
+                    before, then = Survival(s, going, jumps, stage.spread), n
+                    block.append(_Look(n, s, STOP_INDEX[verdict[1:-1]]))
+                    if not going.any():
+                        yield block
+                        return
+                yield block
+                progress.report("Following the looks", self.looks.searchsorted(n), self.looks.size)
+        finally:
+            progress.report("Following the looks", self.looks.size, self.looks.size)
+
+    def _spans(self) -> Iterator[tuple[Boundaries, slice]]:
+        """Yield runs of looks, short at first, when errors and stops are largest."""
+        size = 1
+        for first in range(0, self.looks.size, LOOKS_AT_ONCE):
+            boundaries, start = self.boundaries_from(first), 0
+            while start < boundaries.n.size:
+                yield boundaries, slice(start, start + size)
+                start, size = start + size, min(4 * size, 32)
+
+    def _integrate(
+        self, effects: Array, parts: list[Part], size: int, weighted_slots: Sequence[int] = ()
+    ) -> tuple[Array, Array]:
+        """Return ∫ s·f over the panels of each slot, and the mean observed effect over some."""
+        model, nodes = self._model, parts[0][1].nodes
+        slot = np.concatenate([slots for _, _, slots in parts])
+        n = np.repeat([float(n) for n, _, _ in parts], [slots.size for _, _, slots in parts])
+        lower = np.concatenate([s.edges[:-1] for _, s, _ in parts])
+        upper = np.concatenate([s.edges[1:] for _, s, _ in parts])
+        weights = np.hstack([s.values for _, s, _ in parts]) * nodes.weights[:, None]
+        weights *= (upper - lower) / 2
+        least = 0 if self.start else 1e-14 * model.spread(n)
+        wanted = (slot >= 0) & (np.abs(weights).sum(axis=0) > least)
+        wanted &= (upper > 0) | (not model.folded)
+        slot, n, lower, upper, weights = (v[..., wanted] for v in (slot, n, lower, upper, weights))
+        x = nodes.on(lower, upper)
+        marked = np.zeros(size)
+        marked[list(weighted_slots)] = 1
+        moments = weights * marked[slot] * model.observed_effect(model.statistics_at(x, n))
+        masses, moment = np.zeros((effects.size, size)), np.zeros(effects.size)
+        count = min(max(_DENSITIES_AT_ONCE // max(x.size, 1), 16), _EFFECTS_AT_ONCE)
+        for rows in (slice(i, i + count) for i in range(0, effects.size, count)):
+            some, near = effects[rows], np.arange(n.size)
+            if n.size > 200 and not self.start:
+                least, most = model.window(some[[0, -1], None], n)
+                near = np.flatnonzero((upper > least[0]) & (lower < most[1]))
+            if near.size:
+                log_f = along(partial(_log_density, model, x[:, near], n[near]), some)
+                if self._condition:
+                    log_f -= self._condition.log_probability(some)[:, None, None]
+                f = np.exp(log_f, out=log_f)
+                by_panel = np.einsum("enp,np->ep", f, weights[:, near])
+                masses[rows] = by_panel @ (slot[near, None] == np.arange(size))
+                moment[rows] = f.reshape(some.size, -1) @ moments[:, near].ravel()
+        return masses, moment
+
+    def _clip_saturated(self, effects: Array) -> Array:
+        """Replace effects far past every boundary by nearer ones, which have the same outcomes.
+
+        The work grows with the range of statistics, and the tails of a design prior reach very far.
+        """
+        model, looks = self._model, self.looks
+        lower, upper = model.window(np.array([effects.min(), effects.max()]), looks[-1])
+        if self.start or upper[1] - lower[0] < 150 * model.spread(looks[-1]):
+            return effects
+        boundaries = self.boundaries(looks.size)
+        assert boundaries
+        cuts = np.vstack([boundaries.transformed, np.zeros(looks.size)])
+        cuts[~np.isfinite(cuts)] = 0
+        least, most = cuts.min(axis=0), cuts.max(axis=0)
+        bins = np.ravel(level_sets(self.test, looks[-1], LOG_BF_CUTS))
+        least[-1] = bins.min(where=np.isfinite(bins), initial=least[-1])
+        most[-1] = bins.max(where=np.isfinite(bins), initial=most[-1])
+        sizes = abs(self.test.small_effect - self.test.null_effect) * 1.5 ** np.arange(-20, 40)
+        candidates = np.clip(np.concatenate([-sizes, sizes]), effects.min(), effects.max())
+        lower, upper = model.window(candidates[:, None], looks)
+        return np.clip(
+            effects,
+            candidates.max(where=(upper < least).all(axis=1), initial=-np.inf),
+            candidates.min(where=(lower > most).all(axis=1), initial=np.inf),
+        )
 
 
-def _blocks(test: ScalarMeasure, rule: Rule, looks: Array) -> Iterator[tuple[Boundaries, slice]]:
-    """Yield runs of looks, short at first, when errors and stops are largest."""
-    size = 1
-    for first in range(0, looks.size, _BOUNDARIES_AT_ONCE):
-        boundaries = Boundaries.of(test, rule, looks[first : first + _BOUNDARIES_AT_ONCE])
-        start = 0
-        while start < boundaries.n.size:
-            yield boundaries, slice(start, start + size)
-            start, size = start + size, min(2 * size, 32)
+def _log_density(model: MarkovModel, x: Array, n: Array, effects: Array) -> Array:
+    return model.log_density(x, n, effects[:, None, None])
 
 
-def _by_evidence(test: ScalarMeasure, last: Survival, effects: Array) -> Array:
-    """Return the probability of ending undecided, by bin of the Bayes factor."""
-    lower, upper = level_sets(test, last.n, LOG_BF_CUTS)
-    s = last.s.cut(np.concatenate([lower, upper]).ravel())
-    x = s.middles()
-    bins = levels_reached(x, lower, upper)
-    going = last.verdicts[last.s.edges.searchsorted(x)] == CONTINUE
-    return _integrate(test, effects, [(last.n, s, np.where(going, bins, -1))], len(lower) + 1)
-
-
-def _integrate(test: ScalarMeasure, effects: Array, parts: list[Part], size: int) -> Array:
-    """Return ∫ s · density over the panels of each slot, for rising `effects`."""
-    slot = np.concatenate([slots for _, _, slots in parts])
-    n = np.repeat([n for n, _, _ in parts], [slots.size for _, _, slots in parts]).astype(float)
-    lower = np.concatenate([s.edges[:-1] for _, s, _ in parts])
-    upper = np.concatenate([s.edges[1:] for _, s, _ in parts])
-    nodes = parts[0][1].nodes
-    weighted = np.hstack([s.values for _, s, _ in parts]) * nodes.weights[:, None]
-    weighted *= (upper - lower) / 2
-    wanted = (slot >= 0) & (np.abs(weighted).sum(axis=0) > 1e-14 * test.model.spread(n))
-    slot, n, lower, upper, weighted = (v[..., wanted] for v in (slot, n, lower, upper, weighted))
-    masses = np.zeros((effects.size, size))
-    for start in range(0, effects.size, _EFFECTS_AT_ONCE):
-        some = effects[start : start + _EFFECTS_AT_ONCE]
-        least, most = test.model.window(some[[0, -1], None], n)
-        near = np.flatnonzero((upper > least[0]) & (lower < most[1]))
-        if near.size:
-            x = nodes.on(lower[near], upper[near])
-            density = np.exp(test.model.log_density(x, n[near], some[:, None, None]))
-            by_panel = np.einsum("enp,np->pe", density, weighted[:, near])
-            np.add.at(masses[start : start + _EFFECTS_AT_ONCE].T, slot[near], by_panel)
-    return masses
+def _cut(look: _Look, points: Array) -> tuple[Piecewise, Array]:
+    """Return s and the stops of a look, on panels that also end at `points`."""
+    if not np.any((look.s.edges[0] < points) & (points < look.s.edges[-1])):
+        return look.s, look.stop
+    s = look.s.cut(points)
+    return s, look.stop[look.s.edges.searchsorted(s.edges[:-1], side="right") - 1]

@@ -1,29 +1,25 @@
 """Design analysis by simulation, in flat memory."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import product
-from typing import Any
+from itertools import pairwise, product
+from typing import Self
 
 import numpy as np
 
-from stopwise.arrays import Array, Statistics
+from stopwise.arrays import Array, Numeric, Statistics
 from stopwise.engines import parallel
-from stopwise.engines.boundaries import Boundaries, boundaries_of, level_sets, levels_reached
+from stopwise.engines.base import Engine
+from stopwise.engines.boundaries import Boundaries, level_sets, levels_reached
+from stopwise.engines.outcomes import BINS, LOG_BF_CUTS, STOP_INDEX, STOPS, Outcomes
 from stopwise.engines.raw_data import RawData, Source, as_source
-from stopwise.engines.result import LOG_BF_CUTS, DesignResult
+from stopwise.engines.state import State
 from stopwise.engines.studies import Rows, Studies
-from stopwise.engines.truth import (
-    check_smallest_effect,
-    check_truth,
-    draw_effects,
-    is_design_prior,
-)
+from stopwise.engines.truth import Truth, draw_effects, is_design_prior
 from stopwise.errors import InputError, whole
-from stopwise.evidence.own import OwnTest, as_test
 from stopwise.evidence.test import Test
-from stopwise.evidence.variants import at_base_rate
-from stopwise.models.own import Model
-from stopwise.rule import CONTINUE, H0, Rule
+from stopwise.models.base import SufficientModel
+from stopwise.rule import CONTINUE, H1, Rule
 
 STUDIES = 100_000
 RAW_STUDIES = 10_000
@@ -32,86 +28,95 @@ MAX_STUDIES = 1_000_000_000
 """Over all effects together."""
 CHUNK = 50_000
 MAX_STATE = 5_000_000
-"""The most numbers in a chunk's sufficient statistics, which may hold a scatter matrix a study."""
+"""The most numbers in a chunk's sufficient statistics, which may hold a matrix for each study."""
+
+Task = tuple[Truth, parallel.Chunk]
+Tally = tuple[Array, Array, float]
+"""The cells in which studies ended, how many in each, and the observed effects at H1, summed."""
 
 
-def simulate(
-    test: Test | Model,
-    rule: Rule,
-    effect: Any,
-    *,
-    base_rate: float | None = None,
-    data: Any = None,
-    studies: int | None = None,
-    seed: int | None = None,
-    workers: int | None = None,
-    scheduler: str | None = None,
-    smallest_effect: float | None = None,
-) -> DesignResult:
-    """Estimate how `test` and `rule` behave under `effect` from `studies` simulated studies each.
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Simulation(Engine):
+    """The engine that serves every design. The fields are the arguments of `simulate`."""
 
-    `effect` is a number, many numbers or a design prior. Studies grow by increments of their
-    sufficient statistics (100,000 by default), unless `data` or a user's model draws every
-    observation (10,000). `data` is a `RawData`, or a ``function(rng, effect, group)`` that
-    returns one study's rows. `base_rate` and `smallest_effect` are as in `design`.
+    method = "simulation"
 
-    The `seed`, which is drawn and recorded if not given, fixes the result at an effect whatever
-    the other effects, the `workers` or the Dask `scheduler`.
+    data: Source | None
+    studies: int
+    seed: int
+    workers: int | None
+    scheduler: str | None
 
-    >>> from stopwise import TwoSampleT
-    >>> result = simulate(TwoSampleT(), Rule(20, 100, step=20), 0.5, studies=10_000, seed=1)
-    >>> round(float(result.error), 3)
-    0.004
-    """
-    test = at_base_rate(as_test(test), base_rate)
-    test.check_rule(rule)
-    source = None if data is None else as_source(data)
-    looks = rule.schedule()
-    effect = check_truth(test, effect, looks)
-    smallest_effect = check_smallest_effect(test, smallest_effect)
-    given = np.asarray(effect, dtype=object)
-    truths = given.ravel().tolist()
-    raw = source is not None or isinstance(test, OwnTest)
-    default = RAW_STUDIES if raw else STUDIES
-    studies = _check_studies(default if studies is None else studies, len(truths))
-    seed = parallel.settle_seed(seed)
+    @classmethod
+    def of(
+        cls,
+        test: Test,
+        rule: Rule,
+        start: State | None = None,
+        data: object = None,
+        studies: int | None = None,
+        seed: int | None = None,
+        workers: int | None = None,
+        scheduler: str | None = None,
+    ) -> Self:
+        """Check the arguments, and fill in the defaults."""
+        if start and data is not None:
+            raise InputError(
+                "A `start` gives the statistics only, and departures from the test's assumptions "
+                "need all the data. Leave out one of the two.",
+                "start",
+            )
+        usual = STUDIES if data is None and isinstance(test.model, SufficientModel) else RAW_STUDIES
+        return cls(
+            test,
+            rule,
+            start,
+            data=None if data is None else as_source(data),
+            studies=whole("studies", usual if studies is None else studies, 1, MAX_STUDIES),
+            seed=parallel.settle_seed(seed),
+            workers=workers,
+            scheduler=scheduler,
+        )
 
-    rows = Rows.planned(test, looks) if raw else None
-    design = _Design.of(test, rule, looks)
-    work = _FromRawData(design, rows, source or RawData()) if rows else _FromStatistics(design)
-    size = rows.chunk if rows else min(CHUNK, MAX_STATE // test.model.layout.columns**2)
-    chunks = parallel.split(studies, size, seed, uses=len(truths))
-    tasks = list(product(truths, chunks))
-    results = parallel.run(work, tasks, workers=workers, scheduler=scheduler)
-    counts = np.zeros((len(truths), design.cells))
-    for task, (cells, found) in enumerate(results):
-        counts[task // len(chunks), cells] += found
+    def each(self, truths: Sequence[Truth]) -> list[Outcomes]:
+        groups = [[t] if is_design_prior(t) else np.ravel(t).tolist() for t in truths]
+        found, ends = self._outcomes([t for group in groups for t in group]), [0]
+        ends += np.cumsum([len(group) for group in groups]).tolist()
+        return [found[first:stop] for first, stop in pairwise(ends)]
 
-    parts = np.split(counts.reshape(*given.shape, -1), [len(looks), 2 * len(looks)], axis=-1)
-    error = np.max([standard_error(part.sum(axis=-1), studies) for part in parts], axis=0)
-    stop_h1, stop_h0, undecided = (np.divide(part, studies, out=part) for part in parts)
-    if rule.last is None and not undecided.any():
-        looks = looks[: np.nonzero(stop_h1 + stop_h0)[-1].max() + 1]
-    return DesignResult(
-        test,
-        rule,
-        effect if is_design_prior(effect) else effect[()],
-        looks,
-        stop_h1[..., : len(looks)],
-        stop_h0[..., : len(looks)],
-        undecided,
-        error,
-        "simulation",
-        studies=studies,
-        seed=seed,
-        data=source,
-        workers=workers,
-        scheduler=scheduler,
-        smallest_effect=smallest_effect,
-    )
+    def _outcomes(self, truths: list[Truth]) -> Outcomes:
+        test, looks, studies = self.test, self.looks, self.studies
+        if studies * len(truths) > MAX_STUDIES:
+            raise InputError(
+                f"{studies:,} studies at each of {len(truths):,} effects pass the limit of "
+                f"{MAX_STUDIES:,} in all. Lower `studies`.",
+                "studies",
+            )
+        rows = (
+            Rows.planned(test, looks)
+            if self.data or not isinstance(test.model, SufficientModel)
+            else None
+        )
+        boundaries = self.boundaries(looks.size)
+        bins = level_sets(test, looks[-1], LOG_BF_CUTS) if boundaries and not rows else None
+        work = _Work(test, self.rule, self.start, looks, boundaries, bins, rows, self.data)
+        size = rows.chunk if rows else min(CHUNK, MAX_STATE // test.model.layout.columns**2)
+        chunks = parallel.split(studies, size, self.seed, uses=len(truths))
+        tasks = list(product(truths, chunks))
+        results = parallel.run(work, tasks, workers=self.workers, scheduler=self.scheduler)
+        counts = np.zeros((len(truths), len(STOPS) * looks.size + BINS))
+        observed = np.zeros(len(truths))
+        for task, (cells, found, effects) in enumerate(results):
+            counts[task // len(chunks), cells] += found
+            observed[task // len(chunks)] += effects
+        stops, undecided = counts[:, :-BINS].reshape(len(truths), -1, len(STOPS)), counts[:, -BINS:]
+        for_h1, for_h0, gave_up = stops.sum(axis=1).T
+        totals = np.array([for_h1, for_h0, gave_up, studies - for_h1 - for_h0])
+        error = standard_error(totals, studies).max(axis=0)
+        return Outcomes(stops / studies, undecided / studies, observed / studies, error)
 
 
-def standard_error(count: Any, total: Any) -> Any:
+def standard_error(count: Numeric, total: Numeric) -> Array:
     """Return the standard error of a share, taken at (count + 1) / (total + 2).
 
     So it is about 1 / total, not 0, for an outcome that was never seen, and three of them cover
@@ -121,97 +126,66 @@ def standard_error(count: Any, total: Any) -> Any:
     return np.sqrt(share * (1 - share) / total)
 
 
-def _check_studies(studies: int, effects: int) -> int:
-    studies = whole("studies", studies, 1, MAX_STUDIES)
-    if studies * effects > MAX_STUDIES:
-        raise InputError(
-            f"{studies:,} studies at each of {effects:,} effects pass the limit of "
-            f"{MAX_STUDIES:,} in all. Lower `studies`.",
-            "studies",
-        )
-    return studies
-
-
 @dataclass(frozen=True)
-class _Design:
-    """A study ends in one cell: H1 at some look, H0 at some look, or a bin of undecided ones."""
+class _Work:
+    """Follows a chunk of studies. Each ends in a cell: a stop at a look, or a bin of undecided."""
 
     test: Test
     rule: Rule
+    start: State | None
     looks: Array
     boundaries: Boundaries | None
     bins: tuple[Array, Array] | None
-    """The positions at which the last look's Bayes factor passes the edges of the bins."""
+    """The transformed statistics at which the last Bayes factor passes the edges of the bins."""
+    rows: Rows | None
+    data: Source | None
 
-    @classmethod
-    def of(cls, test: Test, rule: Rule, looks: Array) -> "_Design":
-        boundaries = boundaries_of(test, rule, looks)
-        bins = level_sets(boundaries.test, looks[-1], LOG_BF_CUTS) if boundaries else None
-        return cls(test, rule, looks, boundaries, bins)
-
-    @property
-    def cells(self) -> int:
-        return 2 * len(self.looks) + len(LOG_BF_CUTS) + 1
-
-    def effects(self, truth: Any, rng: np.random.Generator, size: int) -> Array:
-        if isinstance(truth, float):
-            return np.full(size, truth)
-        return draw_effects(self.test, truth, rng, size)
-
-    def verdict(self, statistics: Statistics, look: int) -> Array:
-        if self.boundaries:
-            return self.boundaries.verdict(self.boundaries.test.model.transformed(statistics), look)
-        return self.rule.verdict(self.test.log_evidence(**statistics))
-
-    def bin(self, statistics: Statistics) -> Array:
-        if self.boundaries and self.bins:
-            x = self.boundaries.test.model.transformed(statistics)
-            return levels_reached(x, *self.bins)
-        return np.digitize(self.test.log_evidence(**statistics), LOG_BF_CUTS)
-
-    def tally(self, look: Array, verdict: Array, bins: Array) -> tuple[Array, Array]:
-        """Return the cells that were reached, and how often; `bins` are of undecided studies."""
-        stopped = (look + len(self.looks) * (verdict == H0))[verdict != CONTINUE]
-        return np.unique(np.append(stopped, 2 * len(self.looks) + bins), return_counts=True)
-
-
-@dataclass(frozen=True)
-class _FromStatistics:
-    design: _Design
-
-    def __call__(self, task: tuple[Any, parallel.Chunk]) -> tuple[Array, Array]:
-        design, (truth, chunk) = self.design, task
+    def __call__(self, task: Task) -> Tally:
+        truth, chunk = task
         rng = chunk.rng()
-        effect = design.effects(truth, rng, chunk.size)
-        state, start, looks, verdicts = None, 0, [], []
-        for look, n in enumerate(design.looks.tolist()):
-            state, statistics = design.test.model.advance(rng, effect, state, start, n)
-            verdict = design.verdict(statistics, look)
-            running, start = verdict == CONTINUE, n
-            if not running.all():
-                verdicts.append(verdict[~running])
-                looks.append(np.full(len(verdicts[-1]), look))
+        if isinstance(truth, float):
+            effect = np.full(chunk.size, truth)
+        else:
+            effect = draw_effects(self.test, truth, rng, chunk.size)
+        follow = self._from_raw_data if self.rows else self._from_statistics
+        cells, observed = follow(rng, effect)
+        return *np.unique(cells, return_counts=True), observed
+
+    def _from_statistics(self, rng: np.random.Generator, effect: Array) -> tuple[Array, float]:
+        model, start, cells, observed = self.test.model, self.start, [], 0.0
+        state = model.resume(rng, effect, dict(start.statistics)) if start else None
+        then = start.size(model) if start else 0
+        for look, n in enumerate(self.looks.tolist()):
+            state, statistics = model.advance(rng, effect, state, then, n)
+            if self.boundaries:
+                verdict = self.boundaries.verdict(model.transformed(statistics), look)
+            else:
+                verdict = self.rule.verdict(self.test.log_evidence(**statistics), n)
+            running, then = verdict == CONTINUE, n
+            if (stopped := np.flatnonzero(~running)).size:
+                cells.append(len(STOPS) * look + STOP_INDEX[verdict[stopped]])
+                for_h1 = _some(statistics, stopped[verdict[stopped] == H1])
+                observed += np.sum(model.observed_effect(for_h1))
                 effect, state = effect[running], state.compress(running, axis=-1)
             if not effect.size:
-                break
-        none = np.empty(0, dtype=int)
-        bins = design.bin(statistics)[running] if effect.size else none
-        return design.tally(np.concatenate([none, *looks]), np.concatenate([none, *verdicts]), bins)
+                return np.concatenate(cells), observed
+        last = _some(statistics, running)
+        if self.bins:
+            bins = levels_reached(model.transformed(last), *self.bins)
+        else:
+            bins = np.digitize(self.test.log_evidence(**last), LOG_BF_CUTS)
+        return np.concatenate([*cells, len(STOPS) * self.looks.size + bins]), observed
+
+    def _from_raw_data(self, rng: np.random.Generator, effect: Array) -> tuple[Array, float]:
+        assert self.rows
+        values = (self.data or RawData()).draw(self.test, rng, effect, self.rows.group)
+        studies = Studies(self.test, self.rows, values)
+        look, verdict = studies.follow(studies.judge(self.rule, self.boundaries))
+        cells, undecided = len(STOPS) * look + STOP_INDEX[verdict], verdict == CONTINUE
+        log_bf = studies.log_bf_at(np.flatnonzero(undecided), look[undecided])
+        cells[undecided] = len(STOPS) * self.looks.size + np.digitize(log_bf, LOG_BF_CUTS)
+        return cells, np.nan
 
 
-@dataclass(frozen=True)
-class _FromRawData:
-    design: _Design
-    rows: Rows
-    source: Source
-
-    def __call__(self, task: tuple[Any, parallel.Chunk]) -> tuple[Array, Array]:
-        design, (truth, chunk) = self.design, task
-        rng = chunk.rng()
-        effect = design.effects(truth, rng, chunk.size)
-        values = self.source.draw(design.test, rng, effect, self.rows.group)
-        studies = Studies(design.test, self.rows, values)
-        look, verdict = studies.follow(studies.judge(design.rule, design.boundaries))
-        undecided = np.flatnonzero(verdict == CONTINUE)
-        log_bf = studies.log_bf_at(undecided, look[undecided])
-        return design.tally(look, verdict, np.digitize(log_bf, LOG_BF_CUTS))
+def _some(statistics: Statistics, studies: Array) -> Statistics:
+    return {key: x[studies] if np.ndim(x) else x for key, x in statistics.items()}

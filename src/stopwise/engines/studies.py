@@ -11,6 +11,7 @@ from stopwise.arrays import Array
 from stopwise.engines.boundaries import Boundaries
 from stopwise.errors import InputError
 from stopwise.evidence.test import Test
+from stopwise.models.scalar import ScalarModel
 from stopwise.rule import CONTINUE, Rule
 
 MAX_VALUES = 2_000_000
@@ -29,6 +30,11 @@ class Rows:
     ends: Array
     chunk: int
     """How many such studies to hold at once."""
+
+    @cached_property
+    def looks(self) -> Array:
+        """The n of each look."""
+        return np.cumsum(self.group == 0)[self.ends - 1]
 
     @classmethod
     def planned(cls, test: Test, looks: Array) -> Self:
@@ -98,12 +104,13 @@ class Studies:
     def judge(self, rule: Rule, boundaries: Boundaries | None) -> Judge:
         """Return the verdicts of `rule`, read from its `boundaries` where they apply."""
         if boundaries is None or not self._complete:
-            return lambda studies, looks: rule.verdict(self.log_bf(studies, looks))
+            return lambda studies, looks: rule.verdict(
+                self.log_bf(studies, looks), self.rows.looks[looks]
+            )
+        model = self.test.model
+        assert isinstance(model, ScalarModel)
         return lambda studies, looks: boundaries.verdict(
-            boundaries.test.model.transformed(
-                self.test.model.summarise(*self._cut(studies, looks))
-            ),
-            looks,
+            model.transformed(model.summarise(*self._cut(studies, looks))), looks
         )
 
     def follow(self, judge: Judge) -> tuple[Array, Array]:

@@ -1,40 +1,40 @@
-"""The recursion behind exact designs: s(x) = P(no stop before this look | position x now).
+"""The recursion behind exact designs: s(x) = P(no stop before this look | statistic x now).
 
-s does not depend on the effect, so one recursion serves them all. It is 1 at the first look.
-After that it is the mean of the previous s, counted as 0 where that look stopped, over the
-earlier position given the present one.
+The statistic is sufficient for the effect, so s does not depend on the effect, and one recursion
+serves them all. It is 1 at the first look. After that it is the mean of the previous s, counted as
+0 where that look stopped, over the earlier statistic given the present one.
 """
 
 import math
 from bisect import bisect
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
 from stopwise.arrays import Array
-from stopwise.engines.boundaries import Boundaries
 from stopwise.errors import AccuracyError
-from stopwise.evidence.measure import MarkovMeasure, is_markov
+from stopwise.numerics.kernels.base import BackwardKernel
 from stopwise.numerics.piecewise import Piecewise
 from stopwise.numerics.polynomials import gauss, lobatto
-from stopwise.rule import CONTINUE
 
 Interval = tuple[float, float]
 Layer = tuple[float, float, float]
 """Where s passes from 0 to its full value near a former boundary: start, middle and end."""
 
 _WIDEST_PANEL = 5
-"""In units of the position's spread, so that a panel's nodes also resolve any density."""
+"""In units of the statistic's spread, so that a panel's nodes also resolve any density."""
 _MAX_PANELS = 5_000
+_NEGLIGIBLE = 1e-11
 
 
 class TooWideError(AccuracyError):
-    """A window of positions needs too many panels."""
+    """A window of statistics needs too many panels."""
 
 
-@dataclass(frozen=True)
-class Resolution:
+class Resolution(NamedTuple):
     """How finely s is held and integrated."""
 
     panel_nodes: int
@@ -42,77 +42,102 @@ class Resolution:
     roughness: float
 
 
+class Stage(NamedTuple):
+    """A sample size at which s is wanted."""
+
+    window: Interval
+    """The statistics that matter."""
+    cuts: list[float]
+    """Where the rule's verdict changes."""
+    spread: float
+    mirrored: bool
+    """Whether s is even."""
+
+
 @dataclass(frozen=True)
 class Survival:
-    """s at one look, with the rule's verdict on each of its panels and beyond each end."""
+    """s at one look."""
 
-    n: int
     s: Piecewise
-    verdicts: Array
+    going: Array
+    """Whether studies go on from each panel, and from beyond each end."""
     jumps: list[float]
     """The boundaries that s reaches."""
+    spread: float
 
 
-def survival(
-    before: Survival | None,
-    boundaries: Boundaries,
-    look: int,
-    window: Interval,
-    resolution: Resolution,
-) -> Survival:
-    """Return s at the look with this index, for positions in `window`."""
-    test, n = boundaries.test, int(boundaries.n[look])
-    nodes, spread = lobatto(resolution.panel_nodes), float(test.model.spread(n))
-    cuts = boundaries.positions[:, look].tolist()
-    if before is None:
-        edges = _mesh(window, cuts, [], (), spread, test.mirrored)
-        s = Piecewise(edges, np.ones((resolution.panel_nodes, edges.size - 1)), nodes)
-        s = s.mirror() if test.mirrored else s
-    else:
-        assert is_markov(test)
-        s = _carry(test, before, n, cuts, window, resolution)
-    inner = [x for x in cuts if s.edges[0] < x < s.edges[-1]]
-    middles = np.concatenate([s.edges[:1], s.middles(), s.edges[-1:]])
-    return Survival(n, s, boundaries.verdict(middles, look), inner)
+def certain(stage: Stage, resolution: Resolution) -> Piecewise:
+    """Return s at the first look."""
+    edges = _mesh(stage.window, stage.cuts, [], (), stage.spread, stage.mirrored)
+    nodes = lobatto(resolution.panel_nodes)
+    s = Piecewise(edges, np.ones((resolution.panel_nodes, edges.size - 1)), nodes)
+    return s.mirror() if stage.mirrored else s
 
 
-def _carry(
-    test: MarkovMeasure,
+def carried(
     before: Survival,
-    n: int,
-    cuts: list[float],
-    window: Interval,
+    kernels: Sequence[BackwardKernel],
+    stage: Stage,
     resolution: Resolution,
+    log_density: Callable[[Array], Array] | None = None,
 ) -> Piecewise:
-    """Take s through the kernels from the look `before` to the look at `n`."""
-    kernels = test.model.kernels(before.n, n)
-    windows = [window]
+    """Take s through `kernels`, from one look to the next.
+
+    `log_density` bounds the densities against which s will be integrated. Without it they are
+    ordinary ones, and s needs only absolute accuracy.
+    """
+    window, cuts, _, mirrored = stage
+    windows = [(-math.inf, math.inf) if log_density else window]
     for kernel in kernels[:0:-1]:
-        windows.insert(0, kernel.origin(*windows[0]))
-    s, kept = before.s, before.verdicts == CONTINUE
-    layers: list[Layer] = [(x, x, x) for x in before.jumps if x >= 0 or not test.mirrored]
-    going = kept.nonzero()[0]
-    # Beyond the reach of the positions that went on, s is 0 and needs no panels.
-    least = -math.inf if kept[0] else float(s.edges[going[0] - 1])
-    most = math.inf if kept[-1] else float(s.edges[going[-1]])
-    for kernel, (lower, upper) in zip(kernels, windows, strict=True):
-        layers = [
-            (kernel.image(a)[0], kernel.image(b)[1], kernel.image(c)[2]) for a, b, c in layers
-        ]
+        windows.insert(0, windows[0] if log_density else kernel.origin(*windows[0]))
+    s, kept, noise = before.s, before.going, gauss(resolution.noise_nodes)
+    layers: list[Layer] = [(x, x, x) for x in before.jumps if x >= 0 or not mirrored]
+    least, most = _support(s, kept)
+    for index, (kernel, (lower, upper)) in enumerate(zip(kernels, windows, strict=True)):
+        layers = [_image(kernel, layer) for layer in layers]
         least = kernel.image(least)[0] if math.isfinite(least) else least
         most = kernel.image(most)[2] if math.isfinite(most) else most
-        last = kernel is kernels[-1]
-        spread = float(test.model.spread(n if last else before.n))
-        lower, upper = min(max(lower, least), upper - spread), max(min(upper, most), lower + spread)
+        later = kernels[index + 1 :]
+        spread = before.spread if later else stage.spread
+        scale = min(spread, (most - least) / 40) if log_density else spread
+        lower, upper = min(max(lower, least), upper - scale), max(min(upper, most), lower + scale)
         # Later kernels smooth what the first one leaves sharp.
-        grading = kernel.grading if kernel is kernels[0] else kernel.grading[:2]
-        edges = _mesh((lower, upper), cuts if last else [], layers, grading, spread, test.mirrored)
-        mean = s.averaged(kernel, kept, gauss(resolution.noise_nodes))
-        s = Piecewise.fit(mean, edges, s.nodes, resolution.roughness * spread)
-        s = s.mirror() if test.mirrored else s
+        grading = kernel.grading[: 2 if index else None]
+        edges = _mesh((lower, upper), [] if later else cuts, layers, grading, scale, mirrored)
+        weight = _weight(log_density, later, edges) if log_density else None
+        tolerance = resolution.roughness * (1 if weight else spread)
+        s = Piecewise.fit(s.averaged(kernel, kept, noise), edges, s.nodes, tolerance, weight)
+        s = s.trimmed(weight, _NEGLIGIBLE, keep_first=mirrored) if weight else s
+        s = s.mirror() if mirrored else s
         kept = np.ones(s.edges.size + 1, dtype=bool)
-        kept[0], kept[-1] = lower > least, upper < most
+        kept[0], kept[-1] = (False, False) if weight else (lower > least, upper < most)
+        least, most = _support(s, kept) if weight else (least, most)
     return s
+
+
+def _support(s: Piecewise, kept: Array) -> Interval:
+    """Return the statistics beyond which no study goes on."""
+    going = kept.nonzero()[0]
+    least = -math.inf if kept[0] else float(s.edges[going[0] - 1])
+    return least, math.inf if kept[-1] else float(s.edges[going[-1]])
+
+
+def _image(kernel: BackwardKernel, layer: Layer) -> Layer:
+    first, middle, last = layer
+    if first == last:
+        return kernel.image(first)
+    return kernel.image(first)[0], kernel.image(middle)[1], kernel.image(last)[2]
+
+
+def _weight(
+    log_density: Callable[[Array], Array], later: Sequence[BackwardKernel], edges: Array
+) -> Callable[[Array], Array]:
+    """Return roughly the density at the statistics to which `later` kernels typically lead."""
+    grid, ends = np.linspace(edges[0], edges[-1], 25), edges[[0, -1]].tolist()
+    for kernel in later:
+        ends = [kernel.image(x)[1] for x in ends]
+    logs = np.clip(log_density(np.linspace(*ends, grid.size)), -600, 600)
+    return lambda x: np.exp(np.interp(x, grid, logs))
 
 
 def _mesh(
@@ -125,9 +150,10 @@ def _mesh(
 ) -> Array:
     """Return panel edges: at the cuts, narrow in the layers, and widening away from them."""
     lower, upper = (0, max(-window[0], window[1])) if mirrored else window
+    widest = _WIDEST_PANEL * spread
     # Mirrored panels start at 0, but far short of the window they may be as wide as they like.
-    start = max(0, max(window[0], -window[1]) - 50 * spread) if mirrored else lower
-    if upper - start > _MAX_PANELS * _WIDEST_PANEL * spread:
+    start = max(0, max(window[0], -window[1]) - 10 * widest) if mirrored else lower
+    if upper - start > _MAX_PANELS * widest:
         raise TooWideError("The exact engine cannot span this design. Simulate it.")
     edges = {lower, start, upper, *cuts}
     wanted = []
@@ -137,15 +163,17 @@ def _mesh(
         wanted.append((depth * min(grading) / 2, middle))
         for share in grading:
             wanted += [(depth * share * 0.7, middle + (x - middle) * share) for x in (first, last)]
-        while 0 < (depth := depth * 4) < _WIDEST_PANEL * spread:
+        while 0 < (depth := depth * 4) < widest:
             wanted += [(depth / 2, middle - depth), (depth / 2, middle + depth)]
-    points = sorted(x for x in edges if lower <= x <= upper)
+    points = sorted([x for x in edges if lower <= x <= upper])
     for clearance, x in sorted(wanted):
-        i = bisect(points, x)
-        if lower < x < upper and points[i - 1] + clearance < x < points[i] - clearance:
-            points.insert(i, x)
+        if lower < x < upper:
+            i = bisect(points, x)
+            if points[i - 1] + clearance < x < points[i] - clearance:
+                points.insert(i, x)
     mesh = []
     for a, b in pairwise(points):
-        count = math.ceil((b - a) / (_WIDEST_PANEL * spread)) if b > start else 1
-        mesh += [a + (b - a) * j / count for j in range(count)]
+        mesh.append(a)
+        if b > start and (count := math.ceil((b - a) / widest)) > 1:
+            mesh += [a + (b - a) * j / count for j in range(1, count)]
     return np.array([*mesh, upper])

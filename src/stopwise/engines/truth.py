@@ -1,14 +1,15 @@
 """How data really arise: an effect, many effects, or a design prior."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import replace
-from typing import Any
+from typing import Any, Protocol, TypeGuard
 
 import numpy as np
 from scipy import special
 
 from stopwise.arrays import Array
-from stopwise.engines.result import Engine, Outcomes
+from stopwise.engines.outcomes import Outcomes, Run
 from stopwise.errors import AccuracyError, InputError, number, numbers
 from stopwise.evidence.test import Test
 from stopwise.numerics.polynomials import gauss
@@ -22,9 +23,19 @@ _REACH = 5.9
 """Design priors are integrated over normal scores up to this, which leaves out 4e-9."""
 _ROUGHNESS = 3e-6
 _MAX_ROUNDS = 12
+_CURVE_POINTS = 41
 
 
-def is_design_prior(effect: Any) -> bool:
+class DesignPrior(Protocol):
+    """A distribution of the true effect: one of stopwise's priors, or one of SciPy's."""
+
+    def cdf(self, x: Any, /) -> Any: ...
+
+
+Truth = float | Array | DesignPrior
+
+
+def is_design_prior(effect: object) -> TypeGuard[DesignPrior]:
     """Tell a stopwise prior or a SciPy distribution from numbers."""
     return hasattr(effect, "cdf")
 
@@ -32,7 +43,7 @@ def is_design_prior(effect: Any) -> bool:
 def check_effect(test: Test, effect: Any) -> Any:
     """Return `effect` as an array of floats (of no dimensions for a number), or a design prior."""
     if is_design_prior(effect):
-        _Truncated(test, effect)
+        TruncatedPrior(test, effect)
         return effect
     effects = np.array(numbers("effect", effect, *test.model.effect_range))
     if not 0 < effects.size <= MAX_EFFECTS:
@@ -59,7 +70,7 @@ def check_smallest_effect(test: Test, effect: float | None) -> float | None:
     if effect is None:
         return None
     effect = number("smallest_effect", effect, *test.model.effect_range)
-    if effect == test.null_effect or (effect - test.null_effect) * test.side < 0:
+    if not test.in_h1(effect):
         raise InputError(
             f"`smallest_effect` must be a real effect on the side of H1, such as "
             f"{test.small_effect or 0.2:.3g}; got {effect:g}.",
@@ -68,12 +79,36 @@ def check_smallest_effect(test: Test, effect: float | None) -> float | None:
     return effect
 
 
+def usual_effects(test: Test, multiples: Iterable[float] = (0, 1, 2.5)) -> list[float]:
+    """Return `multiples` of the small effect, from the null, that are possible effects."""
+    null, (low, high) = test.null_effect, test.model.effect_range
+    step = 0 if test.small_effect is None else test.small_effect - null
+    effects = (float(f"{null + k * step:.12g}") if k else null for k in multiples)
+    return [x for x in dict.fromkeys(effects) if x == null or low < x < high]
+
+
+def curve_effects(test: Test, truth: Truth, *, near: bool) -> Array | None:
+    """Return enough effects to draw curves through `truth`, or None if it has enough itself.
+
+    They reach from the null to a large effect, or if `near` to a small one.
+    """
+    prior = is_design_prior(truth)
+    given = TruncatedPrior(test, truth).ppf(np.array([0.05, 0.95])) if prior else np.ravel(truth)
+    if given.size >= _CURVE_POINTS / 2:
+        return None
+    low, high = test.model.effect_range
+    usual = usual_effects(test, range(2 if near else 5))
+    ends = np.append(given[(low < given) & (given < high)], usual)
+    grid = np.linspace(ends.min(), ends.max(), _CURVE_POINTS)
+    return grid if prior else np.union1d(grid, given)
+
+
 def draw_effects(test: Test, prior: Any, rng: np.random.Generator, size: int) -> Array:
     """Draw effects from a design prior."""
-    return _Truncated(test, prior).ppf(np.clip(rng.random(size), 1e-16, 1))
+    return TruncatedPrior(test, prior).ppf(np.clip(rng.random(size), 1e-16, 1))
 
 
-class _Truncated:
+class TruncatedPrior:
     """A design prior within the possible effects. Those past the engines' range are moved in."""
 
     def __init__(self, test: Test, prior: Any) -> None:
@@ -131,33 +166,33 @@ class _Truncated:
         return np.clip(values, *self.range), weights
 
 
-def averaged(engine: Engine, test: Test, prior: Any, last_n: int, also: Array) -> Outcomes:
+def averaged(engine: Run, test: Test, prior: Any, last_n: int, also: Array) -> Outcomes:
     """Return the outcomes under a design prior, followed by those at the effects `also`."""
-    truth = _Truncated(test, prior)
+    truth = TruncatedPrior(test, prior)
     ends, moved = truth.beyond()
     also = np.concatenate([ends, 0.75 * ends, also])
     if isinstance(prior, Point) or truth.discrete:
         atoms, weights = truth.atoms() if truth.discrete else (truth.ppf(np.ones(1)), np.ones(1))
         found = engine(np.concatenate([atoms, also]))
-        mean, others = found.mixed(weights, abs(1 - weights.sum())), found.rows(atoms.size)
+        mean, others = found.mixed(weights, abs(1 - weights.sum())), found[atoms.size :]
     else:
         mean, others = _integrated(engine, test, truth, last_n, also)
     # An effect that was moved in is no error if studies at the end of the range all do the same,
     # or if their outcomes have stopped changing on the way there.
-    edge = others.rows(0, 2 * ends.size)
-    at_end, before = np.split(np.hstack([edge.stop_h1, edge.stop_h0, edge.undecided]), 2)
+    edge = others[: 2 * ends.size]
+    at_end, before = np.split(np.hstack([*np.moveaxis(edge.stops, -1, 0), edge.undecided]), 2)
     doubt = moved @ np.minimum(abs(1 - at_end.max(axis=1)), 10 * abs(at_end - before).sum(axis=1))
     mean = replace(mean, error=mean.error + doubt)
     if doubt and mean.error[0] > 1e-5:
         raise AccuracyError(
-            f"The design prior reaches past the range of {test.model.effect_name}, where this rule's "
-            "outcome still varies. Narrow the design prior, or put the first look later."
+            f"The design prior reaches past the range of {test.model.effect_name}, where this "
+            "rule's outcome still varies. Narrow the design prior, or put the first look later."
         )
-    return Outcomes.joined([mean, others.rows(2 * ends.size)])
+    return Outcomes.joined([mean, others[2 * ends.size :]])
 
 
 def _integrated(
-    engine: Engine, test: Test, truth: _Truncated, last_n: int, also: Array
+    engine: Run, test: Test, truth: TruncatedPrior, last_n: int, also: Array
 ) -> tuple[Outcomes, Outcomes]:
     """Return the outcomes under a continuous prior, and those at the effects `also`.
 
@@ -173,7 +208,7 @@ def _integrated(
     for _ in range(_MAX_ROUNDS):
         score = nodes.on(lower, upper)
         found = engine(np.concatenate([truth.ppf(special.ndtr(score.ravel())), also]))
-        others, also = others or found.rows(score.size), also[:0]
+        others, also = found[score.size :] if others is None else others, also[:0]
         density = np.exp(-(score**2) / 2) * (upper - lower) / np.sqrt(8 * np.pi)
         roughness = np.max(
             [
@@ -199,5 +234,5 @@ def _integrated(
 
 def _marks(found: Outcomes) -> list[Array]:
     """Return the probabilities that stand for the rest: each decision, and the earliest stops."""
-    stops = found.stop_h1, found.stop_h0
+    stops = np.moveaxis(found.stops, -1, 0)
     return [stop.sum(axis=1) for stop in stops] + [stop[:, 0] for stop in stops]

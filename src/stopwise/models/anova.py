@@ -18,8 +18,10 @@ from stopwise.numerics.kernels.base import BackwardKernel
 from stopwise.numerics.kernels.f import OrthogonalKernel
 from stopwise.numerics.kernels.t import t_kernels
 from stopwise.numerics.series import log_series
+from stopwise.numerics.tilted import tilted_chi, tilted_cosine
 
 _MAX_F = 1e50
+_SWEEPS = 12
 
 
 @dataclass(frozen=True)
@@ -72,6 +74,21 @@ class AnovaModel(FModel, MarkovModel):
 
     def observed(self, effect: Numeric, n: Numeric) -> Statistics:
         return {"f": effect**2 * n * self.groups / (self.groups - 1), "n": n}
+
+    def observed_effect(self, statistics: Statistics) -> Numeric:
+        return np.sqrt(statistics["f"] * (self.groups - 1) / sum(self.sizes_of(statistics)))
+
+    def resume(self, rng: np.random.Generator, effect: Array, statistics: Statistics) -> Array:
+        """Given F, the total length and the direction of the contrasts tilt each other, weakly.
+        So a few sweeps of Gibbs sampling draw them."""
+        n, length = statistics["n"], np.zeros(effect.size)
+        (p, nu), x = self.degrees(n), self.transformed(statistics)
+        tilt = effect * math.sqrt(n * self.groups) * math.tanh(x)
+        for _ in range(_SWEEPS):
+            cosine = tilted_cosine(rng, p, tilt * length)
+            length = tilted_chi(rng, p + nu, tilt * cosine)
+        estimate, sine = length * math.tanh(x) / math.sqrt(n), np.sqrt(np.abs(1 - cosine**2))
+        return np.stack([estimate * cosine, estimate * sine, (length / math.cosh(x)) ** 2])
 
     def draw(
         self,

@@ -10,9 +10,12 @@ from typing import Any, Literal
 import numpy as np
 
 from stopwise.arrays import Array, Numeric, Statistics
+from stopwise.errors import InputError
 
 MAX_SAMPLE = 1e9
 """The largest n of a single Bayes factor."""
+Size = int | tuple[int, ...]
+"""A planned n, or the size of each group of a study that is off its plan."""
 MEAN_AND_SIGMA = MappingProxyType({"mean": 0.0, "sigma": 1.0})
 
 
@@ -93,6 +96,22 @@ class SufficientModel(SamplingModel):
         `state` has the studies on its last axis, and is None when `start` is 0. Returns the new
         state and the statistics at `n`.
         """
+
+    def observed_effect(self, statistics: Statistics) -> Numeric:
+        """Return the effect that a sample shows, the inverse of `observed`; NaN if unknown."""
+        return math.nan
+
+    def sizes_of(self, statistics: Statistics) -> tuple[Any, ...]:
+        """Return the size of each group in a sample."""
+        first, *planned = self.sizes(statistics["n"])
+        return first, *(statistics.get(f"n{j}", size) for j, size in enumerate(planned, 2))
+
+    def resume(self, rng: np.random.Generator, effect: Array, statistics: Statistics) -> Array:
+        """Draw the state for `advance` of studies that have reached one sample's `statistics`.
+
+        A model whose groups can be off their plan then gets their sizes as `start`, in a tuple.
+        """
+        raise InputError("This test cannot be continued from its statistics.", "start")
 
 
 def two_sizes(n: Any, ratio: float) -> tuple[Any, Any]:

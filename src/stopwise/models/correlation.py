@@ -16,6 +16,7 @@ from stopwise.models.sums import beyond_rounding, positive, rescaled, running_mo
 from stopwise.numerics.kernels.base import BackwardKernel
 from stopwise.numerics.kernels.correlation import correlation_kernels
 from stopwise.numerics.special import log_cosh, log_null_density
+from stopwise.numerics.tilted import tilted_chi_pair
 from stopwise.priors.integrals import Likelihood
 from stopwise.priors.links import FISHER_Z
 
@@ -54,6 +55,16 @@ class CorrelationModel(MarkovModel):
 
     def observed(self, effect: Numeric, n: Numeric) -> Statistics:
         return {"r": effect, "n": n}
+
+    def observed_effect(self, statistics: Statistics) -> Numeric:
+        return statistics["r"]
+
+    def resume(self, rng: np.random.Generator, effect: Array, statistics: Statistics) -> Array:
+        """By Wishart's density, the lengths of x and y over √(1 − ρ²) are tilted by ρ·r."""
+        r, noise = statistics["r"], np.sqrt(1 - effect**2)
+        x, y = tilted_chi_pair(rng, statistics["n"] - 1, effect * r)
+        along = r * y - effect * x
+        return np.stack([(noise * x) ** 2, noise * x * along, along**2 + (1 - r * r) * y**2])
 
     def draw(
         self,

@@ -13,7 +13,7 @@ from scipy import special
 
 from stopwise.arrays import Array, Numeric, Statistics
 from stopwise.errors import InputError, broadcast_checked, numbers
-from stopwise.models.base import MAX_SAMPLE, Layout, SufficientModel, two_sizes
+from stopwise.models.base import MAX_SAMPLE, Layout, Size, SufficientModel, two_sizes
 from stopwise.priors.integrals import Likelihood
 from stopwise.priors.links import LOGIT
 
@@ -59,10 +59,17 @@ class CountModel(SufficientModel):
         trials = [member.cumsum()[ends - 1] for member in members]
         return self.statistics_of(successes, [np.where(n > 0, n, np.nan) for n in trials])
 
+    def sizes_of(self, statistics: Statistics) -> tuple[Any, ...]:
+        return tuple(statistics[name] for name in self.counts[1::2])
+
+    def resume(self, rng: np.random.Generator, effect: Array, statistics: Statistics) -> Array:
+        return np.array([np.full(effect.size, int(statistics[name])) for name in self.counts[::2]])
+
     def advance(
-        self, rng: np.random.Generator, effect: Array, state: Array | None, start: int, n: int
+        self, rng: np.random.Generator, effect: Array, state: Array | None, start: Size, n: int
     ) -> tuple[Array, Statistics]:
-        groups = zip(self.sizes(start), self.sizes(n), self.rates(effect), strict=True)
+        known = start if isinstance(start, tuple) else self.sizes(start)
+        groups = zip(known, self.sizes(n), self.rates(effect), strict=True)
         new = [rng.binomial(int(now - then), rate, effect.shape) for then, now, rate in groups]
         successes = np.array(new) + (0 if state is None else state)
         return successes, self.statistics_of(list(successes), self.sizes(n))
@@ -93,6 +100,9 @@ class BinomialModel(CountModel):
 
     def rates(self, effect: Numeric) -> tuple[Numeric, ...]:
         return (effect,)
+
+    def observed_effect(self, statistics: Statistics) -> Numeric:
+        return statistics["successes"] / statistics["n"]
 
     def likelihood(self, successes: ArrayLike, n: ArrayLike) -> Likelihood:
         """Return p^successes · (1 − p)^failures."""
@@ -128,6 +138,11 @@ class ProportionsModel(CountModel):
         n2 = np.maximum(self.ratio * n, 1)  # not rounded, so that curves over n are smooth
         first, second = self.rates(effect)
         return self.statistics_of((first * n, second * n2), (n, n2))
+
+    def observed_effect(self, statistics: Statistics) -> Numeric:
+        """Half is added to each cell (Haldane, 1956), so that an empty one does no harm."""
+        k1, n1, k2, n2 = (statistics[name] for name in self.counts)
+        return np.log((k2 + 0.5) * (n1 - k1 + 0.5) / ((k1 + 0.5) * (n2 - k2 + 0.5)))
 
     def rates(self, effect: Any, mean_log_odds: Any = None) -> tuple[Any, ...]:
         """`mean_log_odds` is β, and replaces `base_rate` if it is given."""

@@ -1,5 +1,6 @@
 """An outcome with normal predictors, and perhaps covariates."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -17,6 +18,7 @@ from stopwise.numerics.kernels.base import BackwardKernel
 from stopwise.numerics.kernels.correlation import correlation_kernels
 from stopwise.numerics.series import log_series
 from stopwise.numerics.special import chi_range
+from stopwise.numerics.tilted import tilted_chi, tilted_cosine
 
 _MAX_R2 = 1 - 1e-16
 
@@ -72,6 +74,47 @@ class RegressionModel(LinearModel):
 
     def observed(self, effect: Numeric, n: Numeric) -> Statistics:
         return self.statistics_of(effect**2, n, self.base_r2)
+
+    def observed_effect(self, statistics: Statistics) -> Numeric:
+        r2 = statistics["r2"]
+        return np.sqrt((r2 - statistics.get("r2_covariates", 0)) / (1 - r2))
+
+    def resume(self, rng: np.random.Generator, effect: Array, statistics: Statistics) -> Array:
+        """Draw the Cholesky factor of the scatter matrix given the R², by Gibbs sampling.
+
+        Under H0 its entries are Bartlett's, and the outcome has uniform directions among the
+        covariates and among the predictors. The likelihood ratio exp(y·μ − |μ|²/2) involves only
+        the two columns in `_signal`, and tilts their lengths, the outcome's, and those directions.
+        """
+        p, q, m, size = self.predictors, self.covariates, statistics["n"] - 1, effect.size
+        r2, base = statistics["r2"], statistics.get("r2_covariates", 0)
+        total, slope = 1 + effect**2, np.sqrt(self.base_r2 / (1 - self.base_r2))
+        # Each block: first row, rows, the outcome's share, the signal and the noise's variance.
+        blocks = [(q, p, math.sqrt(r2 - base), effect, 1)]
+        blocks += [(0, q, math.sqrt(base), slope * np.sqrt(total), total)] if q else []
+        scale, y = np.sqrt(1 - base + base / total), np.sqrt(m * total * (1 + slope**2))
+        factor = np.triu(rng.standard_normal((size, p + q + 1, p + q + 1))).transpose(1, 2, 0)
+        for row in range(p + q):
+            factor[row, row] = np.sqrt(rng.chisquare(m - row, size))
+        for _ in range(min(math.ceil(10 / (1 - math.sqrt(r2))), 500)):
+            pull, cosines = 0.0, []
+            for row, rows, share, signal, noise in blocks:
+                tilt, width = share * signal / noise, np.sqrt(1 + signal**2 / noise)
+                cosines.append(tilted_cosine(rng, rows, tilt * y * factor[row, row]))
+                factor[row, row] = tilted_chi(rng, m - row, tilt * y * cosines[-1] / width) / width
+                pull = pull + tilt * cosines[-1] * factor[row, row]
+            y = tilted_chi(rng, m, pull / scale) / scale
+        for (row, rows, share, *_), cosine in zip(blocks, cosines, strict=True):
+            rest = factor[row + 1 : row + rows, -1]
+            rest *= y * share * np.sqrt(np.abs(1 - cosine**2) / (1e-300 + (rest**2).sum(axis=0)))
+            factor[row, -1] = y * share * cosine
+        factor[-1, -1] = y * math.sqrt(1 - r2)
+        residual = factor[:q, -1] - slope * np.sqrt(total) * factor[:q, 0]
+        factor[:q, q] = factor[:q, q] / np.sqrt(total) + effect * residual / total
+        diagonal = np.einsum("iis->is", factor).copy()
+        factor = np.ascontiguousarray(factor / diagonal[:, None])
+        np.einsum("iis->is", factor)[:] = diagonal**2
+        return factor
 
     def _signal(self, effect: Array, x: Array) -> Array:
         """Return the outcome's mean, for independent standard predictors on the first axis."""

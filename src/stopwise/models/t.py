@@ -12,12 +12,13 @@ from numpy.typing import ArrayLike
 
 from stopwise.arrays import Array, Numeric, Statistics
 from stopwise.errors import InputError, broadcast_checked, numbers
-from stopwise.models.base import MAX_SAMPLE, MEAN_AND_SIGMA, Layout, two_sizes
+from stopwise.models.base import MAX_SAMPLE, MEAN_AND_SIGMA, Layout, Size, two_sizes
 from stopwise.models.scalar import MarkovModel
 from stopwise.models.sums import beyond_rounding, positive, rescaled, running_moments
 from stopwise.numerics.kernels.base import BackwardKernel
 from stopwise.numerics.kernels.t import t_kernels
 from stopwise.numerics.special import WINDOW, chi_range, log_null_density, log_t_ratio
+from stopwise.numerics.tilted import tilted_chi
 from stopwise.priors.integrals import Likelihood
 
 MAX_T = 1e25
@@ -71,8 +72,25 @@ class TModel(MarkovModel):
     def observed(self, effect: Numeric, n: Numeric) -> Statistics:
         return {"t": effect * np.sqrt(self.design(n)[0]), "n": n}
 
+    def _design_at(self, size: Size | Array) -> tuple[Any, Any]:
+        return self.design(*size) if isinstance(size, tuple) else self.design(size)
+
+    def _design_of(self, statistics: Statistics) -> tuple[Any, Any]:
+        return self._design_at(self.sizes_of(statistics) if "n2" in statistics else statistics["n"])
+
+    def observed_effect(self, statistics: Statistics) -> Numeric:
+        return statistics["t"] / np.sqrt(self._design_of(statistics)[0])
+
+    def resume(self, rng: np.random.Generator, effect: Array, statistics: Statistics) -> Array:
+        """Given t, the root of the total sum of squares is a chi variable tilted by δ·√I·sin θ,
+        where tan θ = t / √ν."""
+        information, nu = self._design_of(statistics)
+        angle, root = math.atan(statistics["t"] / math.sqrt(nu)), math.sqrt(information)
+        length = tilted_chi(rng, nu + 1, effect * root * math.sin(angle))
+        return np.stack([length * math.sin(angle) / root, (length * math.cos(angle)) ** 2])
+
     def advance(
-        self, rng: np.random.Generator, effect: Array, state: Array | None, start: int, n: int
+        self, rng: np.random.Generator, effect: Array, state: Array | None, start: Size, n: int
     ) -> tuple[Array, Statistics]:
         """The state is the estimate of δ and the error sum of squares, for σ = 1."""
         information, nu = self.design(n)
@@ -80,7 +98,7 @@ class TModel(MarkovModel):
             estimate = effect + rng.standard_normal(effect.size) / math.sqrt(information)
             squares, fresh = np.zeros(effect.size), nu
         else:
-            known, known_nu = self.design(start)
+            known, known_nu = self._design_at(start)
             gained = information - known
             surprise = effect - state[0] + rng.standard_normal(effect.size) / math.sqrt(gained)
             estimate = state[0] + gained / information * surprise
@@ -93,7 +111,7 @@ class TModel(MarkovModel):
         return np.stack([estimate, squares]), {"t": t, "n": n}
 
     def transformed(self, statistics: Statistics) -> Array:
-        return np.arcsinh(statistics["t"] / np.sqrt(self.design(statistics["n"])[1]))
+        return np.arcsinh(statistics["t"] / np.sqrt(self._design_of(statistics)[1]))
 
     def statistics_at(self, x: Array, n: Numeric) -> Statistics:
         return {"t": np.sinh(x) * np.sqrt(self.design(n)[1]), "n": n}
@@ -114,12 +132,12 @@ class TModel(MarkovModel):
             np.arcsinh(np.maximum(high / least, high / most)),
         )
 
-    def log_density(self, x: Array, n: Array, effect: Array) -> Array:
-        information, nu = self.design(n)
+    def log_density(self, x: Array, n: Array | Size, effect: Array) -> Array:
+        information, nu = self._design_at(n)
         return log_null_density(x, nu) + log_t_ratio(effect * np.sqrt(information), np.sinh(x), nu)
 
-    def kernels(self, start: int, n: int) -> Sequence[BackwardKernel]:
-        (known, nu), (information, later_nu) = self.design(start), self.design(n)
+    def kernels(self, start: Size, n: int) -> Sequence[BackwardKernel]:
+        (known, nu), (information, later_nu) = self._design_at(start), self.design(n)
         angle = math.asinh(math.sqrt((information - known) / known))
         return t_kernels(nu, later_nu, np.array([angle]))
 

@@ -58,6 +58,12 @@ class ZModel(MarkovModel):
     def observed(self, effect: Numeric, n: Numeric) -> Statistics:
         return {"mean": effect, "n": n}
 
+    def observed_effect(self, statistics: Statistics) -> Numeric:
+        return statistics["mean"]
+
+    def resume(self, rng: np.random.Generator, effect: Array, statistics: Statistics) -> Array:
+        return np.full(effect.size, statistics["mean"] * statistics["n"], dtype=float)
+
     def draw(self, rng: np.random.Generator, effect: Array, group: Array, **_: Numeric) -> Array:
         return effect[:, None, None] + self.sigma * rng.standard_normal(
             (effect.size, group.size, 1)

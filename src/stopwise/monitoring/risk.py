@@ -6,9 +6,9 @@ import numpy as np
 
 from stopwise import catalog
 from stopwise.arrays import Array
-from stopwise.engines.design import design
+from stopwise.engines.design import design_each, results
 from stopwise.engines.result import DesignResult
-from stopwise.engines.simulation import simulate
+from stopwise.engines.simulation import Simulation
 from stopwise.errors import StopwiseError
 from stopwise.evidence.measure import is_scalar
 from stopwise.evidence.test import Test
@@ -49,9 +49,10 @@ def _at_effect(test: Test, rule: Rule, effect: float) -> DesignResult:
     looks = _before_overwhelming(test, _thinned(rule.looks_up_to(horizon)), effect)
     if looks[-1] != rule.last or len(looks) > EVERY_LOOK:
         rule = rule.at_looks(looks.tolist())
-    engine = simulate if len(looks) > EVERY_LOOK and is_scalar(test) else design
     studies = 10_000 if isinstance(test.model, SufficientModel) else 400  # or one at a time
-    return engine(test, rule, effect, studies=studies, seed=1, workers=1)
+    if len(looks) > EVERY_LOOK and is_scalar(test):
+        return results(Simulation.of(test, rule, studies=studies, seed=1, workers=1), [effect])[0]
+    return design_each(test, rule, [effect], studies=studies, seed=1, workers=1)[0]
 
 
 def _thinned(looks: Array) -> Array:

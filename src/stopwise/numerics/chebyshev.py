@@ -2,18 +2,17 @@
 
 import math
 from collections.abc import Callable, Sequence
-from functools import lru_cache
+from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 from numpy.polynomial import chebyshev
 
 from stopwise.arrays import Array
 
-_NODES = 15
+_ALONG = 12
 _DIRECT = 500
-"""So few points are not worth screening."""
-_SAFETY = 8
-_MARGIN = 1e-6
+"""So few points are not worth a series."""
 
 
 def interpolated(f: Callable[..., Array], *points: Array, tolerance: float) -> Array:
@@ -24,8 +23,7 @@ def interpolated(f: Callable[..., Array], *points: Array, tolerance: float) -> A
     for size in (17, 41, 121):
         if points[0].size < max(2 * size ** len(points), _DIRECT):
             break
-        nodes = chebyshev.chebpts1(size)
-        to_series = np.linalg.inv(chebyshev.chebvander(nodes, size - 1))
+        nodes, to_series = _interpolation(size)
         lows, halves = [x.min() for x in points], [np.ptp(x) / 2 for x in points]
         series = f(*np.ix_(*(a + half * (1 + nodes) for a, half in zip(lows, halves, strict=True))))
         if not np.isfinite(series).all():
@@ -46,45 +44,69 @@ def interpolated(f: Callable[..., Array], *points: Array, tolerance: float) -> A
     return f(*points)
 
 
-def screened(f: Callable[..., Array], axes: Sequence[Array], levels: Array) -> Array:
-    """Return f on the grid of `axes`, roughly, but on the right side of each of `levels`.
+Box = tuple[tuple[float, float], ...]
 
-    Each axis is a run of whole numbers. A polynomial through a few points stands in for f, and f
-    itself is called wherever that comes within its error of a level. A poor fit halves the grid.
+
+@dataclass(frozen=True)
+class Series:
+    """A Chebyshev series in several variables, each within its range in `box`."""
+
+    box: Box
+    coefficients: Array
+    error: float
+    """About how far it may be from the function; infinite if that is not finite."""
+
+    @classmethod
+    def fit(cls, f: Callable[..., Array], box: Box, sizes: Sequence[int]) -> "Series":
+        """Interpolate `f`, which broadcasts, at `sizes` nodes, or one in a range of no width."""
+        sizes = [size if high > low else 1 for size, (low, high) in zip(sizes, box, strict=True)]
+        rules = [_interpolation(size) for size in sizes]
+        axes = [a + (b - a) * (1 + x) / 2 for (a, b), (x, _) in zip(box, rules, strict=True)]
+        series = f(*np.ix_(*axes))
+        if not np.isfinite(series).all():
+            return cls(box, np.zeros(sizes), math.inf)
+        for _, to_series in rules:
+            series = np.tensordot(series, to_series, (0, 1))
+        # The last terms of a long series, of either parity, or the very last of a short one.
+        last = [np.moveaxis(series, i, 0)[-1 - (n > 8) :] for i, n in enumerate(sizes) if n > 1]
+        return cls(box, series, float(sum(np.abs(terms).sum() for terms in last)))
+
+    def covers(self, axes: Sequence[Array]) -> bool:
+        """Tell whether the box holds the grid of rising `axes`."""
+        return all(a <= x[0] and x[-1] <= b for (a, b), x in zip(self.box, axes, strict=True))
+
+    def on_grid(self, axes: Sequence[Array]) -> Array:
+        """Return the series at every combination of the points on `axes`."""
+        values = self.coefficients
+        for (low, high), x, size in zip(self.box, axes, values.shape, strict=True):
+            values = values.reshape(size, -1).T @ _basis(x, low, high, size)
+        return values.reshape([x.size for x in axes])
+
+
+def along(f: Callable[[Array], Array], points: Array, tolerance: float = 1e-8) -> Array:
+    """Return f at many rising `points`, from a short series where it is smooth enough.
+
+    f maps points to an array with one row for each, and all columns are interpolated together.
     """
-    shape = [len(axis) for axis in axes]
-    if math.prod(shape) <= _DIRECT:
-        return f(*np.ix_(*axes))
-    fits = [_fit(length) for length in shape]
-    known = f(*np.ix_(*(axis[fit[0]] for axis, fit in zip(axes, fits, strict=True))))
-    if np.isfinite(known).all():
-        values, error = known, 0.0
-        for index, (_, _, last_terms) in enumerate(fits):
-            error += abs(last_terms @ known.swapaxes(0, index)).sum(axis=0).max()
-        for _, spread, _ in reversed(fits):
-            values = spread @ values.T
-        reach, doubtful = _SAFETY * error + _MARGIN, np.zeros(shape, dtype=bool)
-        for level in levels[np.isfinite(levels)]:
-            doubtful |= (values > level - reach) & (values < level + reach)
-        if np.count_nonzero(doubtful) <= _DIRECT:
-            if doubtful.any():
-                at = np.unravel_index(np.flatnonzero(doubtful), shape)
-                values[at] = f(*(axis[i] for axis, i in zip(axes, at, strict=True)))
-            return values
-    longest = int(np.argmax(shape))
-    halves = np.array_split(axes[longest], 2)
-    parts = [screened(f, [*axes[:longest], half, *axes[longest + 1 :]], levels) for half in halves]
-    return np.concatenate(parts, axis=longest)
+    if points.size < 1.5 * _ALONG:
+        return f(points)
+    (low, high), (nodes, to_series) = points[[0, -1]], _interpolation(_ALONG)
+    known = f(low + (high - low) * (1 + nodes) / 2)
+    with np.errstate(invalid="ignore"):
+        series = to_series @ known.reshape(_ALONG, -1)
+    if not np.abs(series[-2:]).max() < tolerance:
+        return np.concatenate([along(f, half, tolerance) for half in np.array_split(points, 2)])
+    return (_basis(points, low, high, _ALONG).T @ series).reshape(-1, *known.shape[1:])
 
 
-@lru_cache(maxsize=16)
-def _fit(length: int) -> tuple[Array, Array, Array]:
-    """Return nodes in range(length), and the maps from values there to values everywhere and to
-    the last Chebyshev coefficients."""
-    if length <= _NODES:
-        return np.arange(length), np.eye(length), np.zeros((1, length))
-    ideal = (1 - np.cos(np.linspace(0, np.pi, _NODES))) / 2
-    nodes = np.arange(_NODES) + np.round(ideal * (length - _NODES)).astype(int)
-    basis = chebyshev.chebvander(np.linspace(-1, 1, length), _NODES - 1)
-    coefficients = np.linalg.inv(basis[nodes])
-    return nodes, basis @ coefficients, coefficients[-3:]
+@cache
+def _interpolation(size: int) -> tuple[Array, Array]:
+    """Return Chebyshev's nodes, and the matrix from values there to coefficients."""
+    nodes = chebyshev.chebpts1(size)
+    return nodes, np.linalg.inv(chebyshev.chebvander(nodes, size - 1))
+
+
+def _basis(x: Array, low: float, high: float, size: int) -> Array:
+    """Return the first Chebyshev polynomials of the range from `low` to `high`, as rows."""
+    scaled = np.minimum((x - low) * (2 / (high - low or 1)) - 1, 1)
+    return np.cos(np.arange(size)[:, None] * np.arccos(scaled))

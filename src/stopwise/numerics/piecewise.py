@@ -13,7 +13,9 @@ from stopwise.numerics.polynomials import Nodes, horner
 _POINTS_AT_ONCE = 256
 _SPLIT = np.array([0, 0.12, 0.5, 0.88, 1])[:, None]
 """How a rough panel is split: most kinks are at an end."""
-_MAX_SPLITS, _MAX_ROUGH = 8, 100
+_MAX_SPLITS, _MAX_ROUGH = 12, 100
+
+Function = Callable[[Array], Array]
 
 
 @dataclass(frozen=True)
@@ -26,13 +28,21 @@ class Piecewise:
     nodes: Nodes
 
     @classmethod
-    def fit(cls, f: Callable[[Array], Array], edges: Array, nodes: Nodes, tolerance: float) -> Self:
-        """Sample `f`, splitting panels until roughness × width is within `tolerance`."""
+    def fit(
+        cls,
+        f: Function,
+        edges: Array,
+        nodes: Nodes,
+        tolerance: float,
+        weight: Function | None = None,
+    ) -> Self:
+        """Sample `f`, splitting panels until roughness × width × `weight` is within `tolerance`."""
         lower, upper, done = edges[:-1], edges[1:], []
         for splits in range(_MAX_SPLITS + 1):
             x = nodes.on(lower, upper)
             values = f(x.T.ravel()).reshape(x.T.shape).T
-            rough = nodes.roughness(values) * (upper - lower) > tolerance
+            allowed = tolerance / weight(x).max(axis=0) if weight else tolerance
+            rough = nodes.roughness(values) * (upper - lower) > allowed
             if splits == _MAX_SPLITS or not 0 < np.count_nonzero(rough) <= _MAX_ROUGH:
                 break
             done.append((lower[~rough], values[:, ~rough]))
@@ -51,6 +61,14 @@ class Piecewise:
             np.concatenate([self.values[::-1, ::-1], self.values], axis=1),
             self.nodes,
         )
+
+    def trimmed(self, weight: Function, negligible: float, keep_first: bool) -> Self:
+        """Drop the outer panels over which the integral times `weight` is `negligible`."""
+        x = self.nodes.on(self.edges[:-1], self.edges[1:])
+        mass = self.nodes.weights @ np.abs(self.values * weight(x)) * np.diff(self.edges)
+        (kept,) = np.nonzero(mass >= min(negligible, mass.max()))
+        first, stop = 0 if keep_first else kept[0], kept[-1] + 1
+        return type(self)(self.edges[first : stop + 1], self.values[:, first:stop], self.nodes)
 
     def middles(self) -> Array:
         return (self.edges[:-1] + self.edges[1:]) / 2

@@ -58,13 +58,13 @@ def solve(
 
 
 def descend(
-    f: Functions, lower: Array, upper: Array, enough: float, levels: Array | None = None
+    f: Functions, lower: Array, upper: Array, levels: Array | None = None
 ) -> tuple[Array, Array]:
-    """Return the place and value of each function's minimum, or of any point below `enough`.
+    """Return the place and value of each function's minimum.
 
     The functions fall and then rise. The method is golden section, starting at the middle. With
-    `levels`, any point will do that is under the same ones as the minimum; that takes functions
-    which are about convex within a unit of it.
+    `levels`, a column for each function, any point will do that is under the same ones as the
+    minimum; that takes functions which are about convex within a unit of it.
     """
     share = (3 - math.sqrt(5)) / 2
     ends, rims = np.array([lower, upper], dtype=float), np.full((2, len(lower)), np.inf)
@@ -72,13 +72,11 @@ def descend(
     value = f(best, np.arange(best.size))
     while True:
         width = ends[1] - ends[0]
-        running = (value >= enough) & (width > 1e-6)
+        running = width > 1e-6
         if levels is not None:
             # A convex function falls below the best point by at most a few times its rise.
-            floor = value - 8 * (rims.max(axis=0) - value) - 1e-9
-            running &= (width > 1) | (
-                levels.searchsorted(floor) < levels.searchsorted(value + 1e-9)
-            )
+            floor = np.where(width > 1, -np.inf, value - 8 * (rims.max(axis=0) - value) - 1e-9)
+            running &= ((floor < levels) & (levels < value + 1e-9)).any(axis=0)
         if not (which := np.flatnonzero(running)).size:
             return best, value
         (a, b), x, known = ends[:, which], best[which], value[which]

@@ -1,5 +1,6 @@
 """A design analysis in words and tables."""
 
+from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
@@ -8,6 +9,7 @@ import numpy as np
 from stopwise import catalog
 from stopwise.arrays import Array
 from stopwise.engines.result import DesignResult
+from stopwise.evidence.p_value import PValue
 from stopwise.views import words
 from stopwise.views.design_plot import busy_looks, draw, effects_of, focus, per_effect
 from stopwise.views.summary import Column, Summary, Table
@@ -16,6 +18,7 @@ __all__ = ["draw", "outcome_columns", "summarise"]
 
 QUANTILES = (0.05, 0.25, 0.5, 0.75, 0.8, 0.9, 0.95)
 _FEW_LOOKS = 15
+_FEW_STUDIES = 100
 _UNDECIDED = {
     "BF01 ≥ 3": (0, 1 / 3),
     "BF01 1 to 3": (1 / 3, 1),
@@ -25,35 +28,62 @@ _UNDECIDED = {
 
 
 def summarise(result: DesignResult) -> Summary:
-    test, rule = result.test, result.rule
-    sentences = [_sentence(result, index) for index in _representatives(result)]
-    small = result.at_small_effect
-    cautions = [words.small_effect_caution(small)] if small else []
-    cautions += [
-        f"This rule cannot stop for {name}: up to n = {words.size(test, result.looks[-1])}, no "
-        "data reach that threshold."
-        for name in _out_of_reach(result)
-    ]
-    if np.any(result.expected_n_is_lower_bound):
-        cautions.append(
-            f"The rule has no last look, and was followed to n = "
-            f"{words.size(test, result.looks[-1])}. Studies still running there count as "
-            "inconclusive, so their mean n is a lower bound."
-        )
-    assumed = [("Data", str(result.data))] if result.data else []
-    found = " ".join([*sentences, *cautions])
+    test, rule, shown = result.test, result.rule, _representatives(result)
+    sentences = [_sentence(result, index) for index in shown]
+    cautions = [*_cautions(result, shown)]
+    facts = words.facts(test, rule)
+    if result.start:
+        facts.append(("Start", describe_start(result)))
+    if result.data:
+        facts.append(("Data", str(result.data)))
+    given = f", from {describe_start(result)} onwards" if result.start else ""
     return Summary(
         title="Design analysis",
-        facts=[*words.facts(test, rule), *assumed, ("Method", describe_method(result))],
+        facts=[*facts, ("Method", describe_method(result))],
         sentences=sentences,
         tables=[_outcomes(result), *_undecided(result), _looks(result)],
         cautions=cautions,
         methods=(
-            f"{words.methods(test, rule)} The design was analysed with {words.software()} "
-            f"({describe_method(result)}{f'; data: {result.data}' if result.data else ''}). {found}"
+            f"{words.methods(test, rule)} The design was analysed with {words.software()}{given} "
+            f"({describe_method(result)}{f'; data: {result.data}' if result.data else ''}). "
+            + " ".join([*sentences, *cautions])
         ),
         data=partial(_data, result),
     )
+
+
+def _cautions(result: DesignResult, shown: list[int]) -> Iterator[str]:
+    last = words.size(result.test, result.looks[-1])
+    if result.at_small_effect:
+        yield words.small_effect_caution(result.at_small_effect)
+    likely = [index for index in shown if np.ravel(result.p_h1)[index] >= 0.05]
+    if overstated := next(
+        filter(None, map(partial(words.overstatement_sentence, result), likely)), None
+    ):
+        yield overstated
+    for name in _out_of_reach(result):
+        yield f"This rule cannot stop for {name}: up to n = {last}, no data reach that threshold."
+    if np.any(result.expected_n_is_lower_bound):
+        yield (
+            f"The rule has no last look, and was followed to n = {last}. Studies still running "
+            "there count as inconclusive, so their mean n is a lower bound."
+        )
+    rule, start = result.rule, result.start
+    if start and start.n in rule.looks_up_to(start.n) and rule.verdict(start.log_bf, start.n):
+        yield (
+            f"The rule itself stops at the start ({words.bayes_factor(start.log_bf)}). "
+            "These are the outcomes if the study goes on regardless."
+        )
+    if result.studies and result.studies < _FEW_STUDIES:
+        yield "So few simulated studies give only rough shares. Raise `studies` to 10,000."
+
+
+def describe_start(result: DesignResult) -> str:
+    """Return "t = 2.2, n = 60 (BF10 = 1.7)"."""
+    assert result.start
+    given = result.start.statistics.items()
+    statistics = ", ".join(f"{words.statistic(key)} = {words.number(x)}" for key, x in given)
+    return f"{statistics} ({words.bayes_factor(result.start.log_bf, 3)})"
 
 
 def describe_method(result: DesignResult) -> str:
@@ -92,13 +122,21 @@ def _sentence(result: DesignResult, index: int) -> str:
         words.percent(np.ravel(p)[index], np.ravel(result.error)[index])
         for p in (result.p_h1, result.p_h0, result.p_inconclusive)
     )
+    if rule.give_up:
+        gave_up = words.percent(np.ravel(result.p_gave_up)[index], np.ravel(result.error)[index])
+        undecided += f" are inconclusive ({gave_up} give up)"
+    else:
+        undecided += " are inconclusive"
     verb = "decide" if rule.first == rule.last else "stop"
     shares = [f"{p_h1} of studies {verb} for H1"] if rule.h1 else []
     if rule.h0:
         shares.append(f"{p_h0} for H0" if rule.h1 else f"{p_h0} of studies {verb} for H0")
     truth = words.describe_truth(test, effect)
     text = f"If {truth}{' (H0 is true)' if effect == test.null_effect else ''}, "
-    text += words.listing([*shares, f"{undecided} are inconclusive"])
+    if isinstance(test, PValue):
+        text += f"{p_h1} of studies reach {words.significance(rule)}"
+    else:
+        text += words.listing([*shares, undecided])
     if rule.first == rule.last:
         return f"{text}."
     bound = "at least " if np.ravel(result.expected_n_is_lower_bound)[index] else ""
@@ -121,10 +159,13 @@ def outcome_columns(*results: DesignResult) -> list[Column]:
     chance = partial(words.probability, error=joined("error").max())
     bound = " (at least)" if joined("expected_n_is_lower_bound").any() else ""
     decimals = 2 if results[0].method == "exact" else 1
+    names = {"p_h1": "P(H1)", "p_h0": "P(H0)", "p_inconclusive": "P(inconclusive)"}
+    if any(result.rule.give_up for result in results):
+        names["p_gave_up"] = "of which give up"
+    if isinstance(results[0].test, PValue):
+        names = {"p_h1": "P(significant)", "p_inconclusive": "P(never)"}
     return [
-        Column("p_h1", "P(H1)", joined("p_h1"), chance),
-        Column("p_h0", "P(H0)", joined("p_h0"), chance),
-        Column("p_inconclusive", "P(inconclusive)", joined("p_inconclusive"), chance),
+        *(Column(key, heading, joined(key), chance) for key, heading in names.items()),
         Column(
             "expected_n",
             f"Mean {words.n_label(results[0].test)}{bound}",
@@ -141,19 +182,25 @@ def _outcomes(result: DesignResult) -> Table:
         Column("n_90", "90% end by", np.ravel(result.n_quantile(0.9)), "{:,}".format),
     ]
     columns = [_effect_column(result), *outcome_columns(result), *quantiles]
-    on_screen = len(columns) if result.looks.size > 1 else 4  # with one look, n is no news
+    on_screen = len(columns) if result.looks.size > 1 else -3  # with one look, n is no news
     return Table(
         "Where studies end: the probability of each decision",
         columns[:on_screen],
         shown=words.spaced(count, 101),
-        extra=[*columns[on_screen:], Column("error", "Error", np.ravel(result.error))],
+        extra=[
+            *columns[on_screen:],
+            *(
+                Column(key, key, np.ravel(getattr(result, key)))
+                for key in ("observed_at_h1", "overstatement", "error")
+            ),
+        ],
     )
 
 
 def _undecided(result: DesignResult) -> list[Table]:
     """Return the Bayes factors of inconclusive studies, where there are enough to matter."""
-    rows = np.flatnonzero(np.ravel(result.p_inconclusive) >= 0.005)
-    if not rows.size:
+    rows = np.flatnonzero(per_effect(result.undecided).sum(axis=1) >= 0.005)
+    if not rows.size or isinstance(result.test, PValue):
         return []
     bins, edges = per_effect(result.undecided)[rows], result.bf_edges
     middles = edges[:-1] * 1.01
@@ -162,7 +209,8 @@ def _undecided(result: DesignResult) -> list[Table]:
         Column(name, name, bins[:, (low <= middles) & (middles < high)].sum(axis=1), chance)
         for name, (low, high) in _UNDECIDED.items()
     ]
-    caption = "The last Bayes factor of inconclusive studies, as shares of all studies"
+    who = "studies undecided at the end" if result.rule.give_up else "inconclusive studies"
+    caption = f"The last Bayes factor of {who}, as shares of all studies"
     return [Table(caption, [_effect_column(result, rows), *columns], words.spaced(rows.size, 6))]
 
 
@@ -182,9 +230,14 @@ def _looks(result: DesignResult) -> Table:
             values = getattr(found, key)
             if np.isfinite(values).any():
                 columns.append(Column(key, heading, values, _boundary))
-    for name, stops in (("H1", result.stop_h1), ("H0", result.stop_h0)):
-        so_far = per_effect(stops)[index].cumsum()
-        columns.append(Column(f"p_{name.lower()}", f"P({name}) so far", so_far, chance))
+    columns += give_up_columns(result)
+    ends = {"p_h1": ("H1", result.stop_h1), "p_h0": ("H0", result.stop_h0)}
+    if result.rule.give_up:
+        ends["p_gave_up"] = "gave up", result.gave_up
+    if isinstance(result.test, PValue):
+        ends = {"p_h1": ("significant", result.stop_h1)}
+    for key, (name, stops) in ends.items():
+        columns.append(Column(key, f"P({name}) so far", per_effect(stops)[index].cumsum(), chance))
     truth = words.describe_truth(result.test, effects_of(result)[index])
     caption = f"{'Boundaries, and stopping' if found else 'Stopping'} by look if {truth}"
     if found and result.data:
@@ -194,20 +247,50 @@ def _looks(result: DesignResult) -> Table:
     return Table(caption, columns, shown)
 
 
+def give_up_columns(result: DesignResult) -> list[Column]:
+    """Return where the rule gives up: in the statistic if the test has one, and else in BF10."""
+    if not result.rule.give_up:
+        return []
+    if not (found := result.boundaries):
+        ranges = np.exp(result.rule.bounds(result.looks)[2:]).T.tolist()
+        return [Column("give_up", "Give up if BF10 in", [_ranges([pair]) for pair in ranges])]
+    assert found.give_up is not None
+    texts, name = (
+        [_ranges(two) for two in np.moveaxis(found.give_up, -1, 0).tolist()],
+        found.statistic,
+    )
+    return [Column("give_up", f"Give up if {words.statistic(name)} in", texts)]
+
+
+def _ranges(ranges: list[list[float]]) -> str:
+    """Return "0.3 to 1.2" for each range that is not empty, or "±(0.3 to 1.2)"."""
+    texts = [f"{low:.3g} to {high:.3g}".replace("inf", "∞") for low, high in ranges if low < high]
+    if len(texts) == 2 and ranges[0] == [-x for x in ranges[1][::-1]]:
+        return f"±({texts[1]})"
+    return ", ".join(texts) or words.MISSING
+
+
 def _boundary(x: float) -> str:
     return f"{x:#.4g}".rstrip(".") if np.isfinite(x) else words.MISSING
 
 
 def _data(result: DesignResult) -> dict[str, Any]:
-    fields = ("p_h1", "p_h0", "p_inconclusive", "error", "expected_n", "expected_n_is_lower_bound")
+    fields = ["p_h1", "p_h0", "p_inconclusive", "p_gave_up", "error", "expected_n"]
+    fields += ("expected_n_is_lower_bound", "observed_at_h1", "overstatement")
     values = {name: np.ravel(getattr(result, name)) for name in fields}
-    values |= {k: per_effect(getattr(result, k)) for k in ("stop_h1", "stop_h0", "undecided")}
+    by_look = ("stop_h1", "stop_h0", "gave_up", "undecided")
+    values |= {name: per_effect(getattr(result, name)) for name in by_look}
     quantiles = {q: np.ravel(result.n_quantile(q)) for q in QUANTILES}
     found, small = result.boundaries, result.at_small_effect
-    keys = ("statistic", "h1_lower", "h0_lower", "h0_upper", "h1_upper")
+    keys = ("statistic", "h1_lower", "h0_lower", "h0_upper", "h1_upper", "give_up")
+    test, classical = result.test, {}
+    if isinstance(test, PValue):
+        test, classical = test.test, {"alpha": 1 / (result.rule.lowest_h1 or np.inf)}
     return {
-        **catalog.record(result.test),
+        **catalog.record(test),
+        **classical,
         "rule": result.rule.settings(),
+        "start": result.start and dict(result.start.statistics),
         "method": result.method,
         "studies": result.studies,
         "seed": result.seed,

@@ -2,7 +2,7 @@
 
 import textwrap
 from collections.abc import Callable
-from functools import lru_cache, partial
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,7 +10,7 @@ import numpy as np
 from stopwise.arrays import Array
 from stopwise.engines.result import DesignResult
 from stopwise.engines.truth import is_design_prior
-from stopwise.planning.variations import effect_curve
+from stopwise.evidence.p_value import PValue
 from stopwise.views import figures, words
 
 if TYPE_CHECKING:
@@ -22,7 +22,7 @@ OUTCOMES = (
     ("p_h0", "H0", figures.H0, "--"),
     ("p_inconclusive", "inconclusive", figures.UNDECIDED, ":"),
 )
-_curve = lru_cache(maxsize=1)(effect_curve)  # a plot and a report of one result share the run
+GAVE_UP = figures.PALETTE[4]
 
 
 def effects_of(result: DesignResult) -> list[Any]:
@@ -49,13 +49,13 @@ def busy_looks(result: DesignResult) -> int:
 
 
 def draw(result: DesignResult, figure: "Figure") -> Any:
-    curve, sequential = _curve(result), result.looks.size > 1
+    curve, sequential = result.curve or result, result.looks.size > 1
     wanted: list[Callable[[Axes], None]] = []
     if len(effects_of(curve)) > 1:
         wanted.append(partial(_probabilities, result, curve))
         if sequential:
             wanted.append(partial(_sample_size, curve))
-    if sequential and result.boundaries and np.isfinite(result.boundaries.positions).any():
+    if sequential and result.boundaries and np.isfinite(result.boundaries.values).any():
         wanted.append(partial(_boundaries, result))
     wanted.append(partial(_stopping if sequential else _one_look, result))
     axes = figures.panels(figure, len(wanted), height=3.9)
@@ -72,6 +72,12 @@ def _legend(axes: "Axes") -> None:
         axes.legend(once.values(), once, ncols=3, columnspacing=1, **below)
 
 
+def _outcomes(result: DesignResult) -> list[tuple[str, str, str, str]]:
+    if isinstance(result.test, PValue):
+        return [("p_h1", "significant", figures.H1, "-")]
+    return [*OUTCOMES, *([("p_gave_up", "gave up", GAVE_UP, "-.")] if result.rule.give_up else [])]
+
+
 def _sorted(curve: DesignResult, values: Any) -> tuple[Array, Array]:
     effects = np.ravel(curve.effect)
     order = effects.argsort()
@@ -80,7 +86,7 @@ def _sorted(curve: DesignResult, values: Any) -> tuple[Array, Array]:
 
 def _probabilities(result: DesignResult, curve: DesignResult, axes: "Axes") -> None:
     marked = not is_design_prior(result.effect) and len(effects_of(result)) <= 12
-    for name, label, colour, dashes in OUTCOMES:
+    for name, label, colour, dashes in _outcomes(result):
         axes.plot(*_sorted(curve, getattr(curve, name)), dashes, color=colour, label=label)
         if marked:
             axes.plot(*_sorted(result, getattr(result, name)), "o", color=colour, markersize=4.5)
@@ -105,11 +111,11 @@ def _boundaries(result: DesignResult, axes: "Axes") -> None:
     assert found is not None
     count = result.looks.size if result.rule.last else busy_looks(result)
     n = found.n[:count]
-    edges = np.array([found.h1_lower, found.h0_lower, found.h0_upper, found.h1_upper])[:, :count]
-    settled = edges[:, count // 20 :]  # the first boundaries can be far out
+    edges = found.values[:4, :count]
+    settled = found.values[:, :count][:, count // 20 :]  # the first boundaries can be far out
     finite = np.append(settled[np.isfinite(settled)], 0)
     margin = 0.2 * (np.ptp(finite) or 1)
-    low = finite.min() - margin if not found.test.model.folded else 0
+    low = finite.min() - margin if not getattr(result.test.model, "folded", False) else 0
     high = finite.max() + margin
     reach = 2 * np.abs([low, high, *edges[np.isfinite(edges)]]).max()
     far = np.clip(edges, -reach, reach)
@@ -122,6 +128,12 @@ def _boundaries(result: DesignResult, axes: "Axes") -> None:
         if np.any(lower < upper):
             style: dict[str, Any] = {"color": colour, "alpha": 0.2, "lw": 0, "label": label}
             axes.fill_between(n, lower, upper, where=lower < upper, **style)
+    for lower, upper in (
+        [] if found.give_up is None else np.clip(found.give_up[..., :count], low, high)
+    ):
+        if (used := lower < upper).any():
+            style = {"color": GAVE_UP, "lw": min(5, 150 / count), "label": "give up"}
+            axes.vlines(n[used], lower[used], upper[used], **style)
     marker = "o" if count <= 30 else ""
     for edge, (_, _, colour, dashes) in zip(
         edges, [OUTCOMES[k] for k in (0, 1, 1, 0)], strict=True
@@ -137,25 +149,28 @@ def _boundaries(result: DesignResult, axes: "Axes") -> None:
 def _stopping(result: DesignResult, axes: "Axes") -> None:
     index = focus(result)
     h1, h0 = (per_effect(stops)[index].cumsum() for stops in (result.stop_h1, result.stop_h0))
-    last = max(1, int(np.searchsorted(h1 + h0, 0.9995)))
-    n, h1, h0 = (values[: last + 1] for values in (result.looks, h1, h0))
+    gone = per_effect(result.gave_up)[index].cumsum()
+    last = max(1, int(np.searchsorted(h1 + h0 + gone, 0.9995)))
+    n, h1, h0, gone = (values[: last + 1] for values in (result.looks, h1, h0, gone))
     n = np.append(n, n[-1] + 0.04 * (n[-1] - n[0]))  # give the last look some width
-    h1, h0 = np.append(h1, h1[-1]), np.append(h0, h0[-1])
+    h1, h0, gone = (np.append(share, share[-1]) for share in (h1, h0, gone))
     bands = (
         (0, h1, figures.H1, 0.75, "stopped for H1"),
-        (h1, 1 - h0, figures.UNDECIDED, 0.15, "undecided"),
+        (h1, 1 - h0 - gone, figures.UNDECIDED, 0.15, "undecided"),
+        (1 - h0 - gone, 1 - h0, GAVE_UP, 0.6, "gave up"),
         (1 - h0, 1, figures.H0, 0.75, "stopped for H0"),
     )
     for lower, upper, colour, alpha, label in bands:
-        axes.fill_between(n, lower, upper, step="post", fc=colour, alpha=alpha, label=label)
+        if np.any(upper - lower > 1e-9):
+            axes.fill_between(n, lower, upper, step="post", fc=colour, alpha=alpha, label=label)
     axes.set(xlabel=words.n_label(result.test), ylabel="Share of studies")
     axes.set(xlim=(n[0], n[-1]), ylim=(0, 1), title=_title("Stopping", result))
 
 
 def _one_look(result: DesignResult, axes: "Axes") -> None:
     index = focus(result)
-    _, labels, colours, _ = zip(*OUTCOMES, strict=True)
-    shares = [np.ravel(getattr(result, name))[index] for name, *_ in OUTCOMES]
+    _, labels, colours, _ = zip(*_outcomes(result), strict=True)
+    shares = [np.ravel(getattr(result, name))[index] for name, *_ in _outcomes(result)]
     bars = axes.bar(labels, shares, color=colours, width=0.6)
     axes.bar_label(bars, [words.percent(share, result.error) for share in shares], padding=2)
     axes.set(title=_title("Outcomes", result), ylabel="Probability", ylim=(0, 1.08))

@@ -3,11 +3,13 @@
 import math
 import re
 from collections.abc import Iterator, Sequence
+from itertools import groupby
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from stopwise import catalog
+from stopwise.evidence.p_value import PValue
 from stopwise.evidence.test import Test
 from stopwise.evidence.variants import ASSUMPTIONS
 from stopwise.rule import TIE, Rule
@@ -72,7 +74,9 @@ def percent(p: float, error: Any = 0) -> str:
     step = 10.0**-decimals
     if 100 * nearest >= step / 2:
         return f"{100 * p:.{decimals}f}%"
-    bound = min(max(1, math.ceil(300 * error / step)) * step, 100)
+    bound = max(1, math.ceil(300 * error / step)) * step
+    if bound > 20:  # so few studies were simulated that a bound says nothing
+        return f"{100 * p:.0f}%"
     return f"under {bound:g}%" if p < 0.5 else f"over {100 - bound:g}%"
 
 
@@ -171,9 +175,48 @@ def describe_looks(test: Test, rule: Rule) -> str:
 
 def describe_stops(rule: Rule) -> str:
     """Return when the rule stops, such as "for H1 at BF10 ≥ 10, for H0 at BF01 ≥ 6"."""
-    h1 = f"for H1 at BF10 ≥ {number(rule.h1, 6)}" if rule.h1 else "never for H1"
-    h0 = f"for H0 at BF01 ≥ {number(rule.h0, 6)}" if rule.h0 else "never for H0"
+    h1, h0 = (
+        f"for {name} at {evidence} ≥ {_threshold(rule, h)}" if h else f"never for {name}"
+        for name, evidence, h in (("H1", "BF10", rule.h1), ("H0", "BF01", rule.h0))
+    )
     return f"{h1}, {h0}" if rule.h1 else f"{h0}, {h1}"
+
+
+def _threshold(rule: Rule, h: float | Sequence[float | None]) -> str:
+    """Return "10", or by look "30 (n = 20) or 10 (n = 40 to 100)"."""
+    if not isinstance(h, Sequence):
+        return number(h, 6)
+    return listing([f"{number(x, 6)} ({when})" for x, when in _runs(rule, h)], "or")
+
+
+def describe_give_up(rule: Rule, most: int | None = None) -> str:
+    """Return when the rule gives up, such as "at BF10 from 0.2 to 0.8 (n = 60)".
+
+    More than `most` ranges are cut down to the first and the last.
+    """
+    ranges = [
+        f"from {number(low, 6)} to {number(high, 6)} ({when})"
+        if low
+        else f"up to {number(high, 6)} ({when})"
+        for (low, high), when in _runs(rule, rule.give_up or ())
+    ]
+    if most and len(ranges) > most:
+        return f"at BF10 in {len(ranges):,} ranges: first {ranges[0]}, last {ranges[-1]}"
+    return f"at BF10 {listing(ranges, 'or')}"
+
+
+def _runs(rule: Rule, by_look: Sequence[Any]) -> Iterator[tuple[Any, str]]:
+    """Yield each entry that is not None, with the run of looks that share it."""
+    pairs = zip(rule.looks_up_to(rule.last or 0).tolist(), by_look, strict=False)
+    for entry, run in groupby(pairs, key=lambda pair: pair[1]):
+        first, *rest = (n for n, _ in run)
+        if entry is not None:
+            yield entry, f"n = {first:,} to {rest[-1]:,}" if rest else f"n = {first:,}"
+
+
+def significance(rule: Rule) -> str:
+    """Return "p < .05" for a rule whose evidence is 1/p."""
+    return "p < " + f"{1 / (rule.lowest_h1 or math.inf):.4g}".removeprefix("0")
 
 
 def describe_effect(effect: Any) -> str:
@@ -207,6 +250,11 @@ def facts(
 
     What a design assumes about the data is left out once they are `observed`.
     """
+    if isinstance(test, PValue):
+        found = [
+            fact for fact in facts(test.test, rule, names) if fact[0] not in ("Prior", "Stops")
+        ]
+        return found + ([("Stops", f"at {significance(rule)}")] if rule else [])
     settings = _settings(test, of_truth=False)
     null = null_hypothesis(test, names)
     found = [
@@ -219,6 +267,8 @@ def facts(
         found.append(("Assumed", listing(assumed)))
     if rule:
         found += [("Looks", describe_looks(test, rule)), ("Stops", describe_stops(rule))]
+    if rule and rule.give_up:
+        found.append(("Gives up", f"as inconclusive {describe_give_up(rule, most=4)}"))
     return found
 
 
@@ -227,6 +277,12 @@ def methods(
 ) -> str:
     """Return the opening of a methods paragraph: the test, its prior and the rule."""
     stated = dict(facts(test, None, names, observed=observed))
+    if isinstance(test, PValue) and rule:
+        return (
+            f"The analysis is a classical {stated['Test']} of whether {stated['H1']}. The p-value "
+            f"is computed {describe_looks(test, rule)}, and sampling stops at "
+            f"{significance(rule)}, with no correction for repeated testing."
+        )
     text = (
         f"The analysis is a Bayesian {stated['Test']}. The alternative hypothesis (H1) is that "
         f"{stated['H1']}. "
@@ -244,6 +300,11 @@ def methods(
     text += f" The Bayes factor is computed {describe_looks(test, rule)}"
     if rule.first == rule.last:
         return f"{text}, and the study decides {stops}."
+    if rule.give_up:
+        stops += (
+            f". Otherwise the study gives up {describe_give_up(rule)}; it is then inconclusive, "
+            "which is no evidence for H0"
+        )
     ending = " A study that passes its last look without stopping is inconclusive."
     return f"{text}, and sampling stops {stops}.{ending if rule.last else ''}"
 
@@ -253,6 +314,19 @@ def software() -> str:
     from importlib.metadata import version
 
     return f"stopwise {version('stopwise')}"
+
+
+def overstatement_sentence(result: "DesignResult", index: int = 0) -> str | None:
+    """Say how far studies that stop for H1 overstate one effect of `result`, if they do."""
+    factor = np.ravel(result.overstatement)[index]
+    if not (factor > 1.05 and result.test.null_effect != np.ravel(result.effect)[index]):
+        return None
+    truth = describe_truth(result.test, float(np.ravel(result.effect)[index]))
+    return (
+        f"Studies that stop for H1 overstate the effect: if {truth}, they observe "
+        f"{number(np.ravel(result.observed_at_h1)[index], 2)} on average, {factor:.1f} times as "
+        "large an effect."
+    )
 
 
 def small_effect_caution(result: "DesignResult") -> str:

@@ -1,0 +1,96 @@
+"""The exact recursion from the middle of a study.
+
+A start is one more look, from which only a very narrow interval around the observed statistic goes
+on. Dividing each later density by the probability of that interval conditions on it.
+"""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property, partial
+from itertools import pairwise
+
+import numpy as np
+
+from stopwise.arrays import Array
+from stopwise.engines.base import out_of_reach
+from stopwise.engines.state import State
+from stopwise.engines.survival import Resolution, Stage, Survival, carried
+from stopwise.models.scalar import MarkovModel
+from stopwise.numerics.piecewise import Piecewise
+from stopwise.numerics.polynomials import gauss, lobatto
+
+_MOST_DRIFT = 1.5
+"""How many standard deviations an effect may shift the noise of a kernel, whose tails are cut."""
+_MOST_SURPRISE = 25
+"""How many standard deviations an effect may lie from the start before s underflows."""
+
+
+@dataclass(frozen=True)
+class Condition:
+    """That a study of `model`, whose next look is at `first_look`, has reached `start`."""
+
+    model: MarkovModel
+    start: State
+    first_look: int
+
+    @property
+    def n(self) -> int:
+        return self.start.n
+
+    @cached_property
+    def _interval(self) -> Array:
+        """Its half-width is 1e-3 of the first step's, which moves the outcomes by about 1e-7."""
+        x = float(self.model.transformed(dict(self.start.statistics)))
+        half = 1e-3 * float(self.model.spread(self.n)) * math.sqrt(1 - self.n / self.first_look)
+        return (max(x, 2 * half) if self.model.folded else x) + np.array([-half, half])
+
+    def survival(self, resolution: Resolution) -> Survival:
+        """Return s at the start."""
+        edges, going = self._interval, [False, True, False]
+        if self.model.folded:
+            edges, going = np.concatenate([-edges[::-1], edges]), [*going, True, False]
+        values = np.ones((resolution.panel_nodes, edges.size - 1))
+        s = Piecewise(edges, values, lobatto(resolution.panel_nodes))
+        return Survival(s, np.array(going), edges.tolist(), float(self.model.spread(self.n)))
+
+    def log_probability(self, effects: Array) -> Array:
+        """Return the log probability of the starting interval."""
+        (lower, upper), nodes = self._interval, gauss(5)
+        log_f = self.model.log_density(nodes.on(lower, upper), self.start.size(self.model), effects)
+        return log_f[2] + np.log(nodes.weights @ np.exp(log_f - log_f[2]) * (upper - lower) / 2)
+
+    def carried(
+        self,
+        before: Survival,
+        then: int,
+        n: int,
+        stage: Stage,
+        resolution: Resolution,
+        effects: Array,
+    ) -> Piecewise:
+        """Carry s from the look at `then` to that at `n`, for rising `effects`.
+
+        An effect that lies m standard deviations from the start at n0 takes studies to where s is
+        tiny, and shifts the noise between n and n′ by m·√(n0/n − n0/n′). So s is fitted relative
+        to the conditional densities, and long steps are taken in parts.
+        """
+        model, start = self.model, self.start
+        some = np.linspace(effects[0], effects[-1], 9 if np.ptp(effects) else 1)
+        seen = np.clip(model.observed_effect(dict(start.statistics)), *model.effect_range)
+        log_start = self.log_probability(np.append(some, seen))
+        if not (surprise := math.sqrt(2 * np.ptp(log_start))) < _MOST_SURPRISE:
+            raise out_of_reach("Use an effect nearer to the observed one")
+
+        def log_density(size: int, x: Array) -> Array:
+            x = np.maximum(x, 1e-9) if model.folded else x
+            return np.max(model.log_density(x, size, some[:, None]) - log_start[:-1, None], axis=0)
+
+        parts = math.ceil((surprise / _MOST_DRIFT) ** 2 * start.n * (1 / then - 1 / n)) or 1
+        sizes = np.unique(np.round(1 / np.linspace(1 / then, 1 / n, parts + 1)).astype(int))[1:]
+        reached = np.all(np.transpose(model.sizes(sizes)) >= start.sizes, axis=1)
+        for earlier, later in pairwise([then, *sizes[reached].tolist()]):
+            kernels = model.kernels(start.size(model) if earlier == start.n else earlier, later)
+            here = stage if later == n else stage._replace(cuts=[])
+            s = carried(before, kernels, here, resolution, partial(log_density, later))
+            before = Survival(s, np.pad(np.ones(s.edges.size - 1, dtype=bool), 1), [], stage.spread)
+        return s
