@@ -2,10 +2,11 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence, Set
 
 import numpy as np
 
+from stopwise.arrays import Array
 from stopwise.errors import InputError, suggest
 
 NO_LABEL = frozenset(
@@ -77,6 +78,28 @@ def is_number(text: str) -> bool:
     return bool(readings(text))
 
 
+def decimal_mark(
+    found: Mapping[int, Mapping[str, float]], stated: str | None, usual: str, shown: Set[str]
+) -> tuple[str, int | None]:
+    """Return a column's decimal mark from its cells' `readings`, and any cell that is in doubt.
+
+    A number like 1,234 needs all evidence to agree: the column's other cells, the `usual` mark of
+    the kind of file, and the marks `shown` elsewhere. More rows only add evidence, so they can
+    bring a refusal but never another reading.
+    """
+    proofs = {k: mark for k, numbers in found.items() if len(numbers) == 1 for mark in numbers}
+    proven = stated or next(iter(proofs.values()), None)
+    misfit = next((k for k, mark in proofs.items() if mark != proven), None)
+    doubtful = {
+        k: ".,"[abs(n[","]) < abs(n["."])] for k, n in found.items() if len({*n.values()}) > 1
+    }
+    if stated or misfit is not None or not doubtful:
+        return proven or usual, misfit
+    custom = usual if usual in doubtful.values() else None
+    marks = {proven, custom, *(() if proven == custom == usual else shown)} - {None}
+    return (marks.pop() or usual, None) if len(marks) == 1 else (usual, next(iter(doubtful)))
+
+
 def matches(name: str, header: Sequence[str]) -> list[int]:
     """Return the columns called `name`, or failing that, those called nearly so."""
     for simplify in (str.strip, fold, squash):
@@ -98,3 +121,11 @@ def locate(name: str, header: Sequence[str], argument: str | None) -> int:
             argument,
         )
     return found[0]
+
+
+def row_list(rows: Sequence[int] | Array) -> str:
+    """Write rising row numbers as "rows 1–3, 7", cut short if there are many."""
+    runs = np.split(np.asarray(rows), np.flatnonzero(np.diff(rows) != 1)[:10] + 1)
+    spans = [f"{run[0]}–{run[-1]}" if len(run) > 1 else f"{run[0]}" for run in runs[:10]]
+    rest = f" and {len(runs[10]):,} more" if len(runs) > 10 else ""
+    return f"row{'s' * (len(rows) > 1)} {', '.join(spans)}{rest}"

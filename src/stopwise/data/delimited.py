@@ -3,24 +3,21 @@
 import csv
 import io
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
 from itertools import islice
 
 import numpy as np
 
 from stopwise.arrays import Array
-from stopwise.data import headers
-from stopwise.data.cells import NO_LABEL, is_number
-from stopwise.data.parts import FORMATS, LIMITS, Part, Request, check_limit
-from stopwise.data.summaries import FOOTNOTE
+from stopwise.data.cells import NO_LABEL, is_number, readings, row_list
+from stopwise.data.headers import DEPTH, SAMPLE, find_header, read_header
+from stopwise.data.request import FORMATS, LIMITS, Request, check_limit
+from stopwise.data.table import DataTable
 from stopwise.errors import InputError
 
-SHORT = "short"
-"""The remark on a row with fewer cells than the header."""
-_SEPARATORS = "\x1f\t;,|"
-"""Where several fit the first wins. No file has the very first, so a lone 5,58 stays whole."""
-_NOT_A_QUANTITY = re.compile(r"0[0-9]+|[0-9]{16,}")
+_NO_QUANTITY = re.compile(r"0[0-9]+|[0-9]{16,}")  # IDs that a float would change
 
 
 def as_utf8(data: bytes, encoding: str) -> bytes:
@@ -28,8 +25,7 @@ def as_utf8(data: bytes, encoding: str) -> bytes:
     try:
         text = io.TextIOWrapper(io.BytesIO(data), encoding).read().removeprefix("\ufeff")
     except LookupError:
-        advice = "Try utf-8, cp1252 or utf-16."
-        raise InputError(f"Unknown `encoding` {encoding!r:.40}. {advice}", "encoding") from None
+        raise InputError(f"Unknown `encoding` {encoding!r:.40}. Try cp1252.", "encoding") from None
     except UnicodeError:
         text = "\0"
     if "\0" in text or text.startswith("%PDF"):
@@ -41,169 +37,127 @@ def as_utf8(data: bytes, encoding: str) -> bytes:
     return text.rstrip("\n").encode() + b"\n"
 
 
-def _split(lines: Iterator[str] | Sequence[str], separator: str) -> Iterator[tuple[list[str], int]]:
-    """Yield the cells of each row, and the number of lines so far."""
+def _rows(data: bytes, separator: str) -> Iterator[tuple[list[str], int]]:
+    """Yield the cells of each row, and the position in `data` at which it ends."""
     csv.field_size_limit(LIMITS["bytes"])
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    return (([cell.strip() for cell in row], reader.line_num) for row in reader)
+    file = io.BytesIO(data)
+    for row in csv.reader(map(bytes.decode, file), delimiter=separator, skipinitialspace=True):
+        yield [cell.strip() for cell in row], file.tell()
 
 
-def _lines(data: bytes) -> Iterator[str]:
-    return map(bytes.decode, io.BytesIO(data))
-
-
-def _separator(lines: Sequence[str], request: Request) -> str:
+def _separator(top: bytes, request: Request) -> str:
     """Return the separator that reveals the wanted columns, or else the widest even table."""
 
     def merit(separator: str) -> tuple[bool, bool, int]:
-        rows = [row for row, _ in _split(lines, separator)]
-        found = headers.find_header(rows, request.required)
-        at = headers.guess_header(rows) if found is None else found
-        width = len(rows[at])
-        even = [0 <= len(row) - width <= 1 for row in rows[at + 1 :] if row]
-        return found is not None, found is not None or sum(even) >= len(even) / 2, width
+        rows = [row for row, _ in _rows(top, separator)]
+        at, named = find_header(rows, request.required)
+        even = [0 <= len(row) - len(rows[at]) <= 1 for row in rows[at + 1 :] if row]
+        return named, named or sum(even) >= len(even) / 2, len(rows[at])
 
-    text = "".join(lines)
-    merits = {s: merit(s) for s in _SEPARATORS if s in text or s == _SEPARATORS[0]}
+    # The first of equals wins. No file has \x1f, so one column of 5,58 stays whole.
+    merits = {s: merit(s) for s in "\x1f\t;,|" if s == "\x1f" or s.encode() in top}
     best = max(merits, key=merits.__getitem__)
-    if merits[best][0] or merits[best][2] > 1 or " " not in text:
-        return best
     # Names hold spaces, so these separate cells only if nothing else does.
-    found, even, width = merit(" ")
-    last = lines[-1].split()
-    return " " if found or (even and len(last) == width and any(map(is_number, last))) else best
+    return " " if merits[best] < (False, True, 2) and merit(" ") > (False, True, 1) else best
 
 
-@dataclass
 class Batch:
-    """Text files with the same lines above their data."""
+    """Text files whose lines above the data, the `opening`, are those of `data`."""
 
-    request: Request
-    separator: str
-    opening: bytes
-    header: headers.Header
-    sample: Sequence[headers.Row]
-    bodies: list[bytes] = field(default_factory=list)
-    rows: list[Array] = field(default_factory=list)
-    remarks: list[tuple[str, int, int]] = field(default_factory=list)
-
-    @classmethod
-    def like(cls, data: bytes, request: Request) -> "Batch":
-        """Return an empty batch for files that begin as `data` does."""
-        depth = max(headers.DEPTH, request.reading.header or 0) + headers.SAMPLE
-        lines = list(islice(_lines(data), 2 * depth))
-        declared = re.match(r'"?sep=([\t;,| ])', lines[0], re.IGNORECASE)
-        separator = declared[1] if declared else _separator(lines[:depth], request)
-        top = list(islice(_split(_lines(data), separator), depth))
-        rows = [row for row, _ in top]
-        check_limit("columns", max(map(len, rows)))
-        rows[0] = ["sep"] if declared else rows[0]
-        header = headers.read_header(rows, request)
-        request.arguments(header.names)
-        opening = b"".join(
-            islice(io.BytesIO(data), top[header.start - 1][1] if header.start else 0)
-        )
-        _check_quotes(opening, separator, 1)
-        return cls(request, separator, opening, header, rows[header.start :][: headers.SAMPLE])
+    def __init__(self, data: bytes, request: Request) -> None:
+        depth = max(DEPTH, request.reading.header or 0) + SAMPLE
+        stated = re.match(rb'"?sep=([\t;,| ])', data, re.IGNORECASE)
+        lines = b"".join(islice(io.BytesIO(data), depth))
+        self.separator = stated[1].decode() if stated else _separator(lines, request)
+        rows, ends = zip(*islice(_rows(data, self.separator), depth), strict=True)
+        self.names, self.start, self.set_aside = read_header(rows, request)
+        self.request, self.used = request, request.positions(self.names)
+        self.opening, self.sample = data[: (0, *ends)[self.start]], rows[self.start :][:SAMPLE]
+        self.files: dict[str, tuple[bytes, Array]] = {}
+        self.notes: list[str] = []
 
     def add(self, data: bytes, name: str) -> None:
-        """Take in the file `name`, whose `data` begin with the batch's opening."""
-        body, file = data[len(self.opening) :], len(self.rows)
+        """Take in the file `name`."""
+        body, separator = data[len(self.opening) :], self.separator.encode()
         check_limit("rows", count := body.count(b"\n"))
-        self.remarks += [(reason, file, row) for reason, row in self.header.set_aside]
-        if self._is_even(body, count):
-            rows = np.arange(count) + self.header.start + 1
-        else:
-            body, rows = self._evened(body, name)
-        self.bodies.append(body)
-        self.rows.append(rows)
-
-    def _is_even(self, body: bytes, count: int) -> bool:
-        """Whether each of the `count` lines is one row, with the header's width and some content."""
-        separator = self.separator.encode()
-        outline = body.translate(None, bytes(set(range(256)) - set(separator + b'"\n')))
-        if b'"' in outline:
-            outline = re.sub(rb'"[^"\n]*"', b"", outline.replace(b'""', b""))
+        # Separators and line ends alone show at once if each line is a row of the header's width.
+        outline = body.translate(None, bytes(range(256)).translate(None, separator + b'"\n'))
+        outline = re.sub(rb'"[^"\n]*"', b"", outline.replace(b'""', b""))
+        even = outline == (separator * (len(self.names) - 1) + b"\n") * count
         blank = re.search(rb'\n[%b \t"]*+\n' % separator, b"\n" + body)
-        even = outline == (separator * (len(self.header.names) - 1) + b"\n") * count
-        return even and not blank and separator != b" "
+        if even and not blank and separator != b" ":
+            self.files[name] = body, np.arange(count) + self.start + 1
+        else:
+            self.files[name] = self._evened(data, name)
 
-    def _evened(self, body: bytes, name: str) -> tuple[bytes, Array]:
-        """Write `body` again without empty rows, and with as many cells in each as the header."""
-        file, width, start = len(self.rows), len(self.header.names), self.header.start
-        _check_quotes(body, self.separator, self.opening.count(b"\n") + 1)
-        named = max(j for j, n in enumerate(self.header.names, 1) if n != f"column {j}" or j == 1)
-        text = io.TextIOWrapper(evened := io.BytesIO(), "utf-8", newline="")
-        writer = csv.writer(text, delimiter=self.separator, lineterminator="\n")
-        numbers, shortest, last = [], min(filter(None, map(len, self.sample)), default=0), start
-        for number, (row, _) in enumerate(_split(_lines(body), self.separator), start + 1):
-            if not any(row):
-                continue
-            # A separator may close every row, but in one row it may have cut a number in two.
-            long = len(row) > width and (
-                any(row[width:]) or (len(row) > shortest and self.separator != " ")
-            )
-            footnote = long and FOOTNOTE.match(row[0]) and not any(map(is_number, row))
-            if long and not footnote and not self.request.reading.lists("skip_rows", name, number):
+    def _evened(self, data: bytes, name: str) -> tuple[bytes, Array]:
+        """Return the rows that are not empty, each with the header's width, and their numbers."""
+        edge, width = re.escape(self.separator.encode()) + rb"\n", len(self.names)
+        quoted = rb'(?<![^%b]) *"(?:[^"]++|"")*+(" *(?![^%b]))?' % (edge, edge)
+        for cell in re.finditer(quoted, data) if b'"' in data else ():
+            if not cell[1] and b"\n" in cell[0]:
+                line = data.count(b"\n", 0, cell.start()) + 1
                 raise InputError(
-                    f"Row {number:,} of the file has {len(row)} cells and the header has {width}, "
-                    "so its columns cannot be told apart. Name every column (R needs row.names = "
-                    'FALSE), and put quotes around any cell that holds the separator, as in "5,58"'
-                    f". If the row is not data, list it in `skip_rows`.",
+                    f"Line {line:,} has an unclosed quotation mark. Remove it.", "data"
+                )
+        # A separator may close every row, but in just one it may have cut a number in two.
+        usual = min(map(len, filter(any, self.sample)), default=0) + (self.separator == " ")
+        writer = csv.writer(text := io.StringIO(), delimiter=self.separator, lineterminator="\n")
+        numbers, short = [], []
+        for number, (row, _) in islice(enumerate(_rows(data, self.separator), 1), self.start, None):
+            long = any(row[width:]) or (len(row) > max(width, usual) and any(row))
+            if long and not self.request.reading.lists("skip_rows", name, number):
+                raise InputError(
+                    f"Row {number:,} of the file has {len(row)} cells and the header has {width}. "
+                    "Name every column (R needs row.names = FALSE), put quotes around a cell that "
+                    'holds the separator, as in "5,58", or list the row in `skip_rows`.',
                     "data",
                 )
-            self.remarks += [("empty", file, gap) for gap in range(last + 1, number)]
-            self.remarks += [(SHORT, file, number)] * (len(row) < named)
-            writer.writerow(row[:width] + [""] * (width - len(row)))
-            numbers.append(last := number)
-        text.flush()
-        return evened.getvalue(), np.array(numbers, dtype=int)
+            if any(row):
+                writer.writerow(row[:width] + [""] * (width - len(row)))
+                numbers.append(number)
+                short += [number] * (1 < len(row) < width)
+        if short:
+            where = f"{row_list(short)} of {'the file' if name == '-' else name}"
+            self.notes.append(f"The header has more cells than {where}; the last count as empty.")
+        return text.getvalue().encode(), np.array(numbers, dtype=int)
 
-    def parse(self) -> Part:
+    def table(self) -> DataTable:
         """Return the rows of all files. Only numbers that cannot be misread become floats here."""
         import pandas as pd
 
-        names, reading = self.header.names, self.request.reading
+        names, reading = self.names, self.request.reading
+        shown = [readings(c) for c in {c for r in self.sample for c in r if "." in c or "," in c}]
+        marks = {mark for found in shown if len(found) == 1 for mark in found}
         usual = "," if self.separator == ";" else "."
-        as_text = {"subject", "group", *["order"] * bool(reading.date_format)}
-        arguments, used = self.request.arguments(names), self.request.positions(names)
-        texts = {j for j in used if arguments.get(j) in as_text or not self._holds_numbers(j)}
-        pieces: dict[int, list[Array]] = {j: [np.empty(0)] for j in used}
-        if data := b"".join(self.bodies):
-            with pd.read_csv(
-                io.BytesIO(data),
-                sep=self.separator,
-                names=range(len(names)),
-                usecols=used,
-                dtype=dict.fromkeys(texts, object),
-                decimal=reading.decimal or (self.separator != "," and self.header.mark) or usual,
-                keep_default_na=False,
-                na_values={j: [""] if j in texts else NO_LABEL for j in used},
-                skipinitialspace=True,
-                skip_blank_lines=False,
-                low_memory=False,
-                chunksize=max(1_000_000 // len(names), 1000),
-            ) as chunks:
-                for chunk in chunks:
-                    for j, cells in chunk.items():
-                        pieces[j].append(
-                            cells.to_numpy(float if cells.dtype.kind in "iuf" else object)
-                        )
-        columns = {names[j]: np.concatenate(pieces.pop(j)) for j in used}
-        return Part(names, columns, self.rows, self.remarks, marks=(usual, self.header.mark))
-
-    def _holds_numbers(self, j: int) -> bool:
-        cells = [row[j] for row in self.sample if j < len(row) and row[j] not in NO_LABEL]
-        return all(is_number(cell) and not _NOT_A_QUANTITY.fullmatch(cell) for cell in cells)
-
-
-def _check_quotes(data: bytes, separator: str, first_line: int) -> None:
-    """Refuse a stray quotation mark, which would take the rows below it into one cell."""
-    edge = re.escape(separator.encode()) + rb"\n"
-    cells = re.finditer(rb'(?<![^%b]) *"(?:[^"]++|"")*+(" *(?![^%b]))?' % (edge, edge), data)
-    for cell in cells if b'"' in data else ():
-        if not cell[1] and b"\n" in cell[0]:
-            line = first_line + data.count(b"\n", 0, cell.start())
-            raise InputError(
-                f"Line {line:,} has a stray or unclosed quotation mark. Remove it.", "data"
-            )
+        mark = min(marks) if len(marks) == 1 and self.separator != "," else usual
+        literal = ("subject", "group", "order" if reading.date_format else "")
+        texts = {names.index(n) for n, by in self.request.arguments(names).items() if by in literal}
+        for row in self.sample:
+            cells = ((j, row[j]) for j in self.used if j < len(row) and row[j] not in NO_LABEL)
+            texts.update(j for j, c in cells if not is_number(c) or _NO_QUANTITY.fullmatch(c))
+        bodies, rows = zip(*self.files.values(), strict=True)
+        pieces = {j: [np.empty(0)] for j in self.used}
+        chunks = partial(
+            pd.read_csv,
+            io.BytesIO(b"".join(bodies)),
+            sep=self.separator,
+            names=range(len(names)),
+            usecols=self.used,
+            dtype=dict.fromkeys(texts, object),
+            decimal=reading.decimal or mark,
+            keep_default_na=False,
+            na_values={j: [""] if j in texts else NO_LABEL for j in self.used},
+            skipinitialspace=True,
+            low_memory=False,
+            chunksize=1000 + 1_000_000 // len(names),
+        )
+        with suppress(pd.errors.ParserError):
+            for j, cells in (column for chunk in chunks() for column in chunk.items()):
+                pieces[j].append(cells.to_numpy(float if cells.dtype.kind in "iuf" else object))
+        columns = {names[j]: np.concatenate(pieces.pop(j)) for j in self.used}
+        if len(columns[names[0]]) != sum(map(len, rows)):
+            raise InputError("The data have a stray quotation mark. Remove it.", "data")
+        table = DataTable.of(names, columns, self.request, dict(zip(self.files, rows, strict=True)))
+        table.set_aside, table.notes, table.marks = self.set_aside, self.notes[:3], (usual, marks)
+        return table

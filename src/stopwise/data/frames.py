@@ -2,101 +2,73 @@
 
 import codecs
 import io
+import re
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from stopwise.arrays import Array
-from stopwise.data.parts import Part, Request, check_limit
+from stopwise.data.request import Request, check_limit
+from stopwise.data.table import DataTable
 from stopwise.errors import InputError
 
-R_INTEGER_NA = -(2**31)
-"""What reticulate passes for an integer NA."""
+PACKAGE = re.compile(rb"\$FL[23]|<stata_dta>|.[\x01\x02]\x01\x00", re.DOTALL)
+_R_INTEGER_NA = -(2**31)  # as reticulate passes it
 
 
-def read_frame(source: Any, request: Request) -> Part:
+def read_frame(source: Any, request: Request) -> DataTable:
     """Take columns from a mapping, a structured array, or a pandas or Polars frame."""
-    if isinstance(source, np.ndarray):
-        keys = list(source.dtype.names or ())
-    else:
-        keys = list(source if isinstance(source, Mapping) else source.columns)
-    names = tuple(map(str, keys))
-    asked = request.arguments(names) or range(len(names))
-    columns, truths = {}, {}
+    structured = source.dtype.names if isinstance(source, np.ndarray) else None
+    keys = list(structured or (source if isinstance(source, Mapping) else source.columns))
+    names, columns = tuple(map(str, keys)), {}
+    asked = request.arguments(names) or names
     for j in request.positions(names):
-        values = source[keys[j]]
-        values = values.tolist() if np.ma.isMaskedArray(values) else values
-        array = np.asarray(values, dtype=None if hasattr(values, "dtype") else object)
-        if array.ndim == 1:
-            columns[j] = _column(array)
-        elif j in asked:
+        values = source[keys[j]].tolist() if np.ma.isMA(source[keys[j]]) else source[keys[j]]
+        if (array := np.asarray(values, None if hasattr(values, "dtype") else object)).ndim == 1:
+            columns[names[j]] = typed_column(array)
+        elif names[j] in asked:
             raise InputError(f"Column {names[j]!r} must be one sequence of values.", "data")
-        if array.dtype.kind == "b":
-            truths[names[j]] = {1: "True", 0: "False"}
-    count = max((len(columns[j]) for j in asked), default=0)
-    named = {names[j]: cells for j, cells in columns.items() if j in asked or len(cells) == count}
-    return Part(names, named, [np.arange(1, count + 1)], value_labels=truths)
+    count = max((len(columns[name]) for name in asked), default=0)
+    columns = {name: x for name, x in columns.items() if name in asked or len(x) == count}
+    table = DataTable.of(names, columns, request, {"": np.arange(1, count + 1)})
+    table.files = ()
+    return table
 
 
-def _column(array: Array) -> Array:
-    """Return floats if they hold every value exactly, and objects otherwise."""
+def typed_column(array: Array) -> Array:
+    """Return floats if they hold every value exactly, and otherwise dates or objects."""
     import pandas as pd
 
     check_limit("rows", len(array))
-    if array.dtype.kind == "m":
-        return array / np.timedelta64(1, "s")
-    if array.dtype.kind == "M":
-        return array
-    if array.dtype.kind not in "biuf":
-        array = array.astype(str if array.dtype.kind == "S" else object).astype(object, copy=False)
-        kind = pd.api.types.infer_dtype(array)
-        if kind not in ("integer", "floating", "mixed-integer-float", "decimal", "empty"):
-            return array
-        array = np.where(pd.isna(array), np.nan, array)
-    with suppress(OverflowError):
-        numbers = array.astype(float)
+    if array.dtype.kind in "mM":
+        return array if array.dtype.kind == "M" else array / np.timedelta64(1, "s")
+    if pd.api.types.infer_dtype(array) in ("integer", "floating", "mixed-integer-float", "decimal"):
+        numbers = np.where(pd.isna(array), np.nan, array).astype(float)
         if array.dtype.kind == "f" or not (np.abs(numbers) >= 2**53).any():
-            numbers[numbers == R_INTEGER_NA] = np.nan
-            return numbers
-    return array.astype(object)
+            return np.where(numbers == _R_INTEGER_NA, np.nan, numbers)
+    return (array.astype(str) if array.dtype.kind == "S" else array).astype(object, copy=False)
 
 
-def package_of(data: bytes) -> str | None:
-    """Return "SPSS" or "Stata" if `data` begin as such a file does."""
-    if data.startswith((b"$FL2", b"$FL3")):
-        return "SPSS"
-    stata = data.startswith(b"<stata_dta>") or data[1:4] in (b"\x01\x01\x00", b"\x02\x01\x00")
-    return "Stata" if stata else None
-
-
-def read_package(data: bytes, request: Request) -> Part:
+def read_package(data: bytes, name: str, request: Request) -> DataTable:
     """Read an SPSS or Stata file. Dates and durations stay the numbers that it stores."""
     import pyreadstat
 
-    package, encoding = package_of(data), request.reading.encoding
+    spss, encoding = data.startswith(b"$"), request.reading.encoding
     with suppress(LookupError):  # iconv knows Python's formal names, but not all their aliases
         encoding = codecs.lookup(encoding).name
-
-    def read(**options: Any) -> Any:
-        reader: Any = pyreadstat.read_sav if package == "SPSS" else pyreadstat.read_dta
-        options["encoding"] = None if encoding == "utf-8" else encoding  # files declare their own
-        try:
-            return reader(
-                io.BytesIO(data), output_format="dict", disable_datetime_conversion=True, **options
-            )
-        except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeError) as error:
-            raise InputError(
-                f"The {package} file cannot be read ({error}). Save it again, or give its "
-                "`encoding` if it is from an old version.",
-                "data",
-            ) from None
-
-    _, about = read(metadataonly=True)
-    check_limit("rows", about.number_rows or 0)
-    names = tuple(about.column_names)
-    columns, _ = read(usecols=[names[j] for j in request.positions(names)])
-    part = read_frame(columns, Request(request.reading))
-    return replace(part, names=names, value_labels=about.variable_value_labels)
+    read: Any = pyreadstat.read_sav if spss else pyreadstat.read_dta
+    options = {"encoding": None if encoding == "utf-8" else encoding, "output_format": "dict"}
+    try:
+        _, about = read(io.BytesIO(data), metadataonly=True, **options)
+        check_limit("rows", about.number_rows or 0)
+        used = [about.column_names[j] for j in request.positions(about.column_names)]
+        cells, _ = read(io.BytesIO(data), usecols=used, disable_datetime_conversion=True, **options)
+    except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeError) as error:
+        problem = f"The {'SPSS' if spss else 'Stata'} file cannot be read ({error})."
+        raise InputError(f"{problem} Save it again, or give its `encoding`.", "data") from None
+    table = read_frame(cells, request)
+    table.names, table.files = tuple(about.column_names), (name,)
+    table.value_labels = about.variable_value_labels
+    return table
