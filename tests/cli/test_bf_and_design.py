@@ -219,7 +219,7 @@ def test_help_after_a_test_has_only_its_options():
 
 
 def test_a_missing_extra_names_its_install_command(monkeypatch):
-    monkeypatch.setitem(sys.modules, "shiny", None)
+    monkeypatch.setitem(sys.modules, "starlette", None)
     assert 'pip install ".[web]"' in run("serve", status=1).stderr
 
 

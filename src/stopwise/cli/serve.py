@@ -22,7 +22,7 @@ def command(port: int, browse: bool) -> None:
 
     The page is served to this computer only, works offline and sends nothing anywhere.
     """
-    if find_spec("shiny") is None:
+    if not all(map(find_spec, ("starlette", "uvicorn", "websockets"))):
         raise StopwiseError(
             'The page needs the web extra. In your clone of stopwise, run: pip install ".[web]"'
         )

@@ -28,6 +28,8 @@ class Outcome:
     """The arguments of ``stopwise`` that were used, without those that write files."""
     simulated: bool = False
     """Whether the data are a simulated example."""
+    addendum: str = ""
+    """Further sentences for the methods paragraph."""
 
     @cached_property
     def summary(self) -> Summary:
@@ -35,6 +37,7 @@ class Outcome:
         summary = self.result.summary()
         if isinstance(self.study, Study) and self.result.view not in ("monitor", "evidence"):
             summary = with_data_plan(summary, self.study)
+        summary = replace(summary, methods=f"{summary.methods} {self.addendum}".strip())
         summary = with_departures(summary, self.departures)
         if not self.simulated:
             return summary

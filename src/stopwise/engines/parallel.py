@@ -56,6 +56,12 @@ class Chunk:
         return np.random.default_rng(sequence)
 
 
+def release_workers() -> None:
+    """End the processes that wait for another run."""
+    while _spare_pools:
+        _spare_pools.popitem()[1].shutdown()
+
+
 def settle_seed(seed: int | None) -> int:
     """Return `seed`, checked, or a fresh one for the result to record."""
     return secrets.randbits(32) if seed is None else whole("seed", seed, 0, MAX_SEED)

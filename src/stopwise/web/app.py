@@ -1,45 +1,63 @@
 """The page as an application, and the server that runs it on this computer only."""
 
 import os
+import signal
 import socket
+import sys
+import tempfile
 from collections.abc import Callable
+from importlib.machinery import ModuleSpec
 from pathlib import Path
-from typing import Any
 
 import uvicorn
-from shiny import App
-from starlette.datastructures import Headers
+from starlette.applications import Starlette
 from starlette.middleware.trustedhost import TrustedHostMiddleware
-from starlette.types import ASGIApp, Receive, Scope, Send
-from starlette.websockets import WebSocketClose
+from starlette.requests import ClientDisconnect, HTTPConnection, Request
+from starlette.responses import PlainTextResponse, Response
+from starlette.routing import Mount, Route, WebSocketRoute
+from starlette.staticfiles import StaticFiles
+from starlette.types import ASGIApp
+from starlette.websockets import WebSocket
 
-from stopwise import views
 from stopwise.errors import InputError
-from stopwise.web import layout
-from stopwise.web.server import Visit
+from stopwise.web.uploads import Uploads
+from stopwise.web.visit import Visit
+from stopwise.web.worker import Worker
 
 HOST = "127.0.0.1"
 
 
-def application() -> ASGIApp:
-    """Return the page. It answers only to its own address, and only to itself."""
+def application(folder: Path) -> ASGIApp:
+    """Return the page, which keeps uploads in `folder`. It answers only to itself."""
+    uploads = Uploads(folder)
 
-    def server(input: Any, output: Any, session: Any) -> None:
-        Visit(input, output, session)
+    async def visit(socket: WebSocket) -> None:
+        if not _is_own(socket):
+            return await socket.close(1008)
+        await socket.accept()
+        await Visit(socket, uploads).serve()
 
-    assets = {
-        "/views": Path(views.__file__).with_name("templates"),
-        "/static": Path(__file__).with_name("static"),
-    }
-    page = App(layout.page(), server, static_assets=assets)
+    async def upload(request: Request) -> Response:
+        if not _is_own(request):
+            return Response(status_code=403)
+        try:
+            await uploads.store(**request.path_params, chunks=request.stream())
+        except (InputError, OSError, ClientDisconnect) as error:
+            return PlainTextResponse(getattr(error, "strerror", None) or str(error), 400)
+        return Response(status_code=204)
 
-    async def same_origin(scope: Scope, receive: Receive, send: Send) -> None:
-        # A browser lets any site that is open in it connect a websocket to this computer.
-        headers = Headers(scope=scope) if scope["type"] == "websocket" else None
-        foreign = headers and headers.get("origin") != f"http://{headers['host']}"
-        await (WebSocketClose(1008) if foreign else page)(scope, receive, send)
+    routes = [
+        WebSocketRoute("/visit", visit),
+        Route("/uploads/{token}/{name:path}", upload, methods=["PUT"]),
+        Mount("/views", StaticFiles(packages=[("stopwise.views", "templates")])),
+        Mount("/", StaticFiles(packages=[("stopwise.web", "static")], html=True)),
+    ]
+    return TrustedHostMiddleware(Starlette(routes=routes), [HOST, "localhost"])
 
-    return TrustedHostMiddleware(same_origin, [HOST, "localhost"])
+
+def _is_own(connection: HTTPConnection) -> bool:
+    """A browser lets any site that is open in it connect to this computer."""
+    return connection.headers.get("origin") == f"http://{connection.headers['host']}"
 
 
 def serve(port: int, ready: Callable[[str], None]) -> None:
@@ -49,9 +67,22 @@ def serve(port: int, ready: Callable[[str], None]) -> None:
     except OSError as error:
         cause = os.strerror(error.errno or 0)
         raise InputError(f"Cannot listen on port {port}: {cause}. Choose another `port`.") from None
-    with listener:
-        config = uvicorn.Config(application(), log_level="warning", timeout_graceful_shutdown=2)
-        import matplotlib.figure  # noqa: F401 (so that the first plot is as quick as the rest)
-
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that uploads are removed
+    if hasattr(signal, "SIGHUP"):
+        signal.signal(signal.SIGHUP, lambda *_: signal.raise_signal(signal.SIGTERM))
+    sys.modules["__main__"].__spec__ = ModuleSpec("__main__", None)  # workers skip the launcher
+    with (
+        listener,
+        tempfile.TemporaryDirectory(prefix="stopwise-", ignore_cleanup_errors=True) as folder,
+    ):
+        Worker().close()  # the first is slow to start
+        config = uvicorn.Config(
+            application(Path(folder)),
+            log_level="warning",
+            timeout_graceful_shutdown=2,
+            ws_per_message_deflate=False,
+            ws_ping_interval=None,
+            headers=[("Cache-Control", "no-cache")],
+        )
         ready(f"http://{HOST}:{listener.getsockname()[1]}")
         uvicorn.Server(config).run([listener])

@@ -1,45 +1,103 @@
-"""Simulated data for the page to open on."""
+"""What the page opens on: settings for each question, and simulated data."""
 
 import numpy as np
 
-from stopwise import bandit, notation
+from stopwise import bandit, catalog, notation
 from stopwise.arrays import Array
-from stopwise.files.design_file import Study
+from stopwise.evidence.test import Test
 from stopwise.planning.variations import usual_effects
+from stopwise.settings.fields import Texts
+from stopwise.study.design import Design
+from stopwise.study.study import Study, test_from_values
 from stopwise.views.exports import as_csv
 from stopwise.views.summary import Column, Table
-from stopwise.web.fields import Texts
 
 FILE_NAME = "simulated-example.csv"
+_REQUIRED = {"n_groups": "3", "predictors": "2", "weights": "1, -1, -1, 1"}
+_RULE = {"n_min": "20", "n_max": "200", "step": "10", "h1": "10", "h0": "6"}
+_RATES = {"base_rate": "0.3", "treatment_rate": "0.45", "effect": ""}
 _SIZE = 80
 _PLAYERS = 12
 
 
-def observations(study: Study) -> tuple[str, Texts]:
-    """Return a CSV file drawn at a medium effect, and the options that name its columns."""
-    test, layout = study.test, study.test.model.layout
-    rng = np.random.default_rng(1)
-    sizes = [int(size) for size in test.model.sizes(max(_SIZE, 2 * test.model.min_n))]
+def required(kind: str) -> dict[str, str]:
+    """Return texts for the settings of a test that have no default."""
+    settings = Study.sections(kind).get("test", ())
+    return {
+        one.name: _REQUIRED.get(one.name, "1")
+        for one in settings
+        if one.required or one.name == "weights"
+    }
+
+
+def test(kind: str) -> Test:
+    """Return the test called `kind` as the page opens on it."""
+    settings = Study.settings(kind)
+    values = {k: settings[k].syntax.read(k, [text]) for k, text in required(kind).items()}
+    return test_from_values(kind, values)
+
+
+def texts(command: str, kind: str, test: Test | None) -> dict[str, str]:
+    """Return what the inputs of a question hold until the visitor types in them."""
+    found = required(kind) | (
+        _RULE if command in ("design", "monitor", "audit", "calibrate") else {}
+    )
+    found |= {"plan": {"step": _RULE["step"]}, "calibrate": {"studies": "5000", "seed": "1"}}.get(
+        command, {}
+    )
+    if test is None:
+        return found
+    effects = [f"{effect:.4g}" for effect in usual_effects(test)]
+    if command in ("design", "plan", "sample-size"):
+        found["effect"] = ", ".join(effects) if command == "design" else effects[-1]
+        found |= (
+            _RATES if kind == "proportions" and "treatment_rate" in Study.settings(kind) else {}
+        )
+    if command == "bf":
+        observed = test.model.observed(float(effects[-1]), 40)
+        counts = getattr(test.model, "counts", ())
+        for one in catalog.statistics(type(test)):
+            if one.required:
+                found[one.name] = (
+                    f"{round(float(observed[one.name]), 2 * (one.name not in counts)):g}"
+                )
+    return found
+
+
+def data(study: Design) -> tuple[str, Texts]:
+    """Return a CSV file for `study`, and the options that name its columns."""
+    return _observations(study) if isinstance(study, Study) else _trials()
+
+
+def _observations(study: Study) -> tuple[str, Texts]:
+    """Draw the data at a medium effect."""
+    model, layout = study.test.model, study.test.model.layout
+    sizes = [int(size) for size in model.sizes(max(_SIZE, 2 * model.min_n))]
     arrival = np.concatenate([(np.arange(size) + 1) / size for size in sizes])
     group = np.repeat(np.arange(len(sizes)), sizes)[arrival.argsort(kind="stable")]
-    values = test.model.draw(rng, np.array(usual_effects(test)[-1:]), group)[0].round(3)
-    columns = {"outcome": values[:, -1]}
-    options: Texts = {"value": "outcome"}
+    effect = np.array(usual_effects(study.test)[-1:])
+    values = model.draw(np.random.default_rng(1), effect, group)[0].round(3)
+    others = [f"x{index}" for index in range(1, layout.columns)]
+    columns = dict(zip([*others, "outcome"], values.T, strict=True))
+    options = {"value": "outcome", "adjust": ",".join(others)}
     if layout.binary:
         columns["outcome"] = np.where(values[:, -1], study.success or "yes", "no")
-    if layout.kind == "predictors":
-        names = [f"x{index}" for index in range(1, layout.columns)]
-        columns |= dict(zip(names, values.T, strict=False))
-        options = {"x": ",".join(names), "y": "outcome"}
+    if layout.kind == "predictors" and layout.groups == 1:
+        options = {"x": ",".join(others), "y": "outcome"}
     if layout.groups > 1:
-        groups = study.groups or tuple(f"group {index + 1}" for index in range(layout.groups))
-        columns["group"] = np.array(groups)[group]
-        options |= {"group": "group", "groups": notation.write(groups)}
-    return _csv(columns), options
+        usual = tuple(f"group {index + 1}" for index in range(layout.groups))
+        if study.groups is None and layout.groups == 2 and study.kind != "anova":
+            options |= {"treatment": "treatment", "control": "control"}
+            usual = study.amended(treatment="treatment", control="control").groups or usual
+        elif study.groups is None:
+            options["groups"] = notation.write(usual)
+        columns["group"] = np.array(study.groups or usual)[group]
+        options["group"] = "group"
+    return _csv(columns), {name: [text] for name, text in options.items() if text}
 
 
-def trials() -> tuple[str, Texts]:
-    """Return a CSV file of two groups of bandit players who differ in how much they explore."""
+def _trials() -> tuple[str, Texts]:
+    """Draw two groups of bandit players who differ in how much they explore."""
     taus = np.concatenate([np.linspace(0.1, 0.3, _PLAYERS), np.linspace(0.25, 0.45, _PLAYERS)])
     columns = bandit.simulate(games=60, tau=taus, seed=1)
     columns["group"] = np.where(columns["subject"] <= _PLAYERS, "group 1", "group 2")

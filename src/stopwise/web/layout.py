@@ -1,127 +1,116 @@
-"""The page as HTML."""
+"""What the page asks, in which words and in which order.
 
-from collections.abc import Mapping
-from typing import Any
+Any setting that is not named here still gets an input, in the section that it comes from.
+"""
 
-from shiny import ui
-from shiny.ui import tags
+from stopwise.commands import COMMANDS
+from stopwise.evidence.variants import RAW_EFFECTS
 
-from stopwise.notation import rename_arguments
-from stopwise.views import words
-from stopwise.web import form
-from stopwise.web.downloads import DOWNLOADS
-from stopwise.web.fields import Field, Section
-
-NO_COLUMN = {"": "(none)"}
-
-
-def page() -> ui.Tag:
-    fields = form.fields()
-    shown = {one.id for one in form.shown(lambda key: fields[key].initial)}
-    labels = {one.name: one.label for one in fields.values()} | {"effect": "True effect"}
-    return ui.page_bootstrap(
-        ui.head_content(
-            tags.link(rel="icon", href="data:,"),
-            tags.link(rel="stylesheet", href="views/summary.css"),
-            tags.link(rel="stylesheet", href="static/page.css"),
-            tags.script(src="static/page.js", defer=True),
-        ),
-        tags.header(
-            tags.h1("stopwise"),
-            tags.nav(_input(form.VIEW), aria_label="Views"),
-            tags.p("Plan, monitor and audit studies that stop on a Bayes factor"),
-        ),
-        tags.div(
-            tags.aside(
-                tags.a("Go to the results", href="#results", class_="jump"),
-                [_section(section, shown, labels) for section in form.sections()],
-                id="inputs",
-                aria_label="Inputs",
-            ),
-            _results(),
-            class_="columns",
-        ),
-        title="stopwise",
-        lang="en",
-    )
+_QUESTIONS = {
+    "Plan": {
+        "plan": "Which rule is cheapest?",
+        "design": "How does my rule behave?",
+        "sample-size": "What fixed n do I need?",
+    },
+    "Monitor": {
+        "monitor": "What do my data say so far?",
+        "bf": "What does a reported statistic say?",
+    },
+    "Audit": {
+        "audit": "How can this rule mislead?",
+        "catch-up": "How long does an effect look like none?",
+        "calibrate": "Do the guarantees hold in simulation?",
+    },
+}
 
 
-def _results() -> ui.Tag:
-    downloads = [
-        ui.download_button(key, download.label, class_="btn-sm btn-outline-primary")
-        for key, download in DOWNLOADS.items()
-    ]
-    return tags.main(
-        tags.a("Go to the inputs", href="#inputs", class_="jump"),
-        tags.div(tags.span("Computing…", id="status"), tags.progress(id="bar"), id="working"),
-        tags.p(id="problem", role="alert"),
-        tags.div(
-            tags.h2(id="title"),
-            tags.div(id="facts"),
-            tags.div(id="answer", aria_live="polite"),
-            ui.input_action_button("adopt", "Use this rule", class_="btn-primary btn-sm"),
-            tags.div(tags.span("Download"), downloads, class_="downloads"),
-            tags.img(id="plot", alt="A plot of the result. The tables below hold its numbers."),
-            tags.div(id="tables"),
-            tags.h3("Methods paragraph", id="methods_heading"),
-            tags.p(id="methods"),
-            tags.h3("The same from a terminal"),
-            tags.pre(id="command"),
-            tags.button("Copy the command", id="copy", class_="btn btn-sm btn-outline-primary"),
-            id="result",
-            hidden=True,
-        ),
-        id="results",
-        class_="stopwise",
-        tabindex="-1",
-        aria_busy="true",
-    )
+def views() -> dict[str, dict[str, str]]:
+    """Return the questions of each view, by command. A family of commands is a view."""
+    found = {view: dict(questions) for view, questions in _QUESTIONS.items()}
+    for name, entry in COMMANDS.items():
+        if family := name.rpartition(" ")[0]:
+            found.setdefault(family.capitalize(), {})[name] = entry.question
+    return found
 
 
-def _section(section: Section, shown: set[str], labels: Mapping[str, str]) -> ui.Tag:
-    grid = tags.div([_field(one, one.id in shown, labels) for one in section.fields], class_="grid")
-    if not section.title:
-        return grid
-    return tags.details(tags.summary(section.title), grid, open=not section.folded)
+LABELS = {
+    "alternative": "Direction of H1",
+    "null": "Value under H0",
+    "null_interval": "Interval under H0",
+    "original": "Earlier study",
+    "ratio": "Ratio of group sizes",
+    "df": "Degrees of freedom",
+    "a": "Shape a",
+    "b": "Shape b",
+    "base_rate": "Rate in control",
+    "treatment_rate": "Rate in treatment",
+    "base_r2": "R² of the covariates",
+    "covariate_r2": "R² of the covariates",
+    "sigma": "Standard deviation",
+    "sd": "Standard deviation",
+    "n_min": "First look",
+    "n_max": "Last look",
+    "looks": "Or looks at",
+    "h1": "Threshold for H1",
+    "h0": "Threshold for H0",
+    "give_up": "Give up",
+    "effect": "True effect",
+    "smallest_effect": "Smallest effect of interest",
+    "value": "Outcome",
+    "x": "X",
+    "y": "Y",
+    "subject": "Participant",
+    "where": "Keep only",
+    "within": "Within participants",
+    "between": "Between participants",
+    "adjust": "Adjust for",
+    "order": "Order of collection",
+    "groups": "Group names",
+    "header": "Header row",
+    "decimal": "Decimal mark",
+    "missing": "Missing codes",
+    "skew": "Skewness",
+    "tail_df": "Heavy tails",
+    "sd_ratio": "Ratio of SDs",
+    "start": "Start from",
+}
+"""For settings that have no ``metadata["label"]``."""
 
+COLUMN_LABELS = {
+    "difference": {"x": "First of the pair", "y": "Second of the pair", "value": "Or difference"},
+    "predictors": {"x": "Predictors", "y": "Outcome"},
+}
+"""By the kind of a test's layout."""
 
-def relabelled(text: str, labels: Mapping[str, str]) -> str:
-    """Return one of the library's sentences with its arguments called as the form calls them."""
-    return rename_arguments(words.printable(text), lambda name: f"“{labels.get(name, name)}”")
+FIRST, DATA, RULE, PRIOR = "", "Data", "Stopping rule", "Hypotheses and prior"
+FILTERS, READING, MORE = "Participants and filters", "Reading the files", "More settings"
+SECTIONS = (FIRST, DATA, RULE, PRIOR, FILTERS, READING, MORE)
+FOLDED = (FILTERS, READING, MORE)
+BY_ORIGIN = {"test": PRIOR, "prior": PRIOR, "rule": RULE, "data": FILTERS, "": MORE}
+"""Where the settings of each section of the design, and a command's own, go."""
 
+NAMES = ("treatment", "control", "groups", "success")
+COLUMNS = ("value", "x", "y", "group", "between", "subject", *NAMES)
+"""The settings of the data that come first."""
 
-def _field(field: Field, shown: bool, labels: Mapping[str, str]) -> ui.Tag:
-    return tags.div(
-        _input(field),
-        tags.p(id=f"{field.id}__error", class_="error"),
-        tags.p(relabelled(field.help, labels), id=f"{field.id}__help", class_="help"),
-        class_="field half" if field.half else "field",
-        data_field=field.id,
-        hidden=not shown,
-    )
+_TRUTH = ("base_rate", "treatment_rate", "effect")
+FIRST_SETTINGS = {
+    "plan": (*_TRUTH, "n_max", "power", "step", "alternative"),
+    "design": (*_TRUTH, "alternative"),
+    "sample-size": (*_TRUTH, "power", "h1", "h0", "alternative"),
+    "bf": ("n2", "r2_covariates", "alternative"),
+    "audit": ("smallest_effect", "max_false_h0"),
+    "catch-up": ("effect", "h1", "h0"),
+    "calibrate": ("effect", "nuisance", "studies"),
+}
+"""What a researcher knows. Required settings and those with ``metadata["main"]`` come first too."""
 
-
-def _input(field: Field) -> Any:
-    key, label, choices = field.id, field.label, dict(field.choices)
-    match field.kind:
-        case "radio":
-            return ui.input_radio_buttons(key, label, choices, selected=field.initial)
-        case "choice":
-            return ui.input_select(key, label, choices, selected=field.initial)
-        case "column":
-            return ui.input_select(key, label, choices or NO_COLUMN)
-        case "columns":
-            return ui.input_selectize(key, label, [], multiple=True)
-        case "flag":
-            return ui.input_checkbox(key, label)
-        case "file":
-            return ui.input_file(key, label, button_label="Choose…")
-        case "text" | "several":
-            return ui.input_text(key, label, field.example, placeholder=_rounded(field.default))
-
-
-def _rounded(default: str) -> str:
-    try:
-        return words.number(float(default))
-    except ValueError:
-        return default
+RIVALS = (
+    (("looks",), ("n_min", "n_max", "step")),
+    (("effect",), RAW_EFFECTS),
+    (("null_interval",), ("null_difference",)),
+    (("groups",), ("treatment", "control", "n_groups")),
+    (("weights",), ("between",)),
+    (("prior",), ("location", "scale", "df", "a", "b", "kappa")),
+)
+"""Filling in a setting on the left empties those on the right; and the reverse, but for priors."""

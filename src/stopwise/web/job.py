@@ -1,0 +1,170 @@
+"""The work behind one answer, as a worker process does it."""
+
+import io
+import os
+import re
+import zipfile
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from stopwise import commands, notation
+from stopwise.commands.exports import Export
+from stopwise.commands.outcome import Outcome
+from stopwise.data import reader
+from stopwise.data.reading import Reading
+from stopwise.settings.fields import Texts
+from stopwise.settings.syntax import Flag
+from stopwise.study.design import Design
+from stopwise.study.study import Study
+from stopwise.views import exports, figures, html, report, words
+from stopwise.web import examples
+
+Json = dict[str, object]
+SEARCHES = ("plan", "sample-size")
+"""The commands that find a rule."""
+
+
+@dataclass(frozen=True)
+class Job:
+    """A command line: its command, test or design, options and data."""
+
+    command: str
+    source: str | Design
+    texts: Texts
+    labels: Mapping[str, str]
+    """What the form calls each setting."""
+    data: tuple[str, ...] = ()
+    addendum: str = ""
+    """For the methods paragraph."""
+
+    def arguments(self) -> list[str]:
+        request = commands.find(self.command)
+        if isinstance(self.source, str):
+            kind, first = self.source, [] if request.design.family else [self.source]
+        else:
+            assert self.source.registration is not None
+            kind, first = self.source.kind, [str(self.source.registration.name)]
+        settings = {one.name: one for part in request.sections(kind).values() for one in part}
+        arguments = [*self.command.split(), *map(_as_path, [*first, *self.data])]
+        for name, texts in self.texts.items():
+            option, syntax = notation.option(name), settings[name].syntax
+            if not isinstance(syntax, Flag):
+                typed = texts if syntax.textual else [text.replace(", ", ",") for text in texts]
+                arguments += [word for text in typed for word in (option, text)]
+            elif (wanted := syntax.read(name, texts)) or name in request.design.settings(kind):
+                arguments.append(option if wanted else f"--no-{option[2:]}")
+        return arguments
+
+
+class Desk:
+    """Runs jobs, and keeps the latest outcome for its plots and downloads."""
+
+    outcome: Outcome
+    downloads: Mapping[str, Export]
+
+    def preview(self, folder: Path, names: list[str], reading: Reading) -> Json:
+        """Return how the data begin, as they are read."""
+        os.chdir(folder)
+        source = list(map(Path, names))
+        found = reader.preview(source, reading)
+        return {
+            "names": found.names,
+            "rows": [[cell[:80] for cell in row] for row in found.rows],
+            "notes": [note.replace("`", "") for note in found.notes],
+            "sheet": found.sheet,
+        }
+
+    def answer(self, folder: Path, job: Job) -> Json:
+        """Run `job` in `folder`, where its data are or its example is written."""
+        os.chdir(folder)
+        kind = commands.find(job.command)
+        simulated = kind.reads_data and not job.data
+        if simulated:
+            text, options = examples.data(kind.from_texts(job.source, job.texts).study)
+            Path(examples.FILE_NAME).write_text(text, encoding="utf-8", newline="")
+            job = replace(job, texts={**job.texts, **options}, data=(examples.FILE_NAME,))
+        outcome = kind.from_texts(job.source, job.texts, list(map(_as_path, job.data))).run()
+        self.outcome = outcome = replace(
+            outcome, arguments=job.arguments(), simulated=simulated, addendum=job.addendum
+        )
+        self.downloads = _downloads(kind.exports, outcome)
+        summary = outcome.summary
+        summary = replace(summary, cautions=[*summary.cautions, *outcome.notes])
+        summary = summary.reworded(lambda text: relabelled(text, job.labels))
+        return {
+            "html": {
+                name: html.part(name, summary) for name in ("sentences", "cautions", "tables")
+            },
+            "facts": summary.facts,
+            "title": summary.title,
+            "methods": summary.methods,
+            "command": outcome.command,
+            "downloads": [(name, export.label) for name, export in self.downloads.items()],
+            "adoptable": job.command in SEARCHES,
+        }
+
+    def plot(self, width: float, dpi: int) -> str:
+        return report.address(figures.image(self.outcome.result, "png", width, dpi))
+
+    def download(self, name: str) -> bytes:
+        export = self.downloads[name]
+        content = export.content(self.outcome, name.rpartition(".")[2])
+        return content.encode() if isinstance(content, str) else content
+
+    def found(self) -> tuple[Study, str]:
+        """Return the design that a search found, and what its methods say of the search."""
+        study, methods = self.outcome.study, self.outcome.result.summary().methods
+        assert isinstance(study, Study)
+        usual = [
+            words.methods(study.test, study.rule, names)
+            for names in ((), study.data.names(study.test))
+        ]
+        sentences = re.split(r"(?<=\.) (?=[A-Z])", methods)
+        return study, " ".join(one for one in sentences if not any(one in text for text in usual))
+
+
+def relabelled(message: str, labels: Mapping[str, str]) -> str:
+    """Call the settings in `message` by their `labels`."""
+
+    def label(name: str) -> str:
+        return f"“{labels[name]}”" if name in labels else name.replace("_", " ")
+
+    return words.printable(notation.rename_arguments(message, label))
+
+
+def _as_path(name: str) -> str:
+    """Return a file's name so that it is taken for no option, standard input or home folder."""
+    return f"./{name}" if name.startswith(("-", "~")) else name
+
+
+def _downloads(offered: Mapping[str, Export], outcome: Outcome) -> dict[str, Export]:
+    """Return what can be taken away from `outcome`, by the name of its file."""
+    found = {"report.html": offered["report"]}
+    for key, export in offered.items():
+        if key == "plot":
+            found |= {
+                f"plot.{x}": export._replace(label=f"Plot ({x.upper()})") for x in ("png", "pdf")
+            }
+        elif key not in ("save", "report"):
+            found[f"{'table' if key == 'csv' else key}.{export.endings[0]}"] = export
+    if len(outcome.summary.tables) > 1:
+        found["tables.zip"] = Export("All tables", "", ["zip"], _tables)
+    found["result.json"] = Export(
+        "JSON", "", ["json"], lambda o, _: exports.as_json(o.summary.data())
+    )
+    if outcome.simulated:
+        example = Export(
+            "Simulated data", "", ["csv"], lambda *_: Path(examples.FILE_NAME).read_bytes()
+        )
+        found[examples.FILE_NAME] = example
+    return found
+
+
+def _tables(outcome: Outcome, ending: str) -> bytes:
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
+        for index, table in enumerate(outcome.summary.tables, 1):
+            name = "-".join(re.findall("[a-z0-9]+", table.caption.lower())[:5])
+            archive.writestr(f"{index}-{name}.csv", exports.as_csv(table))
+    return file.getvalue()

@@ -1,0 +1,167 @@
+"""A form as page.js shows it: the questions, the inputs, the study's summary and its prior."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import asdict
+
+import numpy as np
+
+from stopwise import catalog
+from stopwise.errors import StopwiseError
+from stopwise.evidence.test import Test
+from stopwise.settings.syntax import Flag, Names
+from stopwise.study.design import Design
+from stopwise.study.study import Study
+from stopwise.views import departures, words
+from stopwise.web import layout
+from stopwise.web.form import Field, Form, is_column
+
+Json = dict[str, object]
+_PRIOR_POINTS = 120
+
+
+def screen(form: Form) -> Json:
+    """Return all that the page shows but the answer."""
+    draft = form.draft
+    found: Json = {
+        "draft": asdict(draft),
+        "views": layout.views(),
+        "sections": _sections(form),
+        "readsData": form.request.reads_data,
+        "files": form.upload["names"] if form.upload else [],
+        "opened": draft.opened["name"] if draft.opened and (form.opened or form.fault) else None,
+        "prior": _prior(form.test) if form.test else None,
+        "study": None,
+    }
+    with suppress(StopwiseError):  # the job meets the same fault, and reports it
+        if not form.fault:
+            study = form.study()
+            found["study"] = list(_facts(form, study))
+            found["departures"] = list(map(departures.describe, study.departures))
+    return found
+
+
+def _sections(form: Form) -> list[Json]:
+    inputs: dict[str, list[Json]] = {title: [] for title in layout.SECTIONS}
+    if not form.draft.family:
+        tests = {name: _title(name) for name in catalog.TESTS} | {form.kind: _title(form.kind)}
+        locked = " Close the design file to change it." * bool(form.opened)
+        choice = _choice("test", "Kind of study", f"The test.{locked}", form.kind, tests)
+        inputs[layout.FIRST].append(choice | {"disabled": bool(form.opened)})
+    if form.asks_about_rule:
+        answers = {"yes": "Apply the rule below", "no": "Only show the evidence"}
+        text = "Without a rule, nothing is decided."
+        answer = "yes" if form.has_rule else "no"
+        inputs[layout.RULE].append(_choice("apply_rule", "Is there a rule?", text, answer, answers))
+    order = (
+        *layout.FIRST_SETTINGS.get(form.draft.command, ()),
+        *layout.COLUMNS,
+        "n_min",
+        "n_max",
+        "step",
+        "looks",
+    )
+    defaults = form.defaults()
+
+    def rank(one: Field) -> int:
+        return (
+            -1
+            if one.setting.required and one.origin != "prior"
+            else (*order, one.name).index(one.name)
+        )
+
+    for one in sorted(form.fields, key=rank):
+        described = _input(form, one, defaults.get(one.name, one.setting.shown_default))
+        inputs.setdefault(form.section_of(one), []).append(described)
+    reads = form.request.reads_data
+    open_ = {*layout.SECTIONS} - {*layout.FOLDED} - (set() if reads else {layout.DATA})
+    return [
+        {"title": title, "folded": title not in open_, "fields": fields}
+        for title, fields in inputs.items()
+        if fields or title == layout.FIRST or (title == layout.DATA and reads)
+    ]
+
+
+def _title(kind: str) -> str:
+    title = catalog.find(kind).title if kind in catalog.TESTS else "several hypotheses"
+    return title if title[1] == "-" else words.capitalised(title)
+
+
+def _choice(name: str, label: str, text: str, value: str, choices: dict[str, str]) -> Json:
+    described: Json = {"name": name, "scope": "", "label": label, "help": text, "text": value}
+    return described | {"widget": "choice", "choices": list(choices.items()), "wide": True}
+
+
+def _input(form: Form, one: Field, default: str) -> Json:
+    setting, widget, choices = one.setting, "text", []
+    if isinstance(setting.syntax, Flag):
+        widget, default = "flag", str(setting.default).lower()
+    elif setting.choices:
+        usual = getattr(setting.default, "name", setting.default)
+        widget = "choice"
+        choices = [
+            ("" if word == usual else word, words.capitalised(word)) for word in setting.choices
+        ]
+        choices = [("", default or "None")] * (usual not in setting.choices) + choices
+    elif form.upload and one.name == "sheet":
+        widget = "sheet"
+    elif form.upload and (is_column(setting) or one.name == "adjust"):
+        widget = "columns" if isinstance(setting.syntax, Names) else "column"
+    elif one.has_lines and not is_column(setting):
+        widget = "lines"
+    known = dict(choices)
+    text = one.text if widget != "choice" or one.text in known else ""
+    return {
+        "name": one.name,
+        "scope": one.scope,
+        "label": one.label,
+        "help": form.relabelled(setting.help) + " One on each line." * (widget == "lines"),
+        "text": text,
+        "default": default,
+        "widget": widget,
+        "choices": choices,
+        "wide": widget in ("lines", "columns")
+        or one.name in ("prior", "groups")
+        or len(one.label) > 27,
+    }
+
+
+def _facts(form: Form, study: Design) -> Iterator[tuple[str, str]]:
+    if isinstance(study, Study):
+        yield from words.facts(study.test, study.rule, study.data.names(study.test), observed=True)
+        if study.rule is None:
+            yield "Rule", "none, so nothing is decided" if form.request.reads_data else "none yet"
+    if form.wants_example:
+        yield "Data", "a simulated example"
+        return
+    values = study.values()
+    stated = [
+        f"{one.name} = {'; '.join(one.syntax.write(values[one.name]))}"
+        for one in study.sections(study.kind).get("data", ())
+        if values.get(one.name, one.default) != one.default
+    ]
+    names = form.draft.uploads.get(form.draft.family, {}).get("names", [])
+    files = names if len(names) <= 2 else [f"{len(names):,} files"]
+    if files or stated:
+        yield "Data", ", ".join([*files, *stated])
+
+
+def _prior(test: Test) -> Json | None:
+    """Return the density of the effect under H1, over the middle of its mass."""
+    prior = getattr(test, "h1_prior", None)
+    if prior is None:
+        return None
+    null = test.null_effect
+    low, high = (float(prior.ppf(np.array(p))) for p in (0.06, 0.94))
+    low, high = min(low, null), max(high, null)
+    margin, (least, most) = 0.15 * (high - low), test.model.effect_range
+    edges = np.linspace(max(low - margin, least), min(high + margin, most), _PRIOR_POINTS + 1)
+    mass = np.diff(prior.cdf(edges))
+    if not mass.max() > 0:
+        return None
+    return {
+        "heights": (mass / mass.max()).round(3).tolist(),
+        "null": (null - edges[0]) / (edges[-1] - edges[0]),
+        "ticks": [f"{x + 0:.2g}" for x in (edges[0], null, edges[-1])],
+        "label": f"The prior under H1: {words.effect_label(test)}",
+    }
