@@ -22,33 +22,34 @@ def test_distribution_functions_match_scipy(prior, law):
     assert prior.ppf(p) == pytest.approx(law.ppf(p), rel=1e-7)
 
 
-@pytest.mark.parametrize(("prior", "law"), SPREADS)
+@pytest.mark.parametrize(("prior", "law"), SPREADS + BOUNDED)
 def test_densities_and_masses_match_scipy(prior, law):
-    z = (X - prior.location) / prior.scale
-    assert prior.log_density(z) == pytest.approx(law.logpdf(X) + np.log(prior.scale))
-    masses = [prior.log_mass(side) for side in (-1, 0, 1)]
-    assert masses == pytest.approx([law.logcdf(0), 0, law.logsf(0)])
+    x = law.ppf([0.01, 0.3, 0.5, 0.99])
+    assert prior.logpdf(x) == pytest.approx(law.logpdf(x))
+    masses = [prior.log_mass(*ends) for ends in [(-np.inf, x[1]), x[[0, 2]], (x[3], np.inf)]]
+    assert np.exp(masses) == pytest.approx([0.3, 0.49, 0.01])
+    assert prior.log_mass(x[1], x[1] + 1e-7) == pytest.approx(law.logpdf(x[1]) + np.log(1e-7))
 
 
 def test_the_normal_moment_is_a_maxwell_variable_with_a_random_sign():
     prior, size = sw.NormalMoment(0.8), stats.maxwell(scale=0.8)
-    assert np.exp(prior.log_density(X / 0.8)) / 0.8 == pytest.approx(size.pdf(abs(X)) / 2)
+    assert np.exp(prior.logpdf(X)) == pytest.approx(size.pdf(abs(X)) / 2)
     assert prior.cdf(X) == pytest.approx((1 + np.sign(X) * size.cdf(abs(X))) / 2)
     assert prior.ppf(prior.cdf(X)) == pytest.approx(X)
-    assert prior.log_density(0.0) == -np.inf
+    assert prior.logpdf(0.0) == -np.inf
 
 
 def test_point():
     prior = sw.Point(0.4)
     assert prior.cdf([0.3, 0.4]).tolist() == [0, 1]
-    assert prior.ppf([0.1, 0.9]).tolist() == prior.draw(None, 2, 1).tolist() == [0.4, 0.4]
-    assert [prior.log_mass(side) for side in (-1, 0, 1)] == [-np.inf, 0, 0]
+    assert prior.ppf([0.1, 0.9]).tolist() == [0.4, 0.4]
 
 
 @pytest.mark.parametrize("side", [-1, 0, 1])
 @pytest.mark.parametrize(("prior", "law"), [*SPREADS, (sw.Normal(-15, 1), stats.norm(-15))])
 def test_draws_follow_the_part_on_one_side(prior, law, side):
-    x = prior.draw(np.random.default_rng(1), 2000, side)
+    alternative = ["two-sided", "greater", "less"][side]
+    x = sw.ZTest(prior, alternative).h1_prior.ppf(np.random.default_rng(1).random(2000))
     uniform = {-1: law.cdf(x) / law.cdf(0), 0: law.cdf(x), 1: law.sf(x) / law.sf(0)}[side]
     assert (side * x >= 0).all()
     assert stats.kstest(uniform, "uniform").pvalue > 0.001
@@ -62,6 +63,12 @@ def test_widening_stretches_the_quartiles(prior):
 
 def test_a_stretched_beta_widens_up_to_its_limit():
     assert [sw.StretchedBeta(k).widened(2).kappa for k in (0.5, 8)] == [1, 10]
+
+
+def test_a_lone_number_is_not_taken_for_the_location_of_a_cauchy():
+    with pytest.raises(sw.InputError, match=r"Cauchy\(scale=0.707\)"):
+        sw.Cauchy(0.707)
+    assert sw.Cauchy(location=0.3) == sw.Cauchy(0.3, scale=0.5**0.5) == sw.Cauchy(0.3, 0.5**0.5)
 
 
 def test_priors_are_named_values():

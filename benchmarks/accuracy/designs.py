@@ -6,6 +6,7 @@ python benchmarks/accuracy/designs.py [designs] [first seed]
 import sys
 import time
 import warnings
+from dataclasses import replace
 
 import numpy as np
 from scipy import stats
@@ -58,6 +59,21 @@ def random_test(rng):
     )()
 
 
+def with_other_hypotheses(rng, test):
+    """Give a third of the tests of one effect an interval null, an earlier study, or both."""
+    if not hasattr(test, "null_interval"):
+        return test
+    lower, upper = test.no_effect + test.small_distance * np.array([-1, 1]) * rng.uniform(0.1, 2, 2)
+    if rng.random() < 0.2:
+        ends = pick(rng, (lower, upper), (-np.inf, lower), (upper, np.inf), (-upper, upper))
+        test = replace(test, null_interval=ends)
+    if rng.random() < 0.2:
+        n = test.model.min_n + int(log_uniform(rng, 5, 300))
+        _, drawn = test.model.advance(rng, np.array([test.small_effect]), None, 0, n)
+        test = test.updated(**{key: np.ravel(x)[0] for key, x in drawn.items()})
+    return test
+
+
 def random_rule(rng, test):
     first = test.model.min_n + pick(
         rng, 0, int(log_uniform(rng, 1, 100)), int(log_uniform(rng, 1, 1e5))
@@ -94,7 +110,7 @@ def random_design(seed):
     rng = np.random.default_rng(seed)
     while True:
         try:
-            test = random_test(rng)
+            test = with_other_hypotheses(rng, random_test(rng))
             rule = random_rule(rng, test)
             truth = check_effect(test, random_truth(rng, test, rule))
         except sw.InputError:  # a prior with no mass on its side, or outside the effect's range

@@ -25,12 +25,13 @@ def area(f, lower, upper):
     return float(WEIGHTS @ f(lower + (upper - lower) * (1 + NODES) / 2)) * (upper - lower) / 2
 
 
-def panels(log_f, features, side):
+def panels(log_f, features, limits):
     """Yield panels that hold all the mass, on each of which log_f is nearly a low parabola.
 
     They start as geometric ladders around each (centre, width) of `features`. The one that could
     hold most, were log_f concave there, is kept or halved, until none could matter.
     """
+    features = [*features, *((x, min(w for _, w in features)) for x in limits if mp.isfinite(x))]
     reach = max(abs(centre) + 30 * width for centre, width in features)
     points = {mp.mpf(0), -reach, reach}
     for centre, width in features:
@@ -42,7 +43,7 @@ def panels(log_f, features, side):
         middle = _, f = (a + b) / 2, log_f((a + b) / 2)
         return -max(fa, fb, 2 * f - min(fa, fb)) - mp.log(b - a), left, middle, right
 
-    ladder = [(x, log_f(x)) for x in sorted(points) if side * x >= 0]
+    ladder = [(x, log_f(x)) for x in sorted(points) if limits[0] <= x <= limits[1]]
     heap, most = sorted(entry(*pair) for pair in pairwise(ladder)), -mp.inf
     while heap and -heap[0][0] > most - DROP:
         _, *three = heapq.heappop(heap)
@@ -56,12 +57,16 @@ def panels(log_f, features, side):
 
 
 def log_area(log_f, features, side, power=0):
-    """log ∫ x^power exp(log_f) on one side of 0, or on both."""
+    """log ∫ x^power exp(log_f) on one side of 0, on both, or between a pair of limits."""
+    sides = {0: (-mp.inf, mp.inf), 1: (0, mp.inf), -1: (-mp.inf, 0)}
+    limits = [mp.mpf(x) for x in sides.get(side, side)]
 
     def weighted(x):
         return log_f(x) + power * mp.log(abs(x)) if power else log_f(x)
 
-    return mp.log(mp.fsum(mp.exp(log_integral(weighted, p)) for p in panels(log_f, features, side)))
+    return mp.log(
+        mp.fsum(mp.exp(log_integral(weighted, p)) for p in panels(log_f, features, limits))
+    )
 
 
 def log_t_tail(z, df):
@@ -129,10 +134,9 @@ def z_test(rng):
     return test, {"mean": mean, "n": n}, expected
 
 
-def t_test(rng, test, sizes, information, nu):
+def t_likelihood(t, information, nu):
     """The ratio is exp(−λ²/2) · E[exp(λuR)], for u = t / √(ν + t²) and R chi with ν + 1."""
     root = mp.sqrt(information)
-    t = score(rng, test.prior, float(1 / root), 1e25)
     u = t / mp.sqrt(nu + mp.mpf(t) ** 2)
     constant = (nu - 1) * mp.log(2) / 2 + mp.loggamma(mp.mpf(nu + 1) / 2)
 
@@ -150,8 +154,12 @@ def t_test(rng, test, sizes, information, nu):
         return mp.log(mode ** (nu + 1) * shape) + mode * (tilt - mode / 2) - shift**2 / 2 - constant
 
     width = mp.sqrt(1 + mp.mpf(t) ** 2 / (2 * nu))
-    expected = over_prior(test, log_ratio, (t / root, width / root), (0, 1 / root))
-    return test, {"t": t} | sizes, expected
+    return log_ratio, (t / root, width / root), (0, 1 / root)
+
+
+def t_test(rng, test, sizes, information, nu):
+    t = score(rng, test.prior, float(1 / mp.sqrt(information)), 1e25)
+    return test, {"t": t} | sizes, over_prior(test, *t_likelihood(t, information, nu))
 
 
 @mp.workdps(DIGITS)
@@ -168,15 +176,9 @@ def two_sample_t(rng):
     return t_test(rng, test, {"n": n, "n2": n2}, mp.mpf(n * n2) / (n + n2), n + n2 - 2)
 
 
-@mp.workdps(DIGITS)
-def correlation(rng):
-    """Fisher's density of r is ∝ (1 − ρ²)^((n − 1)/2) · ∫ (cosh w − ρr)^(1 − n) dw."""
-    n = size(rng, 3) + rng.choice([0, 0.5, rng.random()], p=[0.8, 0.1, 0.1]).item()
-    kappa = usual_or_extreme(rng, (0.1, 2), (1e-4, 10))
-    options = [0, np.tanh(2 * rng.normal() / n**0.5), rng.random(), 1 - log_uniform(rng, 1e-16, 1)]
-    r = signed(rng, rng.choice(options, p=[0.02, 0.4, 0.28, 0.3]).item())
-    test = sw.Correlation(sw.StretchedBeta(kappa), str(rng.choice(ALTERNATIVES)))
-    a, m = 1 / mp.mpf(kappa), mp.mpf(n)
+def r_likelihood(r, n):
+    """Fisher's density of r is ∝ (1 − ρ²)^((n − 1)/2) · ∫ (cosh w − ρr)^(1 − n) dw; ρ = tanh ζ."""
+    m = mp.mpf(n)
 
     def log_fisher(gap):
         def shape(angle):  # cosh w − 1 = gap · tan² angle
@@ -186,12 +188,28 @@ def correlation(rng):
         half = float(gap) / 2
         return (1.5 - m) * mp.log(gap) + np.log(area(shape, 0, min(np.pi / 2, 6 / (n - 2) ** 0.5)))
 
-    def log_f(zeta):  # ρ = tanh ζ
-        return log_fisher(1 - r * mp.tanh(zeta)) - (m - 1 + 2 * a) * mp.log(mp.cosh(zeta))
+    def log_ratio(zeta):
+        return log_fisher(1 - r * mp.tanh(zeta)) - (m - 1) * mp.log(mp.cosh(zeta)) - at_zero
 
-    features = [(0, 1 / mp.sqrt(a + m)), (mp.atanh(r), 1 / mp.sqrt(m))]
+    at_zero = log_fisher(1)
+    return log_ratio, (mp.atanh(r), 1 / mp.sqrt(m))
+
+
+@mp.workdps(DIGITS)
+def correlation(rng):
+    n = size(rng, 3) + rng.choice([0, 0.5, rng.random()], p=[0.8, 0.1, 0.1]).item()
+    kappa = usual_or_extreme(rng, (0.1, 2), (1e-4, 10))
+    options = [0, np.tanh(2 * rng.normal() / n**0.5), rng.random(), 1 - log_uniform(rng, 1e-16, 1)]
+    r = signed(rng, rng.choice(options, p=[0.02, 0.4, 0.28, 0.3]).item())
+    test = sw.Correlation(sw.StretchedBeta(kappa), str(rng.choice(ALTERNATIVES)))
+    a, (log_ratio, peak) = 1 / mp.mpf(kappa), r_likelihood(r, n)
+
+    def log_f(zeta):
+        return log_ratio(zeta) - 2 * a * mp.log(mp.cosh(zeta))
+
+    features = [(0, 1 / mp.sqrt(a + n)), peak]
     total = mp.beta(a, 0.5) / (1 + abs(test.side))
-    expected = log_area(log_f, features, test.side) - log_fisher(1) - mp.log(total)
+    expected = log_area(log_f, features, test.side) - mp.log(total)
     return test, {"r": r, "n": n}, expected
 
 

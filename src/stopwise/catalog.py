@@ -132,7 +132,9 @@ def holds(test: Test) -> bool:
 
 def record(test: Test) -> dict[str, Any]:
     """Return the test as JSON output states it."""
-    return {"test": {"name": test.name, **(settings_of(test) if holds(test) else {})}}
+    settings = settings_of(test) if holds(test) else {}
+    plain = {key: write(x) if isinstance(x, ParametricPrior) else x for key, x in settings.items()}
+    return {"test": {"name": test.name, **plain}}
 
 
 def notable_settings(test: Test) -> dict[str, str]:

@@ -76,7 +76,7 @@ def test_there_is_no_bayes_factor_without_every_group_and_some_variance():
 
 def test_an_observed_effect_is_cohens_f():
     means = np.array([-1, 0, 1]) * 0.3 / np.std([-1, 0, 1])
-    assert sw.Anova(3).observed(0.3, 20)["f"] == pytest.approx(20 * means.var(ddof=1))
+    assert sw.Anova(3).model.observed(0.3, 20)["f"] == pytest.approx(20 * means.var(ddof=1))
 
 
 def test_effects_drawn_from_the_prior_are_calibrated():
@@ -114,4 +114,4 @@ def test_the_p_value_and_the_draws_check_their_input():
     with pytest.raises(sw.InputError, match="`f` must be at least 0"):
         sw.Anova(3).p_value(-1, 10)
     with pytest.raises(sw.InputError, match="sigma"):
-        sw.Anova(3).draw(np.random.default_rng(1), np.zeros(1), np.arange(3), sigma=0)
+        sw.Anova(3).model.draw(np.random.default_rng(1), np.zeros(1), np.arange(3), sigma=0)

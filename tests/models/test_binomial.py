@@ -108,7 +108,11 @@ def test_widening_moves_a_point_prior_along_the_log_odds():
         (lambda: sw.Binomial(sw.Point(0.3), "greater"), "alternative", "no mass"),
         (lambda: sw.Binomial(sw.Beta(1, 5000), "greater"), "alternative", "no mass"),
         (lambda: sw.design(sw.Binomial(), sw.Rule(5, 9), 1.2), "effect", "at most 1"),
-        (lambda: sw.Binomial().summarise(np.c_[[0, 2]], np.zeros(2), np.r_[2]), "value", "got 2"),
+        (
+            lambda: sw.Binomial().model.summarise(np.c_[[0, 2]], np.zeros(2), np.r_[2]),
+            "value",
+            "got 2",
+        ),
     ],
 )
 def test_bad_input(call, argument, words):

@@ -62,7 +62,7 @@ def test_the_posterior_matches_a_fine_grid(kappa, r, n, alternative):
 @pytest.mark.parametrize("n", [3, 4, 15])
 def test_the_density_is_fishers(n):
     r = np.linspace(-0.9, 0.99, 12)
-    found = np.exp(correlation().log_density(np.arctanh(r), n, 0.6))
+    found = np.exp(correlation().model.log_density(np.arctanh(r), n, 0.6))
     assert found == pytest.approx(fisher_density(r, 0.6, n) * (1 - r * r), rel=1e-8)
 
 
@@ -95,7 +95,7 @@ def test_no_bayes_factor_while_the_points_lie_on_a_line(x, y):
 @pytest.mark.parametrize(
     ("call", "argument"),
     [
-        (lambda: sw.Correlation(sw.Cauchy()), "prior"),
+        (lambda: sw.Correlation(sw.Beta()), "prior"),
         (lambda: correlation(1, "positive"), "alternative"),
         (lambda: correlation().log_bf(1, 10), "r"),
         (lambda: correlation().log_bf(0.5, 2), "n"),

@@ -38,7 +38,7 @@ def test_every_corner_of_the_counts_has_a_bayes_factor_and_a_posterior(alternati
     for test, rows in count_corners(alternative):
         assert np.isfinite(test.log_bf(*rows.T)).all(), test
         for row in rows[:: 1 + len(rows) // 10]:
-            found = test.posterior(**dict(zip(test.counts, row, strict=True)))
+            found = test.posterior(**dict(zip(test.model.counts, row, strict=True)))
             assert found.lower <= found.median <= found.upper, (test, row)
             assert test.side * (found.median - test.null_effect) >= -1e-12, (test, row)
 

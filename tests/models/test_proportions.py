@@ -91,7 +91,7 @@ def test_the_truth_starts_from_the_base_rate_or_from_the_mean_log_odds():
     [
         (lambda: sw.TwoProportions().log_bf(1, 5, 7, 6), "successes2"),
         (lambda: sw.TwoProportions().log_bf(0, 0, 1, 6), "n1"),
-        (lambda: sw.TwoProportions().posterior(successes1=[1, 2], n1=5), "successes1"),
+        (lambda: sw.TwoProportions().posterior(successes1=1, n1=5), "successes2"),
         (lambda: sw.TwoProportions(sw.Cauchy()), "prior"),
         (lambda: sw.TwoProportions(sw.Normal(0, 1e4)), "scale"),
         (lambda: sw.TwoProportions(sw.Normal(-3, 0.01), "greater"), "alternative"),

@@ -53,7 +53,7 @@ def test_many_values_at_once_give_what_single_calls_give(n, highest):
 def test_summaries_agree_with_least_squares_across_blocks_and_studies():
     values = np.stack([correlated(30_000, 5, seed) for seed in range(2)])
     ends = np.array([4, 6, 7, 7, 9_999, 10_012, 10_013, 30_000])
-    found = sw.Regression(2, covariates=2).summarise(values, np.zeros(30_000, int), ends)
+    found = sw.Regression(2, covariates=2).model.summarise(values, np.zeros(30_000, int), ends)
     assert np.isnan(found["r2"][:, 0]).all()
     for key, columns in (("r2", 4), ("r2_covariates", 2)):
         expected = [[least_squares_r2(v[:n, :columns], v[:n, 4]) for n in ends[1:]] for v in values]

@@ -11,6 +11,7 @@ from support import ROOT
 import stopwise as sw
 
 sys.path.append(str(ROOT / "benchmarks" / "accuracy"))
+import hypotheses
 from scalar_bayes_factors import KINDS
 from sweep import ALTERNATIVES, errors
 
@@ -18,6 +19,12 @@ from sweep import ALTERNATIVES, errors
 @pytest.mark.parametrize("kind", KINDS)
 def test_random_bayes_factors_match_mpmath(kind):
     error, case = max(errors(kind, 40, seed=1))
+    assert error < 1e-6, case
+
+
+@pytest.mark.parametrize("kind", hypotheses.KINDS)
+def test_random_interval_nulls_and_replications_match_mpmath(kind):
+    error, case = max(errors(kind, 6, seed=1))
     assert error < 1e-6, case
 
 

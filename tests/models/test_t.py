@@ -74,7 +74,7 @@ def test_mirroring_data_prior_and_direction_changes_nothing(prior, t, n, n2):
 @given(SPREADS | st.builds(sw.NormalMoment, SCALES), T, N)
 def test_two_sided_is_the_mix_of_the_one_sided(prior, t, n):
     both, *halves = (sw.OneSampleT(prior, alternative) for alternative in ALTERNATIVES)
-    mix = np.logaddexp(*(half.log_bf(t, n) + prior.log_mass(half.side) for half in halves))
+    mix = np.logaddexp(*(half.log_bf(t, n) + half.h1_prior.log_share for half in halves))
     assert both.log_bf(t, n) == log_bf_close(mix)
 
 
@@ -137,7 +137,7 @@ def test_statistics_and_p_values_match_scipy_at_any_offset(alternative, offset):
 
 def test_a_distant_null_does_not_hide_the_variance():
     x = np.array([[1.0], [2.0], [3.0]])
-    found = sw.OneSampleT(null=1e17).summarise(x, np.zeros(3), np.array([3]))
+    found = sw.OneSampleT(null=1e17).model.summarise(x, np.zeros(3), np.array([3]))
     assert found["t"] == pytest.approx(-1e17 * 3**0.5)
 
 

@@ -3,7 +3,11 @@ import pytest
 from scipy import special, stats
 
 from stopwise import AccuracyError
-from stopwise.numerics.quadrature import ladder, log_integral, quantiles
+from stopwise.numerics.quadrature import RUNGS, log_integral, quantiles
+
+
+def ladder(centre, width):
+    return np.asarray(centre)[..., None] + np.asarray(width)[..., None] * RUNGS
 
 
 def test_many_rows_with_their_own_peaks_and_heights():

@@ -4,7 +4,7 @@ import math
 from abc import abstractmethod
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, reduce
 from inspect import signature
 from typing import Any, ClassVar, Self, cast
 
@@ -222,16 +222,18 @@ class EffectTest(Test):
             return (likelihood.at(h1.location) - likelihood.at(self.no_effect))[()]
         region = h1.support + (h0.support if isinstance(h0, Restricted) else ())
         parts = log_integrals(self.prior.standardised(likelihood.link), likelihood, region)
-        under_h1 = np.logaddexp.reduce(parts[: len(h1.support)]) - h1.log_share
+        under_h1 = reduce(np.logaddexp, parts[: len(h1.support)]) - h1.log_share
         if isinstance(h0, Point):
             return (under_h1 - likelihood.at(h0.location))[()]
-        return (under_h1 - np.logaddexp.reduce(parts[len(h1.support) :]) + h0.log_share)[()]
+        return (under_h1 - reduce(np.logaddexp, parts[len(h1.support) :]) + h0.log_share)[()]
 
     def posterior(self, *, level: float = 0.95, **statistics: float) -> Posterior | None:
         return self._posterior(self.prior, self._h1_region, level, statistics)
 
     def estimate(self, *, level: float = 0.95, **statistics: float) -> Posterior | None:
-        return self._posterior(_untruncated(self.prior), self._possible, level, statistics)
+        return self._posterior(
+            _untruncated(self.prior, *self._possible), self._possible, level, statistics
+        )
 
     def _posterior(
         self, prior: Prior, region: Region, level: float, statistics: Mapping[str, float]
@@ -277,13 +279,13 @@ class EffectTest(Test):
                 "can change, which a point is not.",
                 "original",
             )
-        ends = [*self._null_ends, *(end for part in self._h1_region for end in part)]
+        ends = np.clip(np.append(self._h1_region, self._null_ends), *self.model.possible_effects)
         try:
             study = FrozenStatistics(checked_statistics(self, original))
             replace(self, prior=prior, original=None).log_bf(**study)
         except InputError as error:
             raise InputError(f"In `original`, {str(error).replace('`', '')}", "original") from None
-        posterior = Updated(prior, self._likelihood_model, study, (min(ends), max(ends)))
+        posterior = Updated(prior, self._likelihood_model, study, (ends.min(), ends.max()))
         vars(self).update(original=study, prior=posterior)
 
     def _check_masses(self) -> None:
@@ -333,10 +335,10 @@ def checked_interval(name: str, given: object) -> Interval:
     return cast(Interval, given) if is_checked else (lower, upper)
 
 
-def _untruncated(prior: Prior) -> Prior:
+def _untruncated(prior: Prior, within: Interval) -> Prior:
     if not isinstance(prior, Updated):
         return prior
-    return replace(prior, base=_untruncated(prior.base), within=WHOLE_LINE)
+    return replace(prior, base=_untruncated(prior.base, within), within=within)
 
 
 def checked_statistics(test: Test, given: Mapping[str, float | None]) -> dict[str, float]:

@@ -223,10 +223,12 @@ class _MarginalLikelihood:
         b, peak, limits, shape = tables.span(WHOLE_LINE)
 
         def log_ratio(psi: Array, row: Array) -> Array:
+            # Further out it is flat or negligible, and would overflow.
+            psi = np.clip(psi, limits[0, row] - 50, limits[1, row] + 50)
             return tables[row].log_marginal(b[row] + shape.drift[row] * (psi - peak[row]), psi)
 
         centre, width, reach = (
             x.reshape(counts.shape[1:])
             for x in (peak, shape.curvature**-0.5, 1.2 * np.abs(limits - peak).max(axis=0))
         )
-        return Likelihood(log_ratio, centre, width, reach=reach)
+        return Likelihood(log_ratio, centre, width, reach=reach, relative_to_zero=False)

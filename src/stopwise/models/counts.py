@@ -116,7 +116,14 @@ class BinomialModel(CountModel):
 
         width = np.sqrt(1 / (hits + 0.5) + 1 / (misses + 0.5))
         reach = 12 * width + 40 / np.maximum(np.minimum(hits, misses), 0.06)
-        return Likelihood(log_ratio, np.log((hits + 0.5) / (misses + 0.5)), width, LOGIT, reach)
+        return Likelihood(
+            log_ratio,
+            np.log((hits + 0.5) / (misses + 0.5)),
+            width,
+            LOGIT,
+            reach,
+            relative_to_zero=False,
+        )
 
 
 @dataclass(frozen=True)

@@ -14,18 +14,14 @@ LogIntegrand = Callable[[Array, Array], Array]
 """Takes points shaped (nodes, panels) and the row that each panel belongs to."""
 
 _NODES = 16
-_RUNGS = np.array([-12, -3.5, 0, 3.5, 12])
+RUNGS = np.array([-12, -3.5, 0, 3.5, 12])
+"""Break points for a peak, in its standard deviations."""
 # Gauss's rule has twice the order of the polynomial whose roughness is held to this share of
 # the integral, so the integral itself is good to about 1e-10.
 _ROUGHNESS = 1e-6
 _ROWS_AT_ONCE = 256
 _MAX_HALVINGS = 200
 _MAX_PANELS_A_ROW = 2_000
-
-
-def ladder(centre: Any, width: Any) -> Array:
-    """Return break points, on a new last axis, for a peak of about this standard deviation."""
-    return np.asarray(centre)[..., None] + np.asarray(width)[..., None] * _RUNGS
 
 
 def log_integral(log_f: LogIntegrand, edges: Array) -> Array:

@@ -83,7 +83,7 @@ class Updated(Prior):
     base: Prior
     model: LikelihoodModel
     statistics: FrozenStatistics
-    within: Interval = WHOLE_LINE
+    within: Interval
 
     @cached_property
     def support(self) -> Region:
