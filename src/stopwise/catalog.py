@@ -48,6 +48,7 @@ _OF_HYPOTHESES = (
     "null",
     "null_interval",
     "null_difference",
+    "weights",
     "original",
 )
 

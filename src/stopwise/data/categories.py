@@ -95,8 +95,14 @@ def chosen_groups(
     chosen = [labels.find(name, arguments.get(name, "groups")) for name in named]
     if len(set(chosen)) < len(chosen):
         raise InputError(f"{quoted(named)} name one group twice.", "groups")
-    _check_slips(table, column, labels, counts, np.setdiff1d(range(len(counts)), chosen)[:1000])
+    check_others(table, column, labels, chosen)
     return chosen
+
+
+def check_others(table: DataTable, column: str, labels: Labels, chosen: Sequence[int]) -> None:
+    """Refuse a label that is not `chosen` and looks like a slip for another."""
+    counts = np.bincount(labels.codes + 1)[1:]
+    _check_slips(table, column, labels, counts, np.setdiff1d(range(len(counts)), chosen)[:1000])
 
 
 def unnamed_groups(test: Test, names: Sequence[str]) -> InputError:

@@ -47,7 +47,11 @@ def check_rows_are_observations(spec: DataSpec, table: DataTable, rows: Array) -
             "if each file is one participant, or `subject=none` if each row is.",
             "subject",
         )
-    named = {table.name(name) for name in (*spec.measured, spec.group, spec.count) if name}
+    named = {
+        table.name(name)
+        for name in (*spec.measured, *spec.group_columns, *dict(spec.covariates), spec.count)
+        if name
+    }
     others = [name for name in table.columns if name not in named]
     identified = [_check_ids(table, name, rows) for name in others if _is_like(_ID, name)]
     if not spec.count and not any(identified):

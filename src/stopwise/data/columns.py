@@ -14,6 +14,7 @@ from stopwise.data.table import DataTable
 from stopwise.errors import InputError
 from stopwise.evidence.test import Test
 from stopwise.models.base import Layout
+from stopwise.models.contrast import AdjustedModel
 
 ARRAY_ARGUMENTS = ("value", "group", "x", "y", "subject", "count", "order")
 """The arguments that hold the values themselves when there is no table."""
@@ -24,6 +25,8 @@ def requested_columns(spec: DataSpec) -> dict[str, tuple[str, ...]]:
     named: dict[str, tuple[str | None, ...]] = {
         "where": tuple(comparison.column for comparison in spec.comparisons),
         "within": tuple(factor.column for factor in spec.within_factors),
+        "between": tuple(factor.column for factor in spec.between_factors),
+        "adjust": tuple(column for column, _ in spec.covariates),
         "groups": () if spec.value or spec.x or spec.y else spec.measured,
         "order": (spec.order,),
         "count": (spec.count,),
@@ -48,7 +51,7 @@ def completed(spec: DataSpec, table: DataTable) -> DataSpec:
     """Return `spec` with its measured columns named; a table's only column needs no name."""
     if spec.measured:
         return spec
-    if len(table.names) == 1 and not spec.group:
+    if len(table.names) == 1 and not spec.group_columns:
         return replace(spec, value=table.names[0])
     raise InputError(
         "Name the columns to analyse: `value` (and `group`), or `x` and `y`. "
@@ -60,21 +63,26 @@ def completed(spec: DataSpec, table: DataTable) -> DataSpec:
 def check_columns(test: Test, spec: DataSpec, table: DataTable) -> None:
     """Refuse columns that do not make up the data of `test`."""
     named = requested_columns(spec)
-    parts = named["value"], named["group"], named["x"] + named["groups"], named["y"]
-    names = [table.name(name) for part in (*parts, named["within"]) for name in part]
+    parts = named["value"], spec.group_columns[:1], named["x"] + named["groups"], named["y"]
+    others = spec.group_columns[1:], named["within"], named["adjust"]
+    names = [table.name(name) for part in (*parts, *others) for name in part]
     if len(set(names)) < len(names):
         twice = max(names, key=names.count)
         raise InputError(f"Column {twice!r} is named twice. Each part needs its own column.")
     forms, advice = _forms(test.model.layout)
     if tuple(map(len, parts)) not in forms:
         argument = "x" if test.model.layout.kind != "value" else "group" if spec.value else "value"
+        if test.name == "contrast" and not spec.group_columns and test.model.layout.groups > 1:
+            advice = "`value` and `between`; for a contrast within people alone, the one weight 1"
         raise InputError(f"The {test.title} needs {advice}.", argument)
+    if isinstance(test.model, AdjustedModel) and not spec.adjust:
+        raise InputError("The test has `covariates`. Name their columns in `adjust`.", "adjust")
     ragged = names if is_side_by_side(test, spec) and not spec.where else []
     used = [table.name(name) for part in named.values() for name in part]
     if any(len(table.columns[name]) != len(table) for name in used if name not in ragged):
         raise InputError("The columns differ in length. Give each one value per row.", "data")
-    if is_side_by_side(test, spec) and (spec.has_participants or spec.count):
-        argument = "count" if spec.count else "subject"
+    if is_side_by_side(test, spec) and (spec.has_participants or spec.count or spec.adjust):
+        argument = "count" if spec.count else "adjust" if spec.adjust else "subject"
         raise InputError(f"With `{argument}`, give the groups as `value` and `group`.", argument)
     if spec.within and (
         test.model.layout.binary or (spec.y and test.model.layout.kind != "predictors")
@@ -96,7 +104,7 @@ def check_columns(test: Test, spec: DataSpec, table: DataTable) -> None:
 
 def is_side_by_side(test: Test, spec: DataSpec) -> bool:
     """Whether each group has a column of its own."""
-    return test.model.layout.groups > 1 and not spec.group
+    return test.model.layout.groups > 1 and not spec.group_columns
 
 
 def _forms(layout: Layout) -> tuple[list[tuple[int, ...]], str]:

@@ -1,9 +1,14 @@
 """Factors: a column, some of its levels and a weight for each."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import reduce
+from itertools import product
+
+import numpy as np
 
 from stopwise import notation
+from stopwise.arrays import Array
 from stopwise.errors import InputError, number
 
 Levels = str | Iterable[object] | Mapping[object, float]
@@ -74,6 +79,17 @@ def factors(argument: str, given: str | Iterable[str] | Mapping[object, Levels])
     if len({factor.column for factor in found}) < len(found):
         raise InputError(f"`{argument}` names a column twice. List its levels once.", argument)
     return found
+
+
+def cell_names(factors: Sequence[Factor]) -> tuple[str, ...]:
+    """Name the cells that `factors` cross; the last factor varies fastest."""
+    levels = ([f"{factor.column} = {level}" for level in factor.levels] for factor in factors)
+    return tuple(", ".join(cell) for cell in product(*levels))
+
+
+def cell_weights(factors: Sequence[Factor]) -> Array:
+    """Return the weight of each cell: the product of those of its levels."""
+    return reduce(np.kron, (np.array(factor.weights) for factor in factors))
 
 
 def score_name(column: str, within: Iterable[Factor]) -> str:

@@ -1,14 +1,10 @@
 """From a participant's rows to one observation."""
 
-from collections.abc import Sequence
-from functools import reduce
-from itertools import product
-
 import numpy as np
 
 from stopwise.arrays import Array
 from stopwise.data import categories
-from stopwise.data.factors import Factor
+from stopwise.data.factors import cell_weights
 from stopwise.data.observations import (
     Observations,
     summarised,
@@ -22,6 +18,10 @@ from stopwise.evidence.test import Test
 MAX_CELLS = 20_000_000
 """The most participants times cells of `within`."""
 _ROUNDING = 4 * np.finfo(float).eps
+_GROUPS_DIFFER = (
+    "Groups must hold different people. To compare conditions in the same people, use a paired "
+    "t-test with `within`. If each group numbers its own people, give everyone an ID of their own."
+)
 
 
 def subjects_of(spec: DataSpec, table: DataTable) -> Labels | None:
@@ -38,7 +38,12 @@ def subjects_of(spec: DataSpec, table: DataTable) -> Labels | None:
 
 
 def one_label_each(
-    table: DataTable, column: str, labels: Labels, subjects: Labels, rows: Array
+    table: DataTable,
+    column: str,
+    labels: Labels,
+    subjects: Labels,
+    rows: Array,
+    remedy: str = _GROUPS_DIFFER,
 ) -> Labels:
     """Give all rows of a participant the one label that is in their `rows`, or else in any row."""
     own = np.full(len(subjects.names) + 1, -1, dtype=np.int32)
@@ -54,22 +59,9 @@ def one_label_each(
                 column,
                 at[differs.argmax()],
                 f"but participant {subjects.names[person]!r:.60} has "
-                f"{labels.names[own[person]]!r:.60} above. Groups must hold different people. To "
-                "compare conditions in the same people, use a paired t-test with `within`. If "
-                "each group numbers its own people, give everyone an ID of their own.",
+                f"{labels.names[own[person]]!r:.60} above. {remedy}",
             )
     return Labels(own[subjects.codes], labels.names, labels.stored)
-
-
-def cell_names(factors: Sequence[Factor]) -> tuple[str, ...]:
-    """Name the cells that `factors` cross; the last factor varies fastest."""
-    levels = ([f"{factor.column} = {level}" for level in factor.levels] for factor in factors)
-    return tuple(", ".join(cell) for cell in product(*levels))
-
-
-def cell_weights(factors: Sequence[Factor]) -> Array:
-    """Return the weight of each cell: the product of those of its levels."""
-    return reduce(np.kron, (np.array(factor.weights) for factor in factors))
 
 
 def contrast(cells: Array, weights: Array) -> Array:

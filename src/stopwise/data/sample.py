@@ -5,9 +5,18 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from stopwise.arrays import Array
-from stopwise.data import categories, checks, counts, participants, side_by_side
+from stopwise.data import (
+    between,
+    categories,
+    checks,
+    counts,
+    covariates,
+    participants,
+    side_by_side,
+)
 from stopwise.data.columns import check_columns, is_side_by_side
-from stopwise.data.factors import score_name
+from stopwise.data.covariates import Covariate
+from stopwise.data.factors import cell_names, score_name
 from stopwise.data.observations import (
     Observations,
     missing_note,
@@ -49,6 +58,8 @@ class Sample:
     """How many rows had a missing value."""
     account: Account
     notes: tuple[str, ...]
+    covariates: tuple[Covariate, ...] = ()
+    """The columns of `adjust`, from which all of `values` but the outcome were made."""
 
     @property
     def sizes(self) -> Array:
@@ -101,13 +112,14 @@ def sample_of(
     else:
         columns = [table.measurements(name, selection.kept) for name in names]
 
+    adjusted = covariates.read(spec, selection)
     ranks = table.ranks(spec.order) if spec.order else None
     if is_side_by_side(test, spec):
         found, groups, left_out = side_by_side.stacked(test, spec, selection, columns, ranks, notes)
         checks.check_two_samples(test, spec, names, columns, opening)
         names = (" and ".join(groups),)
     else:
-        found, groups, left_out = _selected(test, spec, selection, columns, notes)
+        found, groups, left_out = _selected(test, spec, selection, columns, adjusted, notes)
         if spec.count:
             found = counts.repeated(
                 test, spec, selection, found, are_successes=successes is not None
@@ -122,13 +134,19 @@ def sample_of(
 
     part_names: tuple[str, ...] = ()
     if spec.within:
-        part_names = participants.cell_names(spec.within_factors)
+        part_names = cell_names(spec.within_factors)
         names = (*names[:-1], score_name(names[-1], spec.within_factors))
     elif test.model.layout.kind == "difference" and len(names) == 2:
         checks.check_pairs(names, found.values, opening)
         difference = participants.contrast(found.values, np.array([1, -1]))
         found = replace(found, values=difference[:, None], parts=found.values)
         part_names, names = names, (" − ".join(names),)
+
+    if adjusted := [one.at(found.rows) for one in adjusted]:
+        weights = test.cell_weights  # type: ignore[attr-defined]
+        values = covariates.with_covariates(adjusted, found.values, found.group, weights)
+        found = replace(found, values=values)
+        names = (*(name for one in adjusted for name in one.column_names), *names)
 
     batch_ends = None
     if spec.count and not subjects:
@@ -145,17 +163,23 @@ def sample_of(
         subjects=tuple(subjects.names[c] for c in subjects.codes[found.rows]) if subjects else (),
         trials=found.trials,
         batch_ends=batch_ends,
-        group_column=spec.group and table.name(spec.group),
+        group_column=" × ".join(map(table.name, spec.group_columns)) or None,
         order_column=spec.order and table.name(spec.order),
         success=success,
         left_out=left_out,
         account=selection.account,
         notes=(*table.notes, *notes),
+        covariates=tuple(adjusted),
     )
 
 
 def _selected(
-    test: Test, spec: DataSpec, selection: Selection, columns: list[Array], notes: list[str]
+    test: Test,
+    spec: DataSpec,
+    selection: Selection,
+    columns: list[Array],
+    adjusted: list[Covariate],
+    notes: list[str],
 ) -> tuple[Observations, tuple[str, ...], int]:
     """Return the complete rows of the chosen groups, those groups, and how many had a gap."""
     table, subjects = selection.table, selection.subjects
@@ -177,6 +201,11 @@ def _selected(
         chosen = categories.chosen_groups(test, spec, table, labels, notes)
         group = selection.leave_out_others(spec.group, labels, chosen)
         groups = tuple(labels.names[code] for code in chosen)
+    elif spec.between and usable.any():
+        group = between.cells_of(spec.between_factors, selection, usable)
+        groups = spec.group_names(test)
+    for one in adjusted:
+        gaps |= np.isnan(one.values)
     gaps = selection.kept & (gaps | (group < 0))
     if (left_out := selection.leave_out(MISSING, gaps)) and not subjects:
         notes.append(missing_note("row", left_out, table.places(np.flatnonzero(gaps))))

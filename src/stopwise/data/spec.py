@@ -1,13 +1,17 @@
 """The specification of an analysis of raw data: its columns, filters, names and directions."""
 
+import math
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any
 
 from stopwise import notation
-from stopwise.data.factors import Factor, factors, score_name
+from stopwise.data.factors import Factor, cell_names, cell_weights, factors, score_name
 from stopwise.data.reading import Reading, as_names
 from stopwise.data.where import Comparison
 from stopwise.errors import InputError, choice
+from stopwise.evidence.groups import MAX_CELLS, CellTest
 from stopwise.evidence.test import Test
 
 BY_FILE, INDEPENDENT = "file", "none"
@@ -42,6 +46,10 @@ class DataSpec(Reading):
         Comparisons that keep rows (``rt >= 0.2``) or participants (``mean(correct) >= 0.8``).
     within : mapping or str
         Levels of columns whose contrast is a participant's score.
+    between : mapping or str
+        Levels of columns that are crossed into the cells of a contrast, the last one fastest.
+    adjust : str or list of str
+        Covariates: numbers or text. ``factor(site)`` takes numbers for categories.
     count, order : str
         The columns of how many observations a row stands for, and of the order of collection.
     groups, treatment, control, success
@@ -82,6 +90,17 @@ class DataSpec(Reading):
         "Two factors give the difference of differences.",
         repeat=True,
     )
+    between: tuple[str, ...] = _several(
+        "COLUMN=A,B",
+        "The cells of a contrast between people: level A minus level B, or by weights, as in "
+        "dose=low:-1,mid:0,high:1. Two factors give their interaction.",
+        repeat=True,
+    )
+    adjust: tuple[str, ...] = _several(
+        "COLUMNS",
+        "Covariates, of numbers or text, for a two-sample t-test or a contrast. For numbers that "
+        "are categories, write factor(site).",
+    )
     count: str | None = _one("COLUMN", "How many observations each row stands for.")
     order: str | None = _one("COLUMN", "Times or running numbers, if the rows are out of order.")
     groups: tuple[str, ...] = _several("A,B", "The groups as the data name them, group 1 first.")
@@ -93,10 +112,11 @@ class DataSpec(Reading):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if isinstance(self.groups, str):
-            object.__setattr__(self, "groups", notation.parse_names("groups", self.groups))
-        within = [str(factor) for factor in factors("within", self.within or ())]
-        object.__setattr__(self, "within", within)
+        for name in ("groups", "adjust"):
+            if isinstance(listed := getattr(self, name), str):
+                object.__setattr__(self, name, notation.parse_names(name, listed))
+        for name in ("within", "between"):
+            object.__setattr__(self, name, list(map(str, factors(name, getattr(self, name) or ()))))
         for setting in fields(DataSpec):
             if setting.name in DataSpec.__annotations__:
                 texts = _texts(setting.name, getattr(self, setting.name))
@@ -114,6 +134,14 @@ class DataSpec(Reading):
             raise InputError("Name both `treatment` and `control`.", lacking)
         if self.treatment is not None and self.groups:
             raise InputError("Give either `groups`, or `treatment` and `control`.", "groups")
+        if self.between and (self.group or self.groups or self.treatment):
+            raise InputError(
+                "`between` names the columns and the groups. Leave out `group`, `groups`, "
+                "`treatment` and `control`.",
+                "between",
+            )
+        if math.prod(len(one.levels) for one in self.between_factors) > MAX_CELLS:
+            raise InputError(f"`between` makes over {MAX_CELLS} cells.", "between")
         if self.treatment is not None and self.treatment == self.control:
             raise InputError("`treatment` and `control` must be different groups.", "control")
 
@@ -128,6 +156,27 @@ class DataSpec(Reading):
         return factors("within", self.within)
 
     @property
+    def between_factors(self) -> list[Factor]:
+        """`between`, parsed."""
+        return factors("between", self.between)
+
+    @property
+    def weights(self) -> tuple[float, ...]:
+        """The weights of the cells that `between` names; without it, everyone is in one cell."""
+        return tuple(cell_weights(self.between_factors).tolist()) if self.between else (1.0,)
+
+    @property
+    def covariates(self) -> list[tuple[str, bool]]:
+        """The columns of `adjust`, each with whether it is declared to hold categories."""
+        found = ((name, re.fullmatch(r"factor\((.+)\)", name)) for name in self.adjust)
+        return [(match[1].strip(), True) if match else (name, False) for name, match in found]
+
+    @property
+    def group_columns(self) -> tuple[str, ...]:
+        """The columns that give each row's group or cell."""
+        return as_names(self.group) + tuple(factor.column for factor in self.between_factors)
+
+    @property
     def has_participants(self) -> bool:
         """Whether several rows may make up one observation."""
         return self.subject not in (None, INDEPENDENT)
@@ -139,12 +188,14 @@ class DataSpec(Reading):
         Where no column is named, the groups' names are taken for columns that lie side by side.
         """
         named = as_names(self.value) + self.x + as_names(self.y)
-        if named or self.group:
+        if named or self.group_columns:
             return named
         return self.groups + as_names(self.treatment) + as_names(self.control)
 
     def group_names(self, test: Test) -> tuple[str, ...]:
         """Return the named groups in the order of `test`, group 1 first; empty if unnamed."""
+        if self.between:
+            return cell_names(self.between_factors)
         if self.treatment is None or self.control is None:
             return self.groups
         names = (self.treatment, self.control)
@@ -154,7 +205,7 @@ class DataSpec(Reading):
         """Return what the hypothesis of `test` is about, as far as it is named."""
         layout, columns = test.model.layout, self.measured
         if layout.groups > 1:
-            side_by_side = not self.group and len(columns) == layout.groups
+            side_by_side = not self.group_columns and len(columns) == layout.groups
             return self.group_names(test) or columns * side_by_side
         if not columns or (layout.kind == "predictors" and len(columns) != layout.columns):
             return ()
@@ -170,6 +221,15 @@ class DataSpec(Reading):
                 f"`treatment` and `control` are for two groups, not for the {test.title}.",
                 "treatment",
             )
+        for argument in ("between", "adjust"):
+            if getattr(self, argument) and not isinstance(test, CellTest):
+                raise InputError(
+                    f"`{argument}` is for a two-sample t-test or a contrast, not for the "
+                    f"{test.title}.",
+                    argument,
+                )
+        if self.between and isinstance(test, CellTest):
+            self._check_weights(test.cell_weights)
         if not self.groups:
             return
         if count == 1:
@@ -182,6 +242,21 @@ class DataSpec(Reading):
                 "opposite of the t-test's. Name the groups as `treatment` and `control`: greater "
                 "then means treatment above control.",
                 "groups",
+            )
+
+    def fits(self, weights: Sequence[float]) -> bool:
+        """Whether `between` allows these weights. Levels without weights just name the cells."""
+        if all(factor.is_difference for factor in self.between_factors):
+            return len(weights) == len(self.weights)
+        return len(weights) == len(self.weights) and all(map(math.isclose, weights, self.weights))
+
+    def _check_weights(self, weights: Sequence[float]) -> None:
+        if not self.fits(weights):
+            raise InputError(
+                f"`between` gives cells with the weights {notation.write(self.weights)}, but the "
+                f"test has {notation.write(tuple(weights))}. Use a contrast with those `weights`; "
+                "on the command line, leave them out.",
+                "between",
             )
 
 

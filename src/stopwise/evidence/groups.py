@@ -76,6 +76,11 @@ class CellTest(TTest):
         )
 
     @property
+    def cell_weights(self) -> tuple[float, ...]:
+        """The weight of each group."""
+        return self._cells.weights
+
+    @property
     def design_unit(self) -> float:
         return math.sqrt(1 - self.covariate_r2)
 

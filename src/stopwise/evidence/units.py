@@ -40,6 +40,15 @@ class UnitsTest(EffectTest):
             vars(self).update(null_difference=ends, null_interval=ConvertedInterval(effects))
         super().__post_init__()
 
+    @property
+    def has_units(self) -> bool:
+        """Whether the user stated what converts an effect to a raw difference."""
+        try:
+            self.require_units("")
+        except InputError:
+            return False
+        return True
+
     @abstractmethod
     def require_units(self, argument: str) -> None:
         """Refuse `argument` unless what converts a difference to an effect has been stated."""

@@ -57,6 +57,15 @@ def at_base_rate(test: Test, base_rate: float | None) -> Test:
     return assuming(test, base_rate=base_rate)
 
 
+def with_other_variances(test: Test) -> Test | None:
+    """Return a two-sample t-test with unequal variances for equal ones, or the reverse."""
+    settings = vars(test)
+    if "variances" not in settings or settings["covariates"] or settings["original"]:
+        return None
+    other = "unequal" if settings["variances"] == "equal" else "equal"
+    return replace(test, variances=other, sd_ratio=1)  # type: ignore[type-var]
+
+
 def noisier(test: Test, factor: float, effect: float) -> tuple[Test, float]:
     """Return the test and the effect of the same study with `factor` times the noise."""
     if sigma := getattr(test, "sigma", None):

@@ -9,8 +9,10 @@ import numpy as np
 from stopwise.arrays import Statistics
 from stopwise.errors import InputError, number
 from stopwise.evidence.effect import checked_statistics
+from stopwise.evidence.linear import Regression
 from stopwise.evidence.test import Posterior, Test
 from stopwise.evidence.variants import widened_tests
+from stopwise.monitoring.coefficient import Coefficient
 from stopwise.monitoring.descriptives import Descriptive
 from stopwise.presentable import Presentable
 from stopwise.study.study import Study
@@ -38,6 +40,10 @@ class Evidence(Presentable):
         The groups, or the columns, if they are known.
     descriptives : tuple of Descriptive
         Means and standard deviations, or events, if they are known.
+    coefficient : Coefficient or None
+        The least-squares estimate of a contrast, an adjusted difference or one tested predictor.
+    other_variances : float or None
+        With two groups of unequal size, log BF10 under the other assumption about their variances.
 
     Examples
     --------
@@ -55,6 +61,8 @@ class Evidence(Presentable):
     level: float = 0.95
     names: tuple[str, ...] = ()
     descriptives: tuple[Descriptive, ...] = ()
+    coefficient: Coefficient | None = None
+    other_variances: float | None = None
 
     @property
     def bf10(self) -> float:
@@ -77,6 +85,8 @@ class Evidence(Presentable):
         """The same under the prior without its truncation; None if the data cannot inform it."""
         if self.lacks_events:
             return None
+        if self.coefficient and isinstance(self.test, Regression):
+            return self.coefficient.standardised(self.test, self.statistics["n"], self.level)
         return self.test.estimate(level=self.level, **self.statistics)
 
     @property
@@ -91,7 +101,7 @@ class Evidence(Presentable):
         test, statistics = self.test, dict(self.statistics)
         if not (side := test.side) or self.lacks_events:
             return False
-        edge = min(side * test.null_effect, side * test.typical_null)
+        edge = min(side * test.null_effect, side * test.typical_null) / test.design_unit
         if (found := self.estimate) and max(side * found.lower, side * found.upper) < edge:
             return True
         if "successes" in statistics:  # P(X ≤ k) = 1 - P(X ≥ k + 1)
@@ -102,6 +112,14 @@ class Evidence(Presentable):
     @property
     def higher(self) -> str | None:
         """The compared group or condition with the highest mean, if there is one."""
+        weights = getattr(self.test, "cell_weights", (1, -1))
+        if len(weights) > 2 or sum(weights):  # the sign of such a contrast ranks no two groups
+            return None if len(weights) > 1 else self._highest_mean()
+        if (fit := self.coefficient) and len(self.names) == self.test.model.layout.groups == 2:
+            return self.names[fit.estimate * weights[0] < 0] if fit.estimate else None
+        return self._highest_mean(weights[0])
+
+    def _highest_mean(self, sign: float = 1) -> str | None:
         means = sorted((one.mean, one.name) for one in self.descriptives if one.compared)
         if means:
             return None if np.isclose(means[-1][0], means[-2][0], 1e-14, 0) else means[-1][1]
@@ -110,7 +128,7 @@ class Evidence(Presentable):
             if len(self.names) == self.test.model.layout.groups == 2
             else 0
         )
-        return self.names[t < 0] if t and not getattr(self.test, "null", 0) else None
+        return self.names[sign * t < 0] if t and not getattr(self.test, "null", 0) else None
 
     @cached_property
     def sensitivity(self) -> dict[float, "Evidence"]:

@@ -14,10 +14,12 @@ from stopwise.data.sample import Sample, sample_of
 from stopwise.errors import InputError
 from stopwise.evidence.own import as_test
 from stopwise.evidence.test import Test
+from stopwise.evidence.variants import with_other_variances
 from stopwise.models.base import SufficientModel
 from stopwise.models.own import Model
 from stopwise.monitoring import sorting
 from stopwise.monitoring.cautions import cautions
+from stopwise.monitoring.coefficient import coefficient
 from stopwise.monitoring.descriptives import describe
 from stopwise.monitoring.evidence import Evidence
 from stopwise.monitoring.looks import Looks, every_row, planned_looks
@@ -39,6 +41,8 @@ def monitor(
     subject: object = None,
     where: str | Sequence[str] | None = None,
     within: str | Sequence[str] | Mapping[str, Levels] | None = None,
+    between: str | Sequence[str] | Mapping[str, Levels] | None = None,
+    adjust: str | Sequence[str] | None = None,
     order: object = None,
     treatment: object = None,
     control: object = None,
@@ -70,6 +74,10 @@ def monitor(
         Comparisons that keep rows ("rt >= 0.2") or participants ("mean(correct) >= 0.8").
     within : mapping, optional
         ``{"congruent": [0, 1]}`` scores each participant as level 0 minus level 1.
+    between : mapping, optional
+        ``{"drug": ["on", "off"]}`` names the cells of a contrast; two factors are crossed.
+    adjust : list of str, optional
+        Columns of covariates, numbers or text, for a two-sample t-test or a contrast.
     order : str or array, optional
         Times or running numbers, if the rows are not in the order of collection.
     treatment, control : str, optional
@@ -102,6 +110,7 @@ def monitor(
     given = {"value": value, "group": group, "x": x, "y": y, "subject": subject, "order": order}
     given |= {"where": where, "within": within, "treatment": treatment, "control": control}
     given |= {"groups": groups, "success": success, "smallest_effect": smallest_effect, **options}
+    given |= {"between": between, "adjust": adjust}
     if not is_table(data):
         data, given = columns.from_arrays(data, given)
     changes: dict[str, Any] = {k: x for k, x in (given | {"rule": rule}).items() if x is not None}
@@ -181,11 +190,33 @@ def _evidence(test: Test, sample: Sample, count: int) -> Evidence | None:
         return None
     log_bf = float(test.log_bf(**statistics))
     descriptives = describe(sample, count, binary=test.model.layout.binary)
-    return Evidence(test, statistics, log_bf, names=sample.names, descriptives=descriptives)
+    return Evidence(
+        test,
+        statistics,
+        log_bf,
+        names=sample.names,
+        descriptives=descriptives,
+        coefficient=coefficient(test, sample.values[:count], sample.group[:count]),
+        other_variances=_other_variances(test, sample, count),
+    )
+
+
+def _other_variances(test: Test, sample: Sample, count: int) -> float | None:
+    """Return log BF10 under the other assumption about the variances of two unequal groups."""
+    values, group = sample.values[:count], sample.group[:count]
+    if not (other := with_other_variances(test)) or 2 * group.sum() == count:
+        return None
+    statistics = other.model.statistics_of_sample(values, group)
+    return None if statistics is None else float(other.log_bf(**statistics))
 
 
 def _why_no_bayes_factor(test: Test, sample: Sample) -> str:
     sizes, needed = sample.sizes, test.model.sizes(test.model.min_n)
+    if empty := [name for n, name in zip(sizes, sample.groups, strict=False) if not n]:
+        return (
+            f"Too few data: the cell {empty[0]!r} is empty, and the {test.title} needs every "
+            "one. Check the columns, or wait for more data."
+        )
     if (sizes < needed).any():
         have = ", ".join(f"{n} in {name!r}" for n, name in zip(sizes, sample.groups, strict=False))
         return (
@@ -196,8 +227,11 @@ def _why_no_bayes_factor(test: Test, sample: Sample) -> str:
     constant = np.flatnonzero(np.ptp(sample.values, axis=0) == 0)
     if not isinstance(test.model, SufficientModel):
         cause = "the model's summarise returns None for these data"
+    elif sample.covariates and np.ptp(sample.values[:, -1]):
+        names = ", ".join(repr(one.name) for one in sample.covariates)
+        cause = f"the groups and the covariates ({names}) fit {sample.columns[-1]!r} exactly"
     elif constant.size:
-        cause = f"{sample.columns[constant[0]]!r} is constant"
+        cause = f"{sample.columns[constant[-1]]!r} is constant"
     elif len(sample.columns) > 1:
         cause = f"the columns {', '.join(map(repr, sample.columns))} are collinear"
     else:

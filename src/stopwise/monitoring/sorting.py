@@ -56,7 +56,8 @@ def is_history(
 def _sorted_column(sample: Sample, count: int, limit: float) -> str | None:
     group, (*predictors, outcome) = sample.group[:count], sample.values[:count].T
     for name, x in zip(sample.columns, predictors, strict=False):
-        if _log_chance(x) < limit and not _is_counter(x):
+        # A covariate may follow the order of collection, as when a second site opens.
+        if not sample.covariates and _log_chance(x) < limit and not _is_counter(x):
             return repr(name)
     columns = dict(zip(map(repr, sample.part_names), sample.parts[:count].T, strict=True))
     if columns:

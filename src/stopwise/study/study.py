@@ -82,8 +82,6 @@ class Study(Design):
     ) -> None:
         if not isinstance(test, Test):
             raise InputError("`test` must be a test, such as TwoSampleT().", "test")
-        if rule is not None:
-            test.check_rule(rule)
         if effect is not None:  # refuses an effect that is also stated in raw units
             truth_of(test, effect, **{key: getattr(test, key, None) for key in RAW_EFFECTS})
         known = [one.name for one in fields(DataSpec)]
@@ -92,6 +90,10 @@ class Study(Design):
         columns |= {k: x for k, x in (("groups", groups), ("success", success)) if x is not None}
         data = replace(data or DataSpec(), **columns)
         data.check(test)
+        if data.adjust and vars(test)["covariates"] < len(data.adjust):
+            test = replace(test, covariates=len(data.adjust))  # type: ignore[type-var]
+        if rule is not None:
+            test.check_rule(rule)
         checked = {
             "test": test,
             "rule": rule,
@@ -139,7 +141,7 @@ class Study(Design):
     def from_values(cls, kind: str, values: Values, test: Test | None = None) -> Self:
         """Build a study from the values of its settings. A `test` replaces its own settings."""
         if test is None:
-            values = _with_number_of_groups(kind, values)
+            values = _with_implied_settings(kind, _with_number_of_groups(kind, values))
             test = test_from_values(kind, values)
         has_rule = any(one.name in values for one in settings_of(Rule))
         effect = values.get("effect")
@@ -168,6 +170,17 @@ class Study(Design):
         for rivals in ("effect", *RAW_EFFECTS), ("null_interval", "null_difference"):
             if any(changes.get(name) is not None for name in rivals):
                 stale += rivals
+        if changes.get("between"):
+            stale += ["group", *_NAMES]
+            stale += ["weights"] * (
+                not DataSpec(between=changes["between"]).fits(values.get("weights", ()))
+            )
+        if (
+            changes.get("adjust")
+            and values.get("adjust")
+            and DataSpec(adjust=changes["adjust"]).adjust != values["adjust"]
+        ):
+            stale.append("covariates")
         if changes.get("groups"):
             stale += [*_NAMES, "n_groups"]
         return stale + ["groups"] * bool(changes.get("treatment") or changes.get("control"))
@@ -225,6 +238,17 @@ def _with_number_of_groups(kind: str, values: Values) -> Values:
     if len(names) == 1:
         return {**values, "groups": (), "n_groups": notation.parse_number("groups", str(names[0]))}
     return {"n_groups": len(names), **values}
+
+
+def _with_implied_settings(kind: str, values: Values) -> Values:
+    """Let `between` or `within` give the weights of a contrast, and `adjust` its covariates."""
+    data = DataSpec(**{name: values.get(name) or () for name in ("between", "within", "adjust")})
+    implied: dict[str, Any] = {}
+    if kind == "contrast" and (data.between or (data.within and not values.get("group"))):
+        implied["weights"] = data.weights
+    if kind in ("contrast", "two-sample-t") and data.adjust:
+        implied["covariates"] = len(data.adjust)
+    return {**implied, **values}
 
 
 def _checked_effect(test: Test, effect: object) -> Effect:

@@ -8,10 +8,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from stopwise import catalog
+from stopwise.evidence.groups import CellTest
+from stopwise.evidence.units import UnitsTest
 from stopwise.monitoring.descriptives import Descriptive
 from stopwise.monitoring.evidence import WIDTHS, Evidence
-from stopwise.views import figures, words
-from stopwise.views.hypotheses import describe_prior, effect_of, short_prior
+from stopwise.views import contrasts, figures, words
+from stopwise.views.hypotheses import describe_prior, effect_of, parameter_name, short_prior
 from stopwise.views.summary import Column, Summary, Table
 
 if TYPE_CHECKING:
@@ -40,6 +42,7 @@ def summarise(result: Evidence) -> Summary:
             ("Data", sample),
             ("Result", both),
         ],
+        cautions=list(_assumed_balance(result)),
         sentences=[*opposite, *found],
         tables=[sensitivity_table(result)],
         methods=" ".join(
@@ -53,6 +56,15 @@ def summarise(result: Evidence) -> Summary:
         ),
         data=lambda: {**catalog.record(test), **evidence_data(result)},
     )
+
+
+def _assumed_balance(result: Evidence) -> Iterator[str]:
+    adjusted = isinstance(result.test, CellTest) and vars(result.test)["covariates"]
+    if adjusted and "information" not in result.statistics:
+        yield (
+            "This takes the groups to have the same covariate means, which randomisation makes "
+            "nearly true. For the exact value give `information`, or the data to monitor."
+        )
 
 
 def _is_sole_n(result: Evidence, key: str) -> bool:
@@ -73,6 +85,9 @@ def evidence_data(result: Evidence) -> dict[str, Any]:
         "evidence": words.evidence(result.log_bf),
         "posterior": result.posterior and asdict(result.posterior),
         "estimate": result.estimate and asdict(result.estimate),
+        "raw_estimate": _raw_estimate(result),
+        "coefficient": result.coefficient and asdict(result.coefficient),
+        "log_bf10_other_variances": result.other_variances,
         "opposite_effect": result.opposes_h1,
         "descriptives": [asdict(one) for one in result.descriptives],
         "higher": result.higher,
@@ -83,13 +98,22 @@ def evidence_data(result: Evidence) -> dict[str, Any]:
     }
 
 
+def _raw_estimate(result: Evidence) -> dict[str, float] | None:
+    """Return the estimate in raw units, if the user stated what converts it."""
+    test, found = result.test, result.estimate
+    if not (found and isinstance(test, UnitsTest) and test.has_units):
+        return None
+    ends = {key: getattr(found, key) * test.design_unit for key in ("median", "lower", "upper")}
+    return {key: float(test.difference_at(x)) for key, x in ends.items()}
+
+
 def opposite_sentences(result: Evidence, data: str = "The data") -> Iterator[str]:
     """Say so if the effect is clearly on the other side of a one-sided H1."""
     if not result.opposes_h1:
         return
     test, found = result.test, result.estimate
     which = f"{result.higher} is higher" if result.higher else ""
-    size = f"{test.model.effect_name} is about {words.number(found.median, 2)}" if found else ""
+    size = f"{parameter_name(test)} is about {words.number(found.median, 2)}" if found else ""
     detail = ", and ".join(filter(None, [which, size]))
     yield (
         f"{data} show a clear effect in the opposite direction to H1{': ' * bool(detail)}{detail}. "
@@ -101,6 +125,8 @@ def findings(result: Evidence) -> Iterator[str]:
     """Say what the data show, how large the effect is, and how far the prior matters."""
     if described := _described(result):
         yield described
+    if fitted := contrasts.coefficient_sentence(result):
+        yield fitted
     if result.lacks_events:
         same = "successes" if result.descriptives[0].mean == 0 else "failures"
         yield (
@@ -109,6 +135,7 @@ def findings(result: Evidence) -> Iterator[str]:
         )
     elif result.estimate:
         yield _estimate_sentence(result)
+    yield from contrasts.variance_sentences(result)
     yield from _sensitivity_sentences(result)
 
 
@@ -122,7 +149,10 @@ def _described(result: Evidence) -> str:
     if not compared and result.test.model.layout.columns == 2:
         ranked = result.descriptives[-2:]
     each = [f"{one.name}, {_moments(one)}" for one in ranked]
-    if top and len(each) == 2:
+    if isinstance(result.test, CellTest) and vars(result.test)["covariates"]:
+        text = f"The adjusted mean is higher for {top}. " if top else ""
+        text += f"Before adjustment: {'; '.join(each[:6])}"
+    elif top and len(each) == 2:
         text = f"The {measure} is higher for {each[0]}, than for {each[1]}"
     elif top:
         rest = f", then for {'; '.join(each[1:])}" if len(each) <= 6 else ""
@@ -148,11 +178,13 @@ def _mean(one: Descriptive) -> str:
 
 def _test_statistic(result: Evidence) -> str:
     """Return "t(58) = 2.31", for a test of raw data that has such a statistic."""
+    if result.coefficient and "t" in result.statistics:  # its own sentence has the statistic
+        return ""
     layout, found = result.test.model.layout, result.statistics if result.test.statistics else {}
     counted = result.descriptives[: layout.groups] if layout.groups > 1 else result.descriptives[:1]
     residual = sum(one.n for one in counted) - layout.groups - layout.columns + 1
     labels = {
-        "t": f"t({residual})",
+        "t": "Welch's t" if "sd1" in found else f"t({residual})",
         "r": f"r({residual})",
         "f": f"F({layout.groups - 1}, {residual})",
         "r2": "R²",
@@ -172,11 +204,29 @@ def _estimate_sentence(result: Evidence) -> str:
         words.number(x, digits) for x in (found.median, found.lower, found.upper)
     )
     effect = effect_of(test, result.names if test.model.layout.groups == 2 else ())
-    prior = "Under H1" if found == result.posterior else "Under the prior without its truncation"
+    whole = found == result.posterior
+    if result.test.name == "regression":
+        effect, whole = contrasts.slope_name(result), True
+    prior = "Under H1" if whole else "Under the prior without its truncation"
     return (
         f"{prior}, the posterior median of {effect} is {median}, with a "
         f"{100 * found.level:g}% credible interval from {lower} to {upper}."
-    )
+    ) + _in_raw_units(result)
+
+
+def _in_raw_units(result: Evidence) -> str:
+    if (raw := _raw_estimate(result)) is None:
+        return ""
+    settings, unit, scale = vars(result.test), " in raw units", 1
+    if "base_rate" in settings:
+        basis = f"a base rate of {100 * settings['base_rate']:.3g}%"
+        unit, scale = " percentage points", 100
+    else:
+        residual = "a residual" if settings.get("covariates") else "an"
+        basis = f"{residual} SD of {settings['sd'] * result.test.design_unit:.4g}"
+    digits = 3 + math.floor(math.log10(max(1, abs(raw["median"]) / (raw["upper"] - raw["lower"]))))
+    median, lower, upper = (words.number(scale * x, digits) for x in raw.values())
+    return f" At {basis}, that is {median}{unit} ({lower} to {upper})."
 
 
 def descriptives_table(result: Evidence, caption: str) -> Table:
@@ -252,7 +302,9 @@ def _draw_posteriors(result: Evidence, axes: "Axes") -> None:
             colour = figures.H1 if width == 1 else figures.INK
             axes.plot([width, width], [posterior.lower, posterior.upper], color=colour)
             axes.plot(width, posterior.median, "o", color=colour)
-    axes.axhline(result.test.null_effect, color=figures.UNDECIDED, linewidth=0.8)
+    axes.axhline(
+        result.test.null_effect / result.test.design_unit, color=figures.UNDECIDED, linewidth=0.8
+    )
     axes.set_title(f"Estimate and {100 * result.level:g}% interval")
     axes.set_ylabel(words.effect_label(result.test))
     _width_axis(axes)

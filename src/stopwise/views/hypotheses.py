@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from stopwise.evidence.effect import EffectTest
+from stopwise.evidence.groups import CellTest
 from stopwise.evidence.own import OwnTest
 from stopwise.evidence.test import Test
 from stopwise.evidence.units import UnitsTest
@@ -20,7 +21,7 @@ def hypothesis(test: Test, names: Sequence[str] = ()) -> str:
     if test.null_interval:
         lower, upper = test.null_interval
         outside = f"is outside {lower:.4g} to {upper:.4g}"
-        beyond = f"{_RELATIONS[test.side]} {test.null_effect:.4g}"
+        beyond = f"{_RELATIONS[test.side]} {upper if test.side > 0 else lower:.4g}"
         raw = in_units(test, *sorted(test.null_edges))
         return f"{effect_of(test, names)} {beyond if test.side else outside}{raw}"
     relation, null = _RELATIONS[test.side], getattr(test, "null", test.no_effect)
@@ -28,7 +29,9 @@ def hypothesis(test: Test, names: Sequence[str] = ()) -> str:
     match test.name:
         case "two-sample-t":
             margin = f" {'plus' if null > 0 else 'minus'} {abs(null):.12g}" if null else ""
-            return f"the mean of {first} {relation} that of {second}{margin}"
+            return f"the {_adjusted(test)}mean of {first} {relation} that of {second}{margin}"
+        case "contrast":
+            return f"the {_adjusted(test)}{_contrast(test, names)} {relation} 0"
         case "proportions":
             return f"the probability of success in {second} {relation} that in {first}"
         case "correlation":
@@ -58,14 +61,16 @@ def in_units(test: object, *effects: float) -> str:
     if not differences:
         return ""
     if (base := getattr(test, "base_rate", None)) is None:
-        return f" (a difference of {' to '.join(f'{x:.4g}' for x in differences)})"
+        return f" ({' to '.join(f'{x:.4g}' for x in differences)} in raw units)"
     rates = " to ".join(f"{100 * (base + x):.3g}%" for x in differences)
     return f" ({rates} against {100 * base:.3g}%)"
 
 
 def effect_of(test: Test, names: Sequence[str] = ()) -> str:
     """Name the effect, with what it compares and which way round."""
-    layout, effect = test.model.layout, test.model.effect_name
+    layout, effect = test.model.layout, parameter_name(test)
+    if test.name == "contrast":
+        return effect
     if layout.groups == 2:
         first, second = names or ("group 1", "group 2")
         return (
@@ -75,6 +80,32 @@ def effect_of(test: Test, names: Sequence[str] = ()) -> str:
         )
     joint = " and " if layout.kind == "predictors" else " − "
     return f"{effect} of {joint.join(names)}" if names and not layout.binary else effect
+
+
+def parameter_name(test: Test) -> str:
+    """Name what priors, margins and estimates are about. Covariates set it apart from a truth."""
+    if not (isinstance(test, CellTest) and _adjusted(test)):
+        return test.model.effect_name
+    return "the adjusted standardised contrast" if test.name == "contrast" else "the adjusted d"
+
+
+def _adjusted(test: Test) -> str:
+    return "adjusted " * bool(vars(test)["covariates"])
+
+
+def _contrast(test: Test, names: Sequence[str]) -> str:
+    """Return "contrast of the means [a] − 2 [b] + [c]"."""
+    weights = vars(test)["weights"]
+    if len(weights) == 1:
+        times = f" times {weights[0]:g}" * (weights[0] != 1)
+        return f"mean of {names[-1] if names else 'the scores'}{times}"
+    cells = names or [f"cell {j}" for j in range(1, len(weights) + 1)]
+    terms = [
+        f"{'+' if weight > 0 else '−'} {f'{abs(weight):.4g} ' * (abs(weight) != 1)}[{cell}]"
+        for weight, cell in zip(weights, cells, strict=True)
+        if weight
+    ]
+    return f"contrast of the means {' '.join(terms).removeprefix('+ ')}"
 
 
 def _groups_differ(test: Test, names: Sequence[str]) -> str:
@@ -105,8 +136,14 @@ def describe_prior(test: Test) -> str:
         return short_prior(test)
     if not isinstance(test, EffectTest):
         what = "group effects" if test.name == "anova" else "coefficients"
+        flat = vars(test).get("covariates") and vars(test)["covariate_prior"] == "flat"
+        what += " of the tested predictors, and flat on the covariates'" * bool(flat)
         return f"{short_prior(test)} on the standardised {what}"
-    text = f"{test.stated_prior} on {test.model.effect_name}"
+    text = f"{test.stated_prior} on {parameter_name(test)}"
+    if isinstance(test, CellTest) and _adjusted(test):
+        text += " (in residual SDs; the covariates have flat priors)"
+    if vars(test).get("variances") == "unequal":
+        text += " (over the root mean variance; the SD ratio is half-Cauchy)"
     if test.original:
         study = ", ".join(f"{key} = {value:.6g}" for key, value in test.original.items())
         text += f", updated by the original study ({study})"

@@ -10,7 +10,7 @@ from stopwise import catalog
 from stopwise.monitoring.evidence import Evidence
 from stopwise.monitoring.result import MonitorResult
 from stopwise.monitoring.risk import EVERY_LOOK
-from stopwise.views import accounts, evidence, figures, words
+from stopwise.views import accounts, contrasts, evidence, figures, words
 from stopwise.views.departures import with_departures
 from stopwise.views.summary import Column, Summary, Table
 
@@ -79,8 +79,13 @@ def _data(result: MonitorResult) -> str:
     sample = result.sample
     if sample.groups:
         counts = [f"{n:,} in {name}" for n, name in zip(sample.sizes, sample.groups, strict=True)]
-        what = f"{words.listing(sample.columns)} by {sample.group_column}: "
-        text = (what if sample.group_column else "") + words.listing(counts)
+        adjusted = (
+            f", adjusted for {contrasts.covariate_names(sample)}" if sample.covariates else ""
+        )
+        measured = words.listing(sample.columns[-1:] if sample.covariates else sample.columns)
+        what = f"{measured} by {sample.group_column}{adjusted}: "
+        cells = "; ".join(counts) if ", " in "".join(sample.groups) else words.listing(counts)
+        text = (what if sample.group_column else "") + cells
     elif sample.subjects:
         text = f"{words.listing(sample.columns)} in {len(sample.rows):,} participants"
     else:

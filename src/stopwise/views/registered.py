@@ -40,6 +40,11 @@ def _sentences(spec: DataSpec) -> list[str]:
     sentences = []
     if spec.value and spec.group:
         sentences.append(f"The outcome is {spec.value}, and {spec.group} gives the groups.")
+    if spec.value and spec.between:
+        cells = words.listing(spec.group_columns)
+        sentences.append(f"The outcome is {spec.value}, and the levels of {cells} give the cells.")
+    if spec.adjust:
+        sentences.append(f"The analysis adjusts for {words.listing(spec.adjust)}.")
     if spec.success is not None:
         sentences.append(f"The outcome {spec.success!r} counts as a success.")
     if spec.where:
