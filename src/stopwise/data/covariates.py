@@ -128,6 +128,6 @@ def _check_each_counts(
             df = fit.df[0]
             continue
         raise InputError(
-            f"The covariate {one.name!r} {problem}. Take it out of `adjust`, or wait for more data.",
+            f"The covariate {one.name!r} {problem}. Drop it from `adjust`, or wait for more data.",
             "adjust",
         )

@@ -36,7 +36,7 @@ class Coefficient:
 
 
 def coefficient(test: Test, values: Array, group: Array) -> Coefficient | None:
-    """Return the tested coefficient of data that have a Bayes factor, where means do not show it."""
+    """Return the tested coefficient, where two means do not show it. The data must give a fit."""
     if isinstance(test, Regression) and test.predictors == 1:
         return _slope(values)
     if isinstance(test, CellTest) and (isinstance(test, Contrast) or vars(test)["covariates"]):
