@@ -192,6 +192,22 @@ def test_counts(data):
     assert result.decision is None
 
 
+@pytest.mark.parametrize(
+    "more",
+    [{"tally": [9, 8, 30, 4]}, {"n": [10, 11, 12, 13]}, {"id": range(4), "n_users": [9] * 4}],
+)
+def test_counts_under_other_names(more):
+    with pytest.raises(sw.InputError, match="looks like counts"):
+        sw.monitor(
+            sw.TwoProportions(), {key: TABLE[key] for key in ("arm", "cured")} | more, **CURED
+        )
+
+
+def test_groups_that_are_filtered_out_are_not_counted():
+    options = {"value": "rt", "group": "dose", "subject": "none", "infer": ["groups"]}
+    assert sw.monitor(sw.Anova(5), trials(), where="dose != mid", **options).test.groups == 2
+
+
 def test_counts_of_ratings_equal_the_rows_that_they_stand_for():
     data = pd.DataFrame({"rating": [-1, 0, 1, 2, 3], "n": [3, 0, 9, 7, 2]})
     assert sw.monitor(ONE, data, value="rating", count="n").log_bf == one_sample(
@@ -225,6 +241,8 @@ def test_the_codes_of_groups_are_not_a_sample(test, codes):
         (ONE, BY_ID | {"within": "dose=low,hihg"}, "Did you mean 'high'"),
         (ONE, BY_ID | {"where": "arm = durg"}, "Did you mean 'drug'"),
         (ONE, BY_ID | {"where": "arm != placbo"}, "Did you mean 'placebo'"),
+        (ONE, BY_ID | {"where": "id != P3,P4"}, "one value at a time"),
+        (ONE, BY_ID | {"where": "correct != congruent"}, "one value at a time"),
         (ONE, BY_ID | {"where": "rt > 200"}, "No row is left after 'rt > 200'"),
         (ONE, BY_ID | {"where": "rt > 0,2"}, "point for decimals"),
         (ONE, BY_ID | {"where": "speed > 1"}, "no column 'speed'"),

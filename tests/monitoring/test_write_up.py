@@ -83,9 +83,16 @@ def test_the_estimate_does_not_hide_harm(side):
     assert not sw.bayes_factor(test, t=-1 * side, n=24).opposes_h1
 
 
-def test_a_narrow_prior_does_not_hide_harm():
-    test = sw.TwoSampleT(sw.Normal(0.5, 0.05), alternative="greater")
-    assert sw.bayes_factor(test, t=-4, n=24).opposes_h1
+@pytest.mark.parametrize(
+    "test", [sw.TwoSampleT(sw.Normal(0.5, 0.05), "greater"), sw.TwoSampleT(sw.Point(0.5))]
+)
+def test_a_narrow_prior_does_not_hide_harm(test):
+    assert [sw.bayes_factor(test, t=t, n=24).opposes_h1 for t in (-4, 4)] == [True, False]
+
+
+def test_no_successes_oppose_h1_only_when_there_are_enough_trials():
+    test = sw.Binomial(sw.Beta(70, 30), "greater")
+    assert [sw.bayes_factor(test, successes=0, n=n).opposes_h1 for n in (2, 12)] == [False, True]
 
 
 @pytest.mark.parametrize("rate", [0, 1])

@@ -17,7 +17,10 @@ _ID = re.compile(
     "|user|visitor|customer|worker|prolific|animal|mouse|rat|proband|vpn?|record(?=id)"
     f"|(?:student|child|case|client|sona|part)(?={_NUMBERED}))p?{_NUMBERED}?|[psu]?id|subjects)"
 )
-_COUNT = re.compile("n|nobs|nn|counts?|freq|frequency|frequencies|ncases|cellcount")
+_COUNT = re.compile(
+    "n|nobs|counts?|freq|frequency|frequencies|cellcount|(?:n|num|number|numberof|total)?"
+    "(?:observations|cases|people|persons|participants|patients|respondents|users|visitors)"
+)
 _GROUP = re.compile("group|grp|condition|cond|arm|sex|gender")
 _CODINGS = ({0, 1}, {1, 2}, {-1, 1}, {-0.5, 0.5})
 _MANY = 50_000
@@ -35,8 +38,13 @@ def _is_like(pattern: re.Pattern[str], name: str) -> bool:
     return pattern.fullmatch(re.sub(r"[\W_]", "", name.lower())) is not None
 
 
-def check_rows_are_observations(spec: DataSpec, table: DataTable, rows: Array) -> None:
-    """Refuse several files, repeated IDs and ignored counts among `rows`, without a `subject`."""
+def check_rows_are_observations(
+    spec: DataSpec, table: DataTable, rows: Array, *, is_crosstab: bool = False
+) -> None:
+    """Refuse several files, repeated IDs and ignored counts among `rows`, without a `subject`.
+
+    Rows that each hold another combination of group and yes/no outcome make `is_crosstab` true.
+    """
     if spec.subject is not None:
         return
     if len(table.files) > 1 and not spec.count:
@@ -54,10 +62,12 @@ def check_rows_are_observations(spec: DataSpec, table: DataTable, rows: Array) -
     }
     others = [name for name in table.columns if name not in named]
     identified = [_check_ids(table, name, rows) for name in others if _is_like(_ID, name)]
-    if not spec.count and not any(identified):
-        for name in others:
-            if _is_like(_COUNT, name) and not (spec.order and name == table.name(spec.order)):
-                _check_counts(table, name, rows)
+    if spec.count or (any(identified) and not is_crosstab):
+        return
+    for name in others:
+        may_count = _is_like(_COUNT, name) or (is_crosstab and not any(identified))
+        if may_count and not (spec.order and name == table.name(spec.order)):
+            _check_counts(table, name, rows)
 
 
 def _check_ids(table: DataTable, column: str, rows: Array) -> bool:
@@ -90,7 +100,10 @@ def _check_counts(table: DataTable, column: str, rows: Array) -> None:
     except InputError:
         return
     counts = counts[~np.isnan(counts)]
-    is_running_number = len(counts) > 2 and np.median(np.diff(np.sort(counts))) == 1
+    steps = np.diff(np.sort(counts))
+    is_running_number = (
+        steps.size and np.median(steps) == 1 and (steps.size > 8 or counts.min() < 2)
+    )
     if (counts > 1).any() and (counts >= 0).all() and not ((counts % 1).any() or is_running_number):
         raise InputError(
             f"Column {column!r} looks like counts, but each row would be one observation. Name it "
@@ -118,7 +131,7 @@ def _check_not_group_codes(
         if named or sum(value not in coding for value in opening) > rows / 2:
             raise InputError(
                 f"Column {names[j]!r} holds only {' and '.join(f'{x:g}' for x in sorted(levels))}, "
-                f"which look like the codes of groups. To compare {names[1 - j]!r} between them, "
+                f"as if it gave the groups. To compare {names[1 - j]!r} between them, "
                 f"name it as `value` and {names[j]!r} as `group` of a two-sample test. {remedy}",
                 "xy"[j],
             )

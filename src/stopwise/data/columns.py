@@ -8,7 +8,10 @@ from typing import Any
 import numpy as np
 
 from stopwise.data import checks
+from stopwise.data.categories import among
+from stopwise.data.participants import subjects_of
 from stopwise.data.reader import read_table
+from stopwise.data.selection import Selection
 from stopwise.data.spec import BY_FILE, DataSpec
 from stopwise.data.table import DataTable
 from stopwise.errors import InputError
@@ -178,7 +181,9 @@ def fitted(test: Test, spec: DataSpec, table: DataTable, settings: Collection[st
     if "groups" in settings and hasattr(test, "groups"):
         count = len(spec.groups or spec.measured)
         if spec.group and not spec.groups:
-            count = len(table.labels(spec.group).names)
+            selection = Selection(table, subjects_of(spec, table))
+            selection.apply([one for one in spec.comparisons if not one.summary], spec.measured)
+            count = len(among(table.labels(spec.group), selection.kept).names)
             if count > max(20, len(table) / 2):
                 raise InputError(
                     f"Column {table.name(spec.group)!r} has {count:,} different values in "

@@ -103,13 +103,13 @@ def by_participant(
         outcome, who * cells + cell[found.rows], people * cells, spec.summary
     ).reshape(people, cells)
     weights = cell_weights(factors) if factors else np.ones(1)
-    complete = ~np.isnan(np.column_stack([*values, parts[:, weights != 0]])).any(axis=1)
+    complete = ~np.isnan(np.column_stack([*values, parts])).any(axis=1)
     lacking = "the participant lacks a " + ("cell" if factors else "column")
     selection.leave_out(lacking, ~complete[subjects.codes])
     selection.require_any()
 
     kept = np.flatnonzero(complete)
-    score = contrast(parts[kept][:, weights != 0], weights[weights != 0])
+    score = contrast(parts[kept], weights)
     group, first = np.zeros(people, dtype=np.int32), np.zeros(people + 1, dtype=int)
     group[who] = found.group
     first[subjects.codes[::-1]] = np.arange(len(table))[::-1]

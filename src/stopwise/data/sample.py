@@ -210,7 +210,9 @@ def _selected(
     if (left_out := selection.leave_out(MISSING, gaps)) and not subjects:
         notes.append(missing_note("row", left_out, table.places(np.flatnonzero(gaps))))
     selection.require_any()
-    checks.check_rows_are_observations(spec, table, selection.kept)
     rows = np.flatnonzero(selection.kept)
     values = np.column_stack([column[rows] for column in columns])
+    is_crosstab = test.model.layout.binary and 1 < len(rows) <= 2 * test.model.layout.groups
+    is_crosstab = is_crosstab and len(set(2 * group[rows] + values[:, -1])) == len(rows)
+    checks.check_rows_are_observations(spec, table, selection.kept, is_crosstab=is_crosstab)
     return one_row_each(values, group[rows], rows), groups, left_out

@@ -1,6 +1,7 @@
 """Which rows and participants are analysed, and an account of all the others."""
 
 import operator
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -17,6 +18,7 @@ from stopwise.notation import parse_number
 
 MISSING = "a missing value"
 """The reason for leaving out rows that lack a value or a group."""
+_LIST = re.compile(r"[,;]|\s(?:or|and)\s", re.IGNORECASE)
 _OPERATORS = {
     "=": operator.eq,
     "!=": operator.ne,
@@ -103,13 +105,22 @@ class Selection:
         except InputError:
             labels = table.labels(one.column, [one.value], analysed=analysed)
         codes = categories.matching(labels, one.value)
-        if not codes and (meant := categories.slip_for(one.value, labels.names)):
-            raise InputError(
-                f"`where` has {one.text!r}, but column {table.name(one.column)!r} has no such "
-                f"value. Did you mean {meant!r}?",
-                "where",
-            )
+        if not codes and one.operator == "!=":
+            self._check_absent_value(one, labels)
         return compare(np.isin(labels.codes, codes), True)
+
+    def _check_absent_value(self, one: Comparison, labels: Labels) -> None:
+        """Refuse a `!=` that leaves out nothing because of a slip, and not for want of data."""
+        advice = None
+        if meant := categories.slip_for(one.value, labels.names):
+            advice = f"Did you mean {meant!r}?"
+        elif one.text.endswith(one.value) and (
+            _LIST.search(one.value) or self.table.has(one.value)
+        ):
+            advice = "Compare with one value at a time, or put this one in double quotes."
+        if advice:
+            problem = f"`where` has {one.text!r}, but the column has no such value."
+            raise InputError(f"{problem} {advice}", "where")
 
     def _participants_meeting(self, one: Comparison, analysed: bool) -> Array:
         assert self.subjects is not None

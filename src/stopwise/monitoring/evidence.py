@@ -15,6 +15,7 @@ from stopwise.evidence.variants import widened_tests
 from stopwise.monitoring.coefficient import Coefficient
 from stopwise.monitoring.descriptives import Descriptive
 from stopwise.presentable import Presentable
+from stopwise.priors import Point
 from stopwise.study.study import Study
 
 WIDTHS = (0.25, 0.5, 1, 2, 4)
@@ -99,6 +100,8 @@ class Evidence(Presentable):
     def opposes_h1(self) -> bool:
         """Whether the data show a clear effect on the other side of a one-sided H1."""
         test, statistics = self.test, dict(self.statistics)
+        if not test.side and isinstance(getattr(test, "prior", None), Point):
+            test = replace(test, alternative="greater" if test.direction > 0 else "less")  # type: ignore[type-var]
         if not (side := test.side) or self.lacks_events:
             return False
         edge = min(side * test.null_effect, side * test.typical_null) / test.design_unit

@@ -123,24 +123,23 @@ def _bf_tick_label(log_bf: float) -> str:
     return size if log_bf > -1e-9 else f"1/{size}"
 
 
-def thresholds(axes: "Axes", rule: Rule | None, per_n: float = 1) -> None:
-    """Mark BF10 = 1, and the bounds of `rule`, on a vertical axis of log BF10.
-
-    Bounds by look are drawn where the horizontal axis has `per_n` times the look's n.
-    """
+def thresholds(axes: "Axes", rule: Rule | None) -> None:
+    """Mark BF10 = 1, and the bounds of `rule`, on a vertical axis of log BF10 against n."""
     axes.axhline(0, color=UNDECIDED, linewidth=0.8)
     if rule is None:
         return
     looks = rule.schedule() if rule.by_look else np.array([rule.first])
     h0, h1, lower, upper = rule.bounds(looks)
-    for level, colour, dashes, name in ((h1, H1, "--", "H1"), (h0, H0, "-.", "H0")):
+    lines = (h1, H1, "--", "H1", "BF10"), (h0, H0, "-.", "H0", "BF01")
+    for level, colour, dashes, name, ratio in lines:
         style: dict[str, Any] = {"color": colour, "ls": dashes, "lw": 1.2}
         if np.isfinite(level).all() and not np.ptp(level):
-            axes.axhline(level[0], **style, label=f"stop for {name}")
+            label = f"stop for {name}: {ratio} ≥ {words.bf_value(abs(level[0]))}"
+            axes.axhline(level[0], **style, label=label)
         elif np.isfinite(level).any():
             shown = np.where(np.isfinite(level), level, np.nan)
-            axes.plot(per_n * looks, shown, **style, marker="_", label=f"stop for {name}")
+            axes.plot(looks, shown, **style, marker="_", label=f"stop for {name}")
     lower, upper = np.clip([lower, upper], np.maximum(h0, -4), np.minimum(h1, 4))
     if (used := lower < upper).any():
-        ranges = per_n * looks[used], lower[used], upper[used]
+        ranges = looks[used], lower[used], upper[used]
         axes.vlines(*ranges, color=UNDECIDED, alpha=0.5, lw=4, label="give up")

@@ -272,9 +272,10 @@ def _draw_path(result: MonitorResult, axes: "Axes") -> None:
         axes.plot(n[stop], looks.log_bf[stop], "o", color=colour, ms=8, label=label)
     label = f"all data: {words.bayes_factor(result.log_bf)}"
     axes.plot(reached, result.log_bf, "D", color=figures.INK, ms=5, label=label)
-    axes.axhline(0, color=figures.UNDECIDED, linewidth=0.8)
-    if rule:
-        _draw_rule(result, axes, reached)
+    figures.thresholds(axes, rule)
+    if rule and rule.last and rule.last <= 10 * max(reached, rule.first):
+        label = f"last look: n = {rule.last:,}"
+        axes.axvline(rule.last, color=figures.UNDECIDED, ls=":", lw=1, label=label)
     sorted_title = "Rows out of order: this is not the study's history"
     axes.set_title("The Bayes factor as the data came in" if result.in_order else sorted_title)
     averaged = " (on average)" if result.sample.groups and not rule else ""
@@ -283,30 +284,3 @@ def _draw_path(result: MonitorResult, axes: "Axes") -> None:
     axes.margins(y=0.12)
     axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.16), ncols=2)
     figures.bf_axis(axes)
-
-
-def _draw_rule(result: MonitorResult, axes: "Axes", reached: float) -> None:
-    """Draw the thresholds from the first look to the last, or to ten times the data so far."""
-    rule = result.rule
-    assert rule is not None
-    far = 10 * max(reached, rule.first)
-    end = rule.last if rule.last and rule.last <= far else max(reached, result.next_look or 0)
-    n = rule.looks_up_to(int(end)) if rule.by_look else np.array([rule.first, end])
-    bounds = rule.bounds(n)
-    lines = (
-        (bounds.h1, figures.H1, "--", "H1", "BF10"),
-        (bounds.h0, figures.H0, "-.", "H0", "BF01"),
-    )
-    for bound, colour, dashes, name, ratio in lines:
-        levels = np.unique(np.abs(bound[np.isfinite(bound)]))
-        if levels.size:
-            at = f"{ratio} ≥ {words.bf_value(levels[0])}" if levels.size == 1 else "by look"
-            marker = "_" if rule.by_look or rule.first == end else ""
-            label = f"stop for {name}: {at}"
-            axes.plot(n, bound, color=colour, ls=dashes, lw=1.2, marker=marker, ms=12, label=label)
-    if (gives_up := np.isfinite(bounds.give_up_upper)).any():
-        lower = np.maximum(bounds.give_up_lower, np.maximum(bounds.h0, bounds.give_up_upper - 5))
-        ranges = n[gives_up], lower[gives_up], bounds.give_up_upper[gives_up]
-        axes.vlines(*ranges, color=figures.UNDECIDED, lw=5, alpha=0.4, label="give up")
-    if end == rule.last:
-        axes.axvline(end, color=figures.UNDECIDED, ls=":", lw=1, label=f"last look: n = {end:,}")
