@@ -28,16 +28,16 @@ class Outcome:
     """The arguments of ``stopwise`` that were used, without those that write files."""
     simulated: bool = False
     """Whether the data are a simulated example."""
-    addendum: str = ""
-    """Further sentences for the methods paragraph."""
+    methods: str = ""
+    """Replaces the result's methods paragraph, as that of the plan that found its rule does."""
 
     @cached_property
     def summary(self) -> Summary:
         """The result in words and tables, with the departures."""
         summary = self.result.summary()
+        summary = replace(summary, methods=self.methods or summary.methods)
         if isinstance(self.study, Study) and self.result.view not in ("monitor", "evidence"):
             summary = with_data_plan(summary, self.study)
-        summary = replace(summary, methods=f"{summary.methods} {self.addendum}".strip())
         summary = with_departures(summary, self.departures)
         if not self.simulated:
             return summary

@@ -1,8 +1,8 @@
 """`design`, `plan` and `sample-size`."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import asdict, dataclass, field, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
 import stopwise as sw
 from stopwise.commands.base import StudyRequest
@@ -11,7 +11,8 @@ from stopwise.commands.simulation import Simulation
 from stopwise.engines.raw_data import RawData
 from stopwise.engines.result import DesignResult
 from stopwise.engines.truth import usual_effects
-from stopwise.settings.fields import Values, setting, values_of
+from stopwise.settings.fields import Texts, Values, setting, values_of
+from stopwise.study.design import Design as Contents
 from stopwise.study.study import Effect, Study
 from stopwise.views import words
 
@@ -45,6 +46,18 @@ class Design(StudyRequest):
     )
     simulation: Simulation = field(default_factory=Simulation)
     raw_data: RawData | None = None
+
+    @classmethod
+    def from_texts(cls, source: str | Contents, texts: Texts, data: Collection[str] = ()) -> Self:
+        """A test of unequal variances has `sd_ratio` as its own, which needs no raw data."""
+        request = super().from_texts(source, texts, data)
+        study, raw = request.study, request.raw_data
+        if getattr(study.test, "variances", None) != "unequal" or raw is None:
+            return request
+        if "sd_ratio" not in texts or replace(raw, sd_ratio=1) != RawData():
+            return request
+        study = replace(study.amended(sd_ratio=raw.sd_ratio), registration=study.registration)
+        return replace(request, study=study, raw_data=None)
 
     def compute(self) -> DesignResult:
         study = self.study

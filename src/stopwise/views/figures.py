@@ -5,12 +5,14 @@ Matplotlib is imported inside the functions, so that a view that only prints doe
 
 import io
 import math
+import textwrap
 import warnings
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
+from stopwise.evidence.test import Test
 from stopwise.presentable import Presentable
 from stopwise.rule import Rule
 from stopwise.views import words
@@ -51,7 +53,21 @@ def plot(draw: Callable[[Any, "Figure"], Any], result: Any, figure: "Figure | No
 
         figure = pyplot.figure(figsize=(WIDTH, 4.2), layout="constrained", gid=_OURS)
     with matplotlib.rc_context(_STYLE):
-        return draw(result, figure)
+        axes = draw(result, figure)
+    if figure.get_gid() == _OURS and isinstance(test := getattr(result, "test", None), Test):
+        _caption(figure, test, getattr(result, "rule", None))
+    return axes
+
+
+def _caption(figure: "Figure", test: Test, rule: Rule | None) -> None:
+    """Name the test, the prior and the rule, so that a plot can stand alone."""
+    facts = [
+        (label, text) for label, text in words.facts(test, rule, observed=True) if label != "H1"
+    ]
+    sided = f" ({test.alternative})" * bool(test.side)
+    text = " ".join(f"{label}: {text}{sided * (label == 'Test')}." for label, text in facts)
+    lines = textwrap.fill(literal(text, 500), int(16 * figure.get_figwidth()))
+    figure.supxlabel(lines, x=0.01, ha="left", fontsize=8, color="#555555")
 
 
 def image(result: Presentable, kind: str = "png", width: float = WIDTH, dpi: int = 150) -> bytes:

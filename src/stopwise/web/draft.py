@@ -34,7 +34,7 @@ class Adopted(TypedDict):
     design: str
     """The design that was planned, as `stopwise.web.form.Form.fingerprint` gives it."""
     methods: str
-    """What the plan's methods paragraph says beyond the test and the rule."""
+    """The plan's methods paragraph."""
 
 
 @dataclass

@@ -97,6 +97,8 @@ class Form:
 
     def _fields(self, sections: Mapping[str, Iterable[Setting]], shown: Values) -> list[Field]:
         found = [self._field(one, key, shown) for key in sections for one in sections[key]]
+        if not any(one.name == "variances" and one.text == "unequal" for one in found):
+            found = [one for one in found if (one.origin, one.name) != ("test", "sd_ratio")]
         family = next((PRIORS.get(one.text) for one in found if one.name == "prior"), None)
         default = next((one.setting.default for one in found if one.name == "prior"), None)
         if default is None:
@@ -115,7 +117,7 @@ class Form:
 
     def _field(self, setting: Setting, origin: str, examples: Values) -> Field:
         name = setting.name
-        shared = not self.draft.family and (origin or name == "step")
+        shared = not self.draft.family and (origin or name in ("step", "sd_ratio"))
         scope = STUDY if shared else self.draft.command
         text = self.draft.typed.get(scope, {}).get(name)
         if text is None and (origin or shared) and name in self.planned:
@@ -163,6 +165,8 @@ class Form:
             return self.has_rule
         if one.origin == "data" and self.wants_example:
             return one.name in layout.NAMES and self._suits_layout(one.name)
+        if one.name in RAW_EFFECTS:
+            return bool({"effect", "planning"} & {*self.request.uses})
         if one.name in ASSUMPTIONS and self.draft.command == "bf":
             return False
         return bool(one.texts) or one.origin != "data" or self._suits_layout(one.name)
@@ -187,7 +191,7 @@ class Form:
 
     def section_of(self, one: Field) -> str:
         setting = one.setting
-        first = layout.FIRST_SETTINGS.get(self.draft.command, ())
+        first = ("weights", *layout.FIRST_SETTINGS.get(self.draft.command, ()))
         if (
             one.name in first
             or setting.metadata.get("main")
@@ -200,9 +204,9 @@ class Form:
             one.name in layout.COLUMNS or (self.draft.family and is_column(setting))
         ):
             return layout.DATA
-        return layout.BY_ORIGIN.get(
-            one.origin, layout.MORE if one.origin == "planning" else one.origin.capitalize()
-        )
+        if one.origin == "test" and one.name in ("scale", "original"):
+            return layout.PRIOR
+        return layout.BY_ORIGIN.get(one.origin, one.origin.capitalize())
 
     def defaults(self) -> dict[str, str]:
         """Return what empty inputs mean, where the study decides that."""

@@ -35,8 +35,8 @@ class Job:
     labels: Mapping[str, str]
     """What the form calls each setting."""
     data: tuple[str, ...] = ()
-    addendum: str = ""
-    """For the methods paragraph."""
+    methods: str = ""
+    """The paragraph of the plan that found the rule, while nothing has changed."""
 
     def arguments(self) -> list[str]:
         request = commands.find(self.command)
@@ -86,7 +86,7 @@ class Desk:
             job = replace(job, texts={**job.texts, **options}, data=(examples.FILE_NAME,))
         outcome = kind.from_texts(job.source, job.texts, list(map(_as_path, job.data))).run()
         self.outcome = outcome = replace(
-            outcome, arguments=job.arguments(), simulated=simulated, addendum=job.addendum
+            outcome, arguments=job.arguments(), simulated=simulated, methods=job.methods
         )
         self.downloads = _downloads(kind.exports, outcome)
         summary = outcome.summary
@@ -113,15 +113,9 @@ class Desk:
         return content.encode() if isinstance(content, str) else content
 
     def found(self) -> tuple[Study, str]:
-        """Return the design that a search found, and what its methods say of the search."""
-        study, methods = self.outcome.study, self.outcome.result.summary().methods
-        assert isinstance(study, Study)
-        usual = [
-            words.methods(study.test, study.rule, names)
-            for names in ((), study.data.names(study.test))
-        ]
-        sentences = re.split(r"(?<=\.) (?=[A-Z])", methods)
-        return study, " ".join(one for one in sentences if not any(one in text for text in usual))
+        """Return the study that a search found, and its methods paragraph."""
+        assert isinstance(self.outcome.study, Study)
+        return self.outcome.study, self.outcome.result.summary().methods
 
 
 def relabelled(message: str, labels: Mapping[str, str]) -> str:

@@ -47,7 +47,8 @@ LABELS = {
     "base_r2": "R² of the covariates",
     "covariate_r2": "R² of the covariates",
     "sigma": "Standard deviation",
-    "sd": "Standard deviation",
+    "null_difference": "Interval, in raw units",
+    "difference": "True effect, in raw units",
     "n_min": "First look",
     "n_max": "Last look",
     "looks": "Or looks at",
@@ -82,11 +83,34 @@ COLUMN_LABELS = {
 }
 """By the kind of a test's layout."""
 
-FIRST, DATA, RULE, PRIOR = "", "Data", "Stopping rule", "Hypotheses and prior"
-FILTERS, READING, MORE = "Participants and filters", "Reading the files", "More settings"
-SECTIONS = (FIRST, DATA, RULE, PRIOR, FILTERS, READING, MORE)
-FOLDED = (FILTERS, READING, MORE)
-BY_ORIGIN = {"test": PRIOR, "prior": PRIOR, "rule": RULE, "data": FILTERS, "": MORE}
+HINTS = {
+    "null_interval": "-0.1, 0.1",
+    "original": "t=2.4, n=30",
+    "looks": "30, 60, 90",
+    "give_up": "none, 0.2:0.8, none",
+    "start": "t=2.2, n=60",
+    "where": "rt >= 0.2",
+    "within": "congruent=0,1",
+    "between": "drug=on,off",
+    "missing": "-99",
+    "nuisance": "sigma=0.5,1,2",
+}
+"""What an empty input suggests, where its notation is not a plain number."""
+
+FIRST, DATA, RULE, PRIOR = "", "Data", "Stopping rule", "Prior"
+MODEL, MORE = "Margins, units and model", "More settings"
+FILTERS, READING = "Participants and filters", "Reading the files"
+WITH_DATA = (FIRST, DATA, FILTERS, READING, RULE, PRIOR, MODEL, MORE)
+WITHOUT_DATA = (FIRST, RULE, PRIOR, MODEL, MORE, DATA, FILTERS, READING)
+"""The order of the sections, in a question that reads data and in one that does not."""
+BY_ORIGIN = {
+    "test": MODEL,
+    "prior": PRIOR,
+    "rule": RULE,
+    "data": FILTERS,
+    "planning": MORE,
+    "": MORE,
+}
 """Where the settings of each section of the design, and a command's own, go."""
 
 NAMES = ("treatment", "control", "groups", "success")
@@ -98,10 +122,11 @@ FIRST_SETTINGS = {
     "plan": (*_TRUTH, "n_max", "power", "step", "alternative"),
     "design": (*_TRUTH, "alternative"),
     "sample-size": (*_TRUTH, "power", "h1", "h0", "alternative"),
+    "monitor": ("alternative",),
     "bf": ("n2", "r2_covariates", "alternative"),
-    "audit": ("smallest_effect", "max_false_h0"),
-    "catch-up": ("effect", "h1", "h0"),
-    "calibrate": ("effect", "nuisance", "studies"),
+    "audit": ("smallest_effect", "max_false_h0", "alternative"),
+    "catch-up": ("effect", "h1", "h0", "alternative"),
+    "calibrate": ("effect", "studies", "nuisance", "alternative"),
 }
 """What a researcher knows. Required settings and those with ``metadata["main"]`` come first too."""
 

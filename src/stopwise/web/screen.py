@@ -42,7 +42,9 @@ def screen(form: Form) -> Json:
 
 
 def _sections(form: Form) -> list[Json]:
-    inputs: dict[str, list[Json]] = {title: [] for title in layout.SECTIONS}
+    reads = form.request.reads_data
+    titles = layout.WITH_DATA if reads else layout.WITHOUT_DATA
+    inputs: dict[str, list[Json]] = {title: [] for title in titles}
     if not form.draft.family:
         tests = {name: _title(name) for name in catalog.TESTS} | {form.kind: _title(form.kind)}
         locked = " Close the design file to change it." * bool(form.opened)
@@ -73,8 +75,7 @@ def _sections(form: Form) -> list[Json]:
     for one in sorted(form.fields, key=rank):
         described = _input(form, one, defaults.get(one.name, one.setting.shown_default))
         inputs.setdefault(form.section_of(one), []).append(described)
-    reads = form.request.reads_data
-    open_ = {*layout.SECTIONS} - {*layout.FOLDED} - (set() if reads else {layout.DATA})
+    open_ = {layout.FIRST, layout.RULE, layout.PRIOR, layout.DATA if reads else layout.FIRST}
     return [
         {"title": title, "folded": title not in open_, "fields": fields}
         for title, fields in inputs.items()
@@ -109,7 +110,7 @@ def _input(form: Form, one: Field, default: str) -> Json:
         widget = "columns" if isinstance(setting.syntax, Names) else "column"
     elif one.has_lines and not is_column(setting):
         widget = "lines"
-    known = dict(choices)
+    known, hint = dict(choices), layout.HINTS.get(one.name, "")
     text = one.text if widget != "choice" or one.text in known else ""
     return {
         "name": one.name,
@@ -117,11 +118,11 @@ def _input(form: Form, one: Field, default: str) -> Json:
         "label": one.label,
         "help": form.relabelled(setting.help) + " One on each line." * (widget == "lines"),
         "text": text,
-        "default": default,
+        "default": default or (hint and f"such as {hint}"),
         "widget": widget,
         "choices": choices,
         "wide": widget in ("lines", "columns")
-        or one.name in ("prior", "groups")
+        or one.name in ("groups", "give_up", "original", "start")
         or len(one.label) > 27,
     }
 

@@ -3,7 +3,7 @@
 import { $, arrange, element } from "./dom.js";
 
 const SVG = "http://www.w3.org/2000/svg";
-const NAMES = ["treatment", "control", "success"];
+const NAMES = ["treatment", "control"];
 const sections = new Map();
 const boxes = new Map();
 export const upload = $("upload").content.firstElementChild;
@@ -16,7 +16,7 @@ export function showForm(screen, preview, edit) {
     const section = sectionFor(`${screen.draft.command} ${title}`, title, folded);
     const children = fields.map((field) => show(field, preview, edit));
     if (title === "Data" && screen.readsData) children.unshift(upload);
-    if (title === "Hypotheses and prior" && screen.prior) children.push(draw(screen.prior));
+    if (title === "Prior" && screen.prior) children.unshift(draw(screen.prior));
     arrange(section.lastChild, children);
     const set = fields.filter((field) => field.text.trim());
     section.querySelector("small")?.replaceChildren(
@@ -118,10 +118,10 @@ function offer(select, choices) {
   select.replaceChildren(...choices.map(([value, label]) => new Option(label, value)));
 }
 
-// Groups and outcomes are values in the chosen columns, or columns of their own.
+// Groups are values in the chosen column, or columns of their own.
 function suggest(preview) {
-  const chosen = ["group", "value"].map((name) => preview?.names.indexOf($(`input-${name}`)?.value) ?? -1);
-  const values = chosen[0] < 0 ? preview?.names : preview.rows.map((row) => row[chosen[0]]);
+  const column = preview?.names.indexOf($("input-group")?.value) ?? -1;
+  const values = column < 0 ? preview?.names : preview.rows.map((row) => row[column]);
   offer(suggestions, pairs([...new Set(values)]));
 }
 

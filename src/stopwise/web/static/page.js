@@ -4,7 +4,7 @@ import { $, element, factList, states } from "./dom.js";
 import { blame, showForm, upload } from "./form.js";
 import { pin, showPins } from "./pins.js";
 
-const TYPING_PAUSE = 120;
+const TYPING_PAUSE = 80;
 const MAX_DESIGN_BYTES = 1_000_001;
 const socket = new WebSocket(`ws://${location.host}/visit`);
 const expected = new Map();
