@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -202,6 +202,15 @@ class Rule:
         h1, h0 = ([h[i] for i in index] if isinstance(h, tuple) else h for h in (self.h1, self.h0))
         ranges = dict(zip(self._planned.tolist(), self.give_up or (), strict=False))
         return Rule(looks=list(looks), h1=h1, h0=h0, give_up=[ranges.get(n) for n in looks])
+
+    def ending_at(self, n: int) -> "Rule":
+        """Return this rule with its last look at `n`; further looks keep the last spacing."""
+        if not (self.looks or self.by_look):
+            return replace(self, n_min=min(self.first, n), n_max=n)
+        looks = self.looks_up_to(self.last or n).tolist()
+        step = self.step if self.n_min else looks[-1] - [0, *looks][-2]
+        looks += range(looks[-1] + step, n, step)
+        return self.at_looks([*(look for look in looks if look < n), n])
 
     def bounds(self, n: Any) -> Bounds:
         """Return the bounds of the look at `n`, or of many; between looks, those of the next."""

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import ClassVar, Literal
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from stopwise.engines.outcomes import Outcomes
 from stopwise.engines.state import State, looks_after
 from stopwise.engines.truth import Truth, averaged, is_design_prior
 from stopwise.errors import AccuracyError
-from stopwise.evidence.measure import is_scalar
+from stopwise.evidence.measure import Measure, is_scalar
 from stopwise.evidence.test import Test
 from stopwise.rule import Rule
 
@@ -41,7 +41,17 @@ class Engine(ABC):
 
     @cached_property
     def looks(self) -> Array:
-        return looks_after(self.rule, self.start)
+        return looks_after(self.test, self.rule, self.start)
+
+    @cached_property
+    def measure(self) -> Measure[Any]:
+        """The test, with the group sizes that follow from the start."""
+        return self.start.continuing(self.test)[0] if self.start else self.test
+
+    @cached_property
+    def origin(self) -> int:
+        """The n that stands for the start in the model of `measure`."""
+        return self.start.continuing(self.test)[1] if self.start else 0
 
     def boundaries(self, count: int) -> Boundaries | None:
         """Return the boundaries of the first `count` looks, if the test has a single statistic."""
@@ -54,7 +64,7 @@ class Engine(ABC):
         """Return the boundaries of the next `LOOKS_AT_ONCE` looks, which all runs share."""
         if first not in self._boundaries:
             looks = self.looks[first : first + LOOKS_AT_ONCE]
-            self._boundaries[first] = Boundaries.of(self.test, self.rule, looks)
+            self._boundaries[first] = Boundaries.of(self.measure, self.rule, looks)
         return self._boundaries[first]
 
 

@@ -8,6 +8,7 @@ import math
 from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
@@ -31,17 +32,22 @@ class Condition:
 
     model: MarkovModel
     start: State
+    n: int
+    """The n that stands for the start in `model`."""
     first_look: int
 
-    @property
-    def n(self) -> int:
-        return self.start.n
+    def _total(self, n: Any) -> Any:
+        return np.sum(self.model.sizes(n), axis=0) if np.all(n) else sum(self.start.sizes)
 
     @cached_property
     def _interval(self) -> Array:
         """Its half-width is 1e-3 of the first step's, which moves the outcomes by about 1e-7."""
         x = float(self.model.transformed(dict(self.start.statistics)))
-        half = 1e-3 * float(self.model.spread(self.n)) * math.sqrt(1 - self.n / self.first_look)
+        half = (
+            1e-3
+            * float(self.model.spread(self.n))
+            * math.sqrt(1 - self._total(self.n) / self._total(self.first_look))
+        )
         return (max(x, 2 * half) if self.model.folded else x) + np.array([-half, half])
 
     def survival(self, resolution: Resolution) -> Survival:
@@ -56,7 +62,7 @@ class Condition:
     def log_probability(self, effects: Array) -> Array:
         """Return the log probability of the starting interval."""
         (lower, upper), nodes = self._interval, gauss(5)
-        log_f = self.model.log_density(nodes.on(lower, upper), self.start.size(self.model), effects)
+        log_f = self.model.log_density(nodes.on(lower, upper), self.n, effects)
         return log_f[2] + np.log(nodes.weights @ np.exp(log_f - log_f[2]) * (upper - lower) / 2)
 
     def carried(
@@ -85,11 +91,17 @@ class Condition:
             x = np.maximum(x, 1e-9) if model.folded else x
             return np.max(model.log_density(x, size, some[:, None]) - log_start[:-1, None], axis=0)
 
-        parts = math.ceil((surprise / _MOST_DRIFT) ** 2 * start.n * (1 / then - 1 / n)) or 1
-        sizes = np.unique(np.round(1 / np.linspace(1 / then, 1 / n, parts + 1)).astype(int))[1:]
-        reached = np.all(np.transpose(model.sizes(sizes)) >= start.sizes, axis=1)
-        for earlier, later in pairwise([then, *sizes[reached].tolist()]):
-            kernels = model.kernels(start.size(model) if earlier == start.n else earlier, later)
+        first, last = self._total(self.n) / self._total(then), self._total(self.n) / self._total(n)
+        parts, between = math.ceil((surprise / _MOST_DRIFT) ** 2 * (first - last)), []
+        if parts > 1:
+            options = np.unique(np.geomspace(max(then, start.n, 1), n, 2000).astype(int))
+            shares, kept = np.unique(self._total(self.n) / self._total(options), return_index=True)
+            wanted = np.unique(shares.searchsorted(np.linspace(last, first, parts + 1)[1:-1]))
+            between = [
+                options[kept[i]] for i in wanted[::-1] if i < kept.size and last < shares[i] < first
+            ]
+        for earlier, later in pairwise([then, *between, n]):
+            kernels = model.kernels(earlier, later)
             here = stage if later == n else stage._replace(cuts=[])
             s = carried(before, kernels, here, resolution, partial(log_density, later))
             before = Survival(s, np.pad(np.ones(s.edges.size - 1, dtype=bool), 1), [], stage.spread)

@@ -9,7 +9,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -69,7 +69,7 @@ class _Table:
         low, high = _window(n, least, most)
         rate = math.sin((_angle(low, n) + _angle(high, n)) / 2) ** 2
         if least < most and (
-            n * max(_divergence(k / n, rate) for k in (low, high)) > 500
+            n * max(_divergence(k / (n or 1), rate) for k in (low, high)) > 500
             or (
                 (high - low) * self.mass.size > self.mass.shape[-1] * _VALUES_AT_ONCE
                 and high - low > 3 * max(np.ptp(_window(n, p, p)) for p in (least, most))
@@ -135,11 +135,19 @@ class Counts(ExactEngine):
             return table.chances(cells, np.digitize(gap, [-1e-9, 1e-9]), 3, rates[running])
 
         rates, running = self._model.rates(effects)[-1], np.ones(effects.size, dtype=bool)
-        ended = np.zeros((effects.size, 3))
+        ended, checked = np.zeros((effects.size, 3)), 0
         try:
             for table, stopped, _ in self._tables(rates, running):
                 ended[running] += by_side(table, stopped)
                 running &= 1 - ended.sum(axis=1) > SETTLED
+                if sum(table.trials) > 1.2 * checked:
+                    # Once an effect's estimates all lie on one side, they stay there.
+                    checked, side = (
+                        sum(table.trials),
+                        running * self._side(table, effects, observed),
+                    )
+                    ended[np.arange(effects.size), side + 1] += abs(side) * (1 - ended.sum(axis=1))
+                    running &= side == 0
                 if not running.any():
                     break
             else:
@@ -152,7 +160,7 @@ class Counts(ExactEngine):
 
     @property
     def _model(self) -> CountModel:
-        return self.test.model  # type: ignore[return-value]
+        return cast(CountModel, self.measure.model)
 
     @cached_property
     def _origin(self) -> Array:
@@ -222,6 +230,18 @@ class Counts(ExactEngine):
                 table.trim()
         finally:
             progress.report("Following the looks", self.looks.size, self.looks.size)
+
+    def _side(self, table: _Table, effects: Array, observed: float) -> Array:
+        """Return 1 where nearly all observed effects are above `observed`, -1 if below, or 0."""
+        groups, ends = list(zip(table.trials, self._model.rates(effects), strict=True)), []
+        for way in (-1, 1):
+            ways = [-way] * (len(groups) - 1) + [way]
+            successes = [
+                np.clip(n * p + sign * _reach(n, p), 0, n)
+                for (n, p), sign in zip(groups, ways, strict=True)
+            ]
+            ends.append(self._observed(table, _Cells(successes, effects)))
+        return np.subtract(ends[0] > observed, ends[1] < observed, dtype=int)
 
     def _observed(self, table: _Table, cells: _Cells) -> Array:
         successes = [k + known for k, known in zip(cells.successes, self._origin[0], strict=True)]

@@ -9,7 +9,7 @@ try again at a finer resolution.
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar, cast
 
 import numpy as np
 
@@ -71,11 +71,11 @@ class Recursion(ExactEngine):
 
     @property
     def _model(self) -> MarkovModel:
-        return self.test.model  # type: ignore[return-value]
+        return cast(MarkovModel, self.measure.model)
 
     @cached_property
     def _condition(self) -> Condition | None:
-        return self.start and Condition(self._model, self.start, int(self.looks[0]))
+        return self.start and Condition(self._model, self.start, self.origin, int(self.looks[0]))
 
     def _refined(self, run: Callable[[Resolution], tuple[T, Array]]) -> T:
         for resolution in self.resolutions:
@@ -111,7 +111,7 @@ class Recursion(ExactEngine):
 
     def _by_evidence(self, last: _Look, effects: Array) -> Array:
         """Return the probability of ending undecided, by bin of the Bayes factor."""
-        lower, upper = level_sets(self.test, last.n, LOG_BF_CUTS)
+        lower, upper = level_sets(self.measure, last.n, LOG_BF_CUTS)
         s, stop = _cut(last, np.concatenate([lower, upper]).ravel())
         bins = np.where(stop < 0, levels_reached(s.middles(), lower, upper), -1)
         return self._integrate(effects, [(last.n, s, bins)], BINS)[0]
@@ -143,7 +143,7 @@ class Recursion(ExactEngine):
     def _blocks(self, every: Array, alive: Array, resolution: Resolution) -> Iterator[list[_Look]]:
         """Yield s at runs of looks, for those of `every` effect that the caller keeps `alive`."""
         model, condition = self._model, self._condition
-        before, then = (condition.survival(resolution), condition.n) if condition else (None, 0)
+        before, then = (condition.survival(resolution), self.origin) if condition else (None, 0)
         mirrored = self.test.mirrored and (condition is None or model.folded)
         try:
             for boundaries, span in self._spans():
@@ -234,7 +234,7 @@ class Recursion(ExactEngine):
         cuts = np.vstack([boundaries.transformed, np.zeros(looks.size)])
         cuts[~np.isfinite(cuts)] = 0
         least, most = cuts.min(axis=0), cuts.max(axis=0)
-        bins = np.ravel(level_sets(self.test, looks[-1], LOG_BF_CUTS))
+        bins = np.ravel(level_sets(self.measure, looks[-1], LOG_BF_CUTS))
         least[-1] = bins.min(where=np.isfinite(bins), initial=least[-1])
         most[-1] = bins.max(where=np.isfinite(bins), initial=most[-1])
         sizes = abs(self.test.small_effect - self.test.null_effect) * 1.5 ** np.arange(-20, 40)

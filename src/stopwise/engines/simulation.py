@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise, product
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from stopwise.engines.state import State
 from stopwise.engines.studies import Rows, Studies
 from stopwise.engines.truth import Truth, draw_effects, is_design_prior
 from stopwise.errors import InputError, whole
+from stopwise.evidence.measure import Measure
 from stopwise.evidence.test import Test
 from stopwise.models.base import SufficientModel
 from stopwise.rule import CONTINUE, H1, Rule
@@ -98,8 +99,18 @@ class Simulation(Engine):
             else None
         )
         boundaries = self.boundaries(looks.size)
-        bins = level_sets(test, looks[-1], LOG_BF_CUTS) if boundaries and not rows else None
-        work = _Work(test, self.rule, self.start, looks, boundaries, bins, rows, self.data)
+        bins = level_sets(self.measure, looks[-1], LOG_BF_CUTS) if boundaries and not rows else None
+        work = _Work(
+            self.measure,
+            self.rule,
+            self.start,
+            self.origin,
+            looks,
+            boundaries,
+            bins,
+            rows,
+            self.data,
+        )
         size = rows.chunk if rows else min(CHUNK, MAX_STATE // test.model.layout.columns**2)
         chunks = parallel.split(studies, size, self.seed, uses=len(truths))
         tasks = list(product(truths, chunks))
@@ -130,9 +141,10 @@ def standard_error(count: Numeric, total: Numeric) -> Array:
 class _Work:
     """Follows a chunk of studies. Each ends in a cell: a stop at a look, or a bin of undecided."""
 
-    test: Test
+    test: Measure[Any]
     rule: Rule
     start: State | None
+    origin: int
     looks: Array
     boundaries: Boundaries | None
     bins: tuple[Array, Array] | None
@@ -154,7 +166,7 @@ class _Work:
     def _from_statistics(self, rng: np.random.Generator, effect: Array) -> tuple[Array, float]:
         model, start, cells, observed = self.test.model, self.start, [], 0.0
         state = model.resume(rng, effect, dict(start.statistics)) if start else None
-        then = start.size(model) if start else 0
+        then = self.origin
         for look, n in enumerate(self.looks.tolist()):
             state, statistics = model.advance(rng, effect, state, then, n)
             if self.boundaries:

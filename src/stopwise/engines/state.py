@@ -2,12 +2,16 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
 
 from stopwise.arrays import Array
 from stopwise.errors import InputError
 from stopwise.evidence.effect import checked_statistics
+from stopwise.evidence.measure import Measure
 from stopwise.evidence.test import Test
-from stopwise.models.base import SamplingModel, Size, SufficientModel
+from stopwise.models.base import SufficientModel
 from stopwise.rule import Rule
 
 
@@ -19,6 +23,9 @@ class State:
     sizes: tuple[int, ...]
     """The size of each group, which need not be the planned one."""
     log_bf: float
+    n: int
+    """The looks after this n are still to come. It is the size of group 1, unless a look waits
+    for another group."""
 
     @classmethod
     def of(cls, test: Test, statistics: Mapping[str, float], argument: str = "start") -> "State":
@@ -32,17 +39,44 @@ class State:
             values = checked_statistics(test, statistics)
             log_bf = float(test.log_evidence(**values))
         except InputError as error:
-            raise InputError(f"In `{argument}`: {str(error).replace('`', '')}", argument) from None
-        return cls(values, tuple(map(int, test.model.sizes_of(values))), log_bf)
+            if argument != "start":
+                raise
+            raise InputError(f"In `start`: {str(error).replace('`', '')}", argument) from None
+        sizes = tuple(map(int, test.model.sizes_of(values)))
+        return cls(values, sizes, log_bf, sizes[0])
+
+    def continuing(self, test: Test) -> tuple[Measure[Any], int]:
+        """Return `test` as it goes on from here, and the n that stands for this state in it."""
+        assert isinstance(test.model, SufficientModel)
+        model = test.model.continued(dict(self.statistics))
+        return (test, self.sizes[0]) if model == test.model else (_OffPlan(test, model), 0)
+
+
+@dataclass(frozen=True)
+class _OffPlan(Measure[SufficientModel]):
+    """A test whose groups have other sizes than planned; see `SufficientModel.continued`."""
+
+    test: Test
+    continued: SufficientModel
 
     @property
-    def n(self) -> int:
-        """The size of group 1."""
-        return self.sizes[0]
+    def model(self) -> SufficientModel:
+        return self.continued
 
-    def size(self, model: SamplingModel) -> Size:
-        """Return `n` if the groups have their planned sizes, and otherwise all `sizes`."""
-        return self.n if tuple(model.sizes(self.n)) == self.sizes else self.sizes
+    def log_evidence(self, **statistics: Any) -> Array:
+        return self.test.log_evidence(**statistics)
+
+    @property
+    def side(self) -> int:
+        return self.test.side
+
+    @property
+    def mirrored(self) -> bool:
+        return self.test.mirrored
+
+    @property
+    def small_effect(self) -> float:
+        return self.test.small_effect
 
 
 def check_start(test: Test, rule: Rule, start: Mapping[str, float] | State | None) -> State | None:
@@ -50,29 +84,19 @@ def check_start(test: Test, rule: Rule, start: Mapping[str, float] | State | Non
     if start is None:
         return None
     state = start if isinstance(start, State) else State.of(test, start)
-    if not (looks := looks_after(rule, state)).size:
+    if not looks_after(test, rule, state).size:
         raise InputError(
             f"`start` is at n = {state.n:,}, and the rule has no look after that: its last is at "
             f"{rule.last or state.n:,}. Raise `n_max`, or add a look.",
             "start",
         )
-    if len(state.sizes) > 2 and state.size(test.model) != state.n:
-        raise InputError(
-            "With more than two groups, what happens next depends on more than the statistics "
-            "unless the groups are equal. Give `start` for the first n of each.",
-            "start",
-        )
-    due = test.model.sizes(looks[0])
-    for group, (size, planned) in enumerate(zip(state.sizes, due, strict=True), 1):
-        if size > planned:
-            raise InputError(
-                f"Group {group} has {size:,} in `start`, but only {planned:,} at the next look "
-                f"(n = {looks[0]:,}). Start from its first {planned:,}, or change `ratio`.",
-                "start",
-            )
     return state
 
 
-def looks_after(rule: Rule, start: State | None) -> Array:
-    """Return the looks of a design analysis that are still to come."""
-    return rule.schedule(after=start.n if start else 0)
+def looks_after(test: Test, rule: Rule, start: State | None) -> Array:
+    """Return the looks of a design analysis that are still to come, and bring more data."""
+    if start is None:
+        return rule.schedule()
+    looks = rule.schedule(after=start.n)
+    totals = np.sum(start.continuing(test)[0].model.sizes(looks), axis=0)
+    return looks[np.diff(totals, prepend=sum(start.sizes)) > 0]

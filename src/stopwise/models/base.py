@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
 from types import MappingProxyType
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import numpy as np
 
@@ -14,8 +14,6 @@ from stopwise.errors import InputError
 
 MAX_SAMPLE = 1e9
 """The largest n of a single Bayes factor."""
-Size = int | tuple[int, ...]
-"""A planned n, or the size of each group of a study that is off its plan."""
 MEAN_AND_SIGMA = MappingProxyType({"mean": 0.0, "sigma": 1.0})
 
 
@@ -106,19 +104,34 @@ class SufficientModel(SamplingModel):
         first, *planned = self.sizes(statistics["n"])
         return first, *(statistics.get(f"n{j}", size) for j, size in enumerate(planned, 2))
 
-    def resume(self, rng: np.random.Generator, effect: Array, statistics: Statistics) -> Array:
-        """Draw the state for `advance` of studies that have reached one sample's `statistics`.
+    def continued(self, statistics: Statistics) -> Self:
+        """Return the model in which a study goes on from one sample: this one, if that is on plan.
 
-        A model whose groups can be off their plan then gets their sizes as `start`, in a tuple.
+        Otherwise each group grows to its planned size, or keeps the larger one that it has, and
+        n = 0 stands for the sample itself.
         """
+        sizes = self.sizes_of(statistics)
+        if sizes != self.sizes(sizes[0]):
+            raise InputError(
+                "This test can only be continued from groups of the planned sizes. Give `start` "
+                "for the first n of each.",
+                "start",
+            )
+        return self
+
+    def resume(self, rng: np.random.Generator, effect: Array, statistics: Statistics) -> Array:
+        """Draw the state for `advance` of studies that have reached one sample's `statistics`."""
         raise InputError("This test cannot be continued from its statistics.", "start")
 
 
-def two_sizes(n: Any, ratio: float) -> tuple[Any, Any]:
+def two_sizes(n: Any, ratio: float, at_least: tuple[int, ...] = ()) -> tuple[Any, Any]:
     """Return the sizes of two groups: `n`, and `ratio` times that, rounded up.
 
-    1.1 · 50 is 55 whatever its last bit, and a fractional `n` keeps its fraction.
+    1.1 · 50 is 55 whatever its last bit, and a fractional `n` keeps its fraction. Neither size is
+    below that in `at_least`.
     """
+    if at_least:
+        return tuple(map(np.maximum, two_sizes(n, ratio), at_least))  # type: ignore[return-value]
     whole = n // 1
     second = -(-ratio * whole * (1 - 1e-14) // 1)
     if np.asarray(n).dtype.kind in "iu":

@@ -1,8 +1,8 @@
 """A contrast of the means of normal cells that hold different people, perhaps with covariates."""
 
 import math
-from dataclasses import dataclass
-from typing import Any, ClassVar
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -25,6 +25,8 @@ class ContrastModel(TModel):
     min_n = 2
 
     weights: tuple[float, ...]
+    so_far: tuple[float, ...] = ()
+    """The I and ν of unequal cells from which the study goes on."""
     origin: ClassVar[float] = 0
 
     @property
@@ -36,7 +38,20 @@ class ContrastModel(TModel):
         return Layout(groups=len(self.weights))
 
     def design(self, n: Any) -> tuple[Any, Any]:
+        if self.so_far and np.all(n == 0):
+            return self.so_far
         return n / sum(weight**2 for weight in self.weights), len(self.weights) * (n - 1)
+
+    def sizes_of(self, statistics: Statistics) -> tuple[Any, ...]:
+        """Unequal cells count as the smallest equal ones that are at least as informative."""
+        information, nu = self._design_of(statistics)
+        n = max(information / self.design(1)[0], nu / len(self.weights) + 1)
+        return self.sizes(max(statistics["n"], math.ceil(n - 1e-9)))
+
+    def continued(self, statistics: Statistics) -> Self:
+        so_far = tuple(map(float, self._design_of(statistics)))
+        balanced = np.allclose(so_far, self.design(self.sizes_of(statistics)[0]), 1e-9)
+        return self if balanced else replace(self, so_far=so_far)
 
     def checked_design(
         self, n: ArrayLike, information: ArrayLike | None = None, residual_df: Any = None

@@ -2,10 +2,10 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import cycle
 from types import MappingProxyType
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,7 +13,7 @@ from scipy import special
 
 from stopwise.arrays import Array, Numeric, Statistics
 from stopwise.errors import InputError, broadcast_checked, numbers
-from stopwise.models.base import MAX_SAMPLE, Layout, Size, SufficientModel, two_sizes
+from stopwise.models.base import MAX_SAMPLE, Layout, SufficientModel, two_sizes
 from stopwise.priors.integrals import Likelihood
 from stopwise.priors.links import LOGIT
 
@@ -66,10 +66,9 @@ class CountModel(SufficientModel):
         return np.array([np.full(effect.size, int(statistics[name])) for name in self.counts[::2]])
 
     def advance(
-        self, rng: np.random.Generator, effect: Array, state: Array | None, start: Size, n: int
+        self, rng: np.random.Generator, effect: Array, state: Array | None, start: int, n: int
     ) -> tuple[Array, Statistics]:
-        known = start if isinstance(start, tuple) else self.sizes(start)
-        groups = zip(known, self.sizes(n), self.rates(effect), strict=True)
+        groups = zip(self.sizes(start), self.sizes(n), self.rates(effect), strict=True)
         new = [rng.binomial(int(now - then), rate, effect.shape) for then, now, rate in groups]
         successes = np.array(new) + (0 if state is None else state)
         return successes, self.statistics_of(list(successes), self.sizes(n))
@@ -137,9 +136,14 @@ class ProportionsModel(CountModel):
 
     ratio: float = 1
     base_rate: float = 0.5
+    at_least: tuple[int, ...] = ()
 
     def sizes(self, n: Any) -> tuple[Any, ...]:
-        return two_sizes(n, self.ratio)
+        return two_sizes(n, self.ratio, self.at_least)
+
+    def continued(self, statistics: Statistics) -> Self:
+        sizes = self.sizes_of(statistics)
+        return self if sizes == self.sizes(sizes[0]) else replace(self, at_least=sizes)
 
     def observed(self, effect: Numeric, n: Numeric) -> Statistics:
         n2 = np.maximum(self.ratio * n, 1)  # not rounded, so that curves over n are smooth

@@ -3,16 +3,16 @@
 import math
 from abc import abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from types import MappingProxyType
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from stopwise.arrays import Array, Numeric, Statistics
 from stopwise.errors import InputError, broadcast_checked, numbers
-from stopwise.models.base import MAX_SAMPLE, MEAN_AND_SIGMA, Layout, Size, two_sizes
+from stopwise.models.base import MAX_SAMPLE, MEAN_AND_SIGMA, Layout, two_sizes
 from stopwise.models.scalar import MarkovModel
 from stopwise.models.sums import beyond_rounding, positive, rescaled, running_moments
 from stopwise.numerics.kernels.base import BackwardKernel
@@ -72,11 +72,12 @@ class TModel(MarkovModel):
     def observed(self, effect: Numeric, n: Numeric) -> Statistics:
         return {"t": effect * np.sqrt(self.design(n)[0]), "n": n}
 
-    def _design_at(self, size: Size | Array) -> tuple[Any, Any]:
-        return self.design(*size) if isinstance(size, tuple) else self.design(size)
-
     def _design_of(self, statistics: Statistics) -> tuple[Any, Any]:
-        return self._design_at(self.sizes_of(statistics) if "n2" in statistics else statistics["n"])
+        sizes = {key: x for key, x in statistics.items() if key != "t"}
+        return self.design(sizes["n"]) if len(sizes) == 1 else self.checked_design(**sizes)
+
+    def _statistics(self, t: Array, n: Numeric) -> Statistics:
+        return {"t": t, "n": n}
 
     def observed_effect(self, statistics: Statistics) -> Numeric:
         return statistics["t"] / np.sqrt(self._design_of(statistics)[0])
@@ -90,7 +91,7 @@ class TModel(MarkovModel):
         return np.stack([length * math.sin(angle) / root, (length * math.cos(angle)) ** 2])
 
     def advance(
-        self, rng: np.random.Generator, effect: Array, state: Array | None, start: Size, n: int
+        self, rng: np.random.Generator, effect: Array, state: Array | None, start: int, n: int
     ) -> tuple[Array, Statistics]:
         """The state is the estimate of δ and the error sum of squares, for σ = 1."""
         information, nu = self.design(n)
@@ -98,7 +99,7 @@ class TModel(MarkovModel):
             estimate = effect + rng.standard_normal(effect.size) / math.sqrt(information)
             squares, fresh = np.zeros(effect.size), nu
         else:
-            known, known_nu = self._design_at(start)
+            known, known_nu = self.design(start)
             gained = information - known
             surprise = effect - state[0] + rng.standard_normal(effect.size) / math.sqrt(gained)
             estimate = state[0] + gained / information * surprise
@@ -108,13 +109,13 @@ class TModel(MarkovModel):
             size = effect.size
             squares += rng.chisquare(fresh, size) if fresh > 1 else rng.standard_normal(size) ** 2
         t = estimate * np.sqrt(information * nu / squares)
-        return np.stack([estimate, squares]), {"t": t, "n": n}
+        return np.stack([estimate, squares]), self._statistics(t, n)
 
     def transformed(self, statistics: Statistics) -> Array:
         return np.arcsinh(statistics["t"] / np.sqrt(self._design_of(statistics)[1]))
 
     def statistics_at(self, x: Array, n: Numeric) -> Statistics:
-        return {"t": np.sinh(x) * np.sqrt(self.design(n)[1]), "n": n}
+        return self._statistics(np.sinh(x) * np.sqrt(self.design(n)[1]), n)
 
     def spread(self, n: Numeric) -> Array:
         return 1 / np.sqrt(1.5 * self.design(n)[1] + 8)  # small samples have a steep side
@@ -132,12 +133,12 @@ class TModel(MarkovModel):
             np.arcsinh(np.maximum(high / least, high / most)),
         )
 
-    def log_density(self, x: Array, n: Array | Size, effect: Array) -> Array:
-        information, nu = self._design_at(n)
+    def log_density(self, x: Array, n: Array, effect: Array) -> Array:
+        information, nu = self.design(n)
         return log_null_density(x, nu) + log_t_ratio(effect * np.sqrt(information), np.sinh(x), nu)
 
-    def kernels(self, start: Size, n: int) -> Sequence[BackwardKernel]:
-        (known, nu), (information, later_nu) = self._design_at(start), self.design(n)
+    def kernels(self, start: int, n: int) -> Sequence[BackwardKernel]:
+        (known, nu), (information, later_nu) = self.design(start), self.design(n)
         angle = math.asinh(math.sqrt((information - known) / known))
         return t_kernels(nu, later_nu, np.array([angle]))
 
@@ -193,12 +194,21 @@ class TwoSampleModel(TModel):
 
     ratio: float = 1
     origin: float = 0
+    at_least: tuple[int, ...] = ()
 
     def sizes(self, n: Any) -> tuple[Any, ...]:
-        return two_sizes(n, self.ratio)
+        return two_sizes(n, self.ratio, self.at_least)
+
+    def continued(self, statistics: Statistics) -> Self:
+        sizes = self.sizes_of(statistics)
+        return self if sizes == self.sizes(sizes[0]) else replace(self, at_least=sizes)
+
+    def _statistics(self, t: Array, n: Numeric) -> Statistics:
+        sizes = self.sizes(n) if self.at_least else [n]
+        return {"t": t, **dict(zip(("n", "n2"), sizes, strict=False))}
 
     def design(self, n: Any, n2: Any = None) -> tuple[Any, Any]:
-        n2 = self.sizes(1.0 * n)[1] if n2 is None else n2
+        n, n2 = self.sizes(1.0 * n) if n2 is None else (n, n2)
         return n * n2 / (n + n2), n + n2 - 2
 
     def checked_design(self, n: Any, n2: Any = None) -> tuple[Array, Array]:
