@@ -5,8 +5,11 @@ from .behaviour.games import simulate as simulate
 from .behaviour.task import Task as Task
 from .fitting.fit import Fit as Fit
 from .fitting.fit import fit as fit
+from .fitting.monitoring import BanditMonitor as BanditMonitor
+from .fitting.monitoring import monitor as monitor
 from .inference.counts import count_probabilities as count_probabilities
 from .planning.design import design as design
 from .planning.recovery import Recovery as Recovery
 from .planning.recovery import recover as recover
 from .planning.result import BanditDesign as BanditDesign
+from .study import BanditStudy as BanditStudy

@@ -42,6 +42,9 @@ COMMANDS = {
     "bandit fit": Entry(
         "bandit.commands.requests:Fit", "Fit agents to real choices, and compare groups."
     ),
+    "bandit monitor": Entry(
+        "bandit.commands.requests:Monitor", "What do the trials say so far, and may you stop?"
+    ),
 }
 """Given a design file of another family, ``stopwise monitor`` runs ``stopwise FAMILY monitor``."""
 

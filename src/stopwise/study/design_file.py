@@ -23,7 +23,7 @@ from stopwise.study.migrations import FORMAT, Document, migrate
 from stopwise.study.study import Study
 
 MAX_BYTES = 1_000_000
-FAMILIES = {"bandit": "stopwise.bandit.commands.study:BanditStudy"}
+FAMILIES = {"bandit": "stopwise.bandit.study:BanditStudy"}
 """The designs other than a `Study`, by the section that marks their files."""
 
 Sections = Mapping[str, Collection[Setting]]

@@ -4,40 +4,63 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Protocol
+from typing import Annotated, Any, Protocol
 
 import numpy as np
 
+from stopwise import notation
 from stopwise.arrays import Array
 from stopwise.errors import InputError, choice, number, numbers, whole
+from stopwise.settings.fields import setting
+from stopwise.settings.syntax import Pairs, Syntax
 
 State = dict[str, Array]
 Values = Mapping[str, Array]
 
 MAX_FREE = 4
+SD_STEPS = 50
 MIN_POINTS, MAX_POINTS = 10, 1_000
 
 
 @dataclass(frozen=True)
 class Parameter:
-    """A free parameter, with a uniform prior on the grid `low`, `low` + `step`, …, `high`."""
+    """A free parameter of an agent.
 
-    value: float
-    """What simulated people have when the groups are compared on another parameter."""
+    Parameters
+    ----------
+    value
+        What simulated people have when the groups are compared on another parameter. With None
+        they vary, around a mean that is drawn for each study.
+    low, high
+        The range of people's values, and of the uniform prior on a group's mean.
+    step
+        The step of the pooled analysis's grid. The prior on the sd between people is uniform up
+        to 50 steps.
+    typical
+        Where simulated group means are drawn from; the whole range by default.
+    support
+        The values that make sense.
+    nodes
+        If the log likelihood is smooth: the number of Chebyshev nodes that determine it.
+
+    Examples
+    --------
+    >>> Parameter(1, low=0, high=4, step=0.05).widest_sd
+    2.5
+    """
+
+    value: float | None
     low: float
     high: float
     step: float
     typical: tuple[float, float] | None = None
-    """Where simulated group means are drawn from; the whole grid by default."""
     support: tuple[float, float] = (-math.inf, math.inf)
-    """The values that make sense. One that starts at 0 is worked with on a log scale."""
     nodes: int | None = None
-    """If the log likelihood is smooth: the number of Chebyshev nodes that determine it."""
 
     def __post_init__(self) -> None:
         low = number("low", self.low, max(self.support[0], -1e9))
         high = number("high", self.high, low, min(self.support[1], 1e9))
-        if self.positive and low == 0:
+        if self.is_scale and low == 0:
             raise InputError(f"This prior must start above 0: try {self.step:g}.", "ranges")
         points = (high - low) / number("step", self.step, 1e-9) + 1
         if not MIN_POINTS <= round(points) <= MAX_POINTS or abs(points - round(points)) > 1e-6:
@@ -50,8 +73,20 @@ class Parameter:
             whole("nodes", self.nodes, 4, 100)
 
     @property
-    def positive(self) -> bool:
-        return self.support[0] == 0
+    def is_scale(self) -> bool:
+        """Whether it may be any positive number, so that an agent may divide by it."""
+        return self.support == (0, math.inf)
+
+    @property
+    def widest_sd(self) -> float:
+        """The upper end of the prior on the sd between people."""
+        return SD_STEPS * self.step
+
+    @property
+    def usual_sd(self) -> tuple[float, float]:
+        """Where a simulated study's sd between people is drawn from."""
+        widest = min(self.widest_sd, (self.usual[1] - self.usual[0]) / 2)
+        return widest / 5, widest
 
     @cached_property
     def grid(self) -> Array:
@@ -70,13 +105,18 @@ class Parameter:
     @property
     def limits(self) -> tuple[float, float]:
         """The support, kept a hair above 0 so that an agent may divide by the parameter."""
-        return (self.low / 100 if self.positive else self.support[0]), self.support[1]
+        return (self.low / 100 if self.is_scale else self.support[0]), self.support[1]
 
     def warp(self, x: Array | float) -> Array:
-        return np.log(x) if self.positive else np.asarray(x)
+        """Return `x` on the scale on which a likelihood is about equally sharp everywhere."""
+        if self.support[0] != 0:
+            return np.asarray(x)
+        return np.log(x) if self.is_scale else np.sqrt(x)
 
     def unwarp(self, u: Array) -> Array:
-        return np.exp(u) if self.positive else u
+        if self.support[0] != 0:
+            return u
+        return np.exp(u) if self.is_scale else u * u
 
 
 class Agent(Protocol):
@@ -101,40 +141,101 @@ class Agent(Protocol):
         """Return the state after a trial. `chosen` is 1 for the arm played and 0 elsewhere."""
 
 
+_RATE = Parameter(None, 0.01, 1, 0.01, typical=(0.05, 0.95), support=(0, 1), nodes=28)
 PARAMETERS = {
-    "tau": Parameter(0.2, 0.01, 3, 0.01, typical=(0, 1), support=(0, math.inf), nodes=32),
-    "learning_rate": Parameter(0.1, 0.01, 1, 0.01, typical=(0.05, 0.65), support=(0, 1)),
-    "bonus": Parameter(0, -5, 5, 0.05, typical=(-1, 3), nodes=16),
-    "perseveration": Parameter(0, -3, 3, 0.025, typical=(-0.5, 1.5), nodes=16),
+    "tau": Parameter(None, 0.01, 3, 0.01, typical=(0, 1), support=(0, math.inf), nodes=32),
+    "learning_rate": _RATE,
+    "negative_learning_rate": _RATE,
+    "forgetting": replace(_RATE, low=0, typical=(0, 0.5), nodes=20),
+    "bonus": Parameter(None, -5, 5, 0.05, typical=(-1, 3), nodes=16),
+    "perseveration": Parameter(None, -3, 3, 0.025, typical=(-0.5, 1.5), nodes=16),
 }
+ARTICLE = {"tau": 0.2, "learning_rate": 0.1}
+"""The parameters that every Q-learner has, at their values in Schreiber et al. (2026)."""
+
+
+class _Limits(Syntax):
+    """Numbers separated by colons."""
+
+    def parse(self, name: str, text: str) -> tuple[float, ...]:
+        return tuple(notation.parse_number(name, part) for part in text.split(":"))
+
+
+class _RangePairs(Pairs):
+    placeholder = "NAME=LOW:HIGH"
+
+    def write(self, value: Mapping[str, Any]) -> list[str]:
+        return [",".join(f"{k}={':'.join(map(notation.write, x))}" for k, x in value.items())]
+
+
+Ranges = Annotated[Mapping[str, Sequence[float]], _RangePairs(_Limits())]
+
+
+def _value(text: str, automatic: str = "none") -> Any:
+    return setting(text, None, automatic=automatic)
 
 
 @dataclass(frozen=True)
 class QLearner:
-    """Q-learning with a softmax. The defaults are Schreiber et al.'s agent.
+    """Q-learning with a softmax.
 
     The arm played learns Q += `learning_rate` · (outcome − Q). An arm is chosen with probability
     proportional to exp(Q / `tau` + `bonus` / √(1 + times played) + `perseveration` · played last).
-    The `free` parameters are estimated and the others are known. `ranges` replaces the limits of
-    their uniform priors, as in ``{"tau": (0.01, 1)}``; a third number sets the grid's step.
+
+    Parameters
+    ----------
+    tau, learning_rate
+        Each is estimated unless it is given.
+    bonus, perseveration
+        Directed exploration, and the pull of the last arm. Like the next two, each is part of the
+        agent only if it is given or `free`.
+    negative_learning_rate
+        Takes the place of `learning_rate` when an outcome is worse than expected.
+    forgetting
+        The share of the way back to their starting value that unplayed arms go on each trial.
+    free
+        Parameters to estimate. A value given for one is what simulated people have.
+    ranges
+        Other limits for the priors, as in ``{"tau": (0.01, 1)}``. A third number is the step.
+
+    Examples
+    --------
+    >>> list(QLearner().parameters)
+    ['tau', 'learning_rate']
+    >>> list(QLearner(learning_rate=0.3, free=("tau", "forgetting")).parameters)
+    ['tau', 'forgetting']
     """
 
-    tau: float = PARAMETERS["tau"].value
-    learning_rate: float = PARAMETERS["learning_rate"].value
-    bonus: float = 0
-    perseveration: float = 0
-    free: Sequence[str] = ("tau",)
-    ranges: Mapping[str, Sequence[float]] = field(default_factory=dict)
+    tau: float | None = _value("Random exploration (the softmax temperature).", "estimated")
+    learning_rate: float | None = _value("How far an outcome moves a value.", "estimated")
+    bonus: float | None = _value("Directed exploration: the pull of little-played arms.")
+    perseveration: float | None = _value("The pull of the arm played last.")
+    free: Sequence[str] = setting(
+        f"Parameters to estimate, among {', '.join(PARAMETERS)}. Tau and the learning rate are "
+        "estimated anyway, unless you give their values.",
+        ("tau",),
+    )
+    ranges: Ranges = field(
+        default_factory=dict,
+        metadata={
+            "help": "Other limits for the priors, such as tau=0.01:1. A third number is a step, 50 "
+            "of which are the most sd between people."
+        },
+    )
+    negative_learning_rate: float | None = _value(
+        "The learning rate when an outcome is worse than expected.", "the same rate"
+    )
+    forgetting: float | None = _value("How fast unplayed arms return to their starting value.")
 
     def __post_init__(self) -> None:
-        for name, parameter in PARAMETERS.items():
-            low, high = np.clip(parameter.limits, -100, 100)
-            object.__setattr__(self, name, number(name, getattr(self, name), low, high))
+        for name, value in self.stated.items():
+            low, high = np.clip(PARAMETERS[name].limits, -100, 100)
+            object.__setattr__(self, name, number(name, value, low, high))
         given = [self.free] if isinstance(self.free, str) else self.free
         free = {parameter_name("free", name, PARAMETERS) for name in given}
         object.__setattr__(self, "free", tuple(name for name in PARAMETERS if name in free))
         for name, limits in self.ranges.items():
-            if name not in free:
+            if name not in self.estimated:
                 raise InputError(f"{name} is not free, so it has no prior in `ranges`.", "ranges")
             ends = numbers("ranges", limits, -1e6, 1e6)
             if ends.shape not in ((2,), (3,)) or ends[0] >= ends[1] or (ends[2:] < 1e-9).any():
@@ -145,9 +246,20 @@ class QLearner:
                 )
         check_agent(self)
 
+    @property
+    def stated(self) -> dict[str, float]:
+        """The values that were given."""
+        return {name: x for name in PARAMETERS if (x := getattr(self, name)) is not None}
+
+    @property
+    def estimated(self) -> tuple[str, ...]:
+        """The parameters that are free, or that every Q-learner needs and nobody gave."""
+        names = {*self.free, *(ARTICLE.keys() - self.stated)}
+        return tuple(name for name in PARAMETERS if name in names)
+
     @cached_property
     def parameters(self) -> dict[str, Parameter]:
-        return {name: self._parameter(name) for name in self.free}
+        return {name: self._parameter(name) for name in self.estimated}
 
     def _parameter(self, name: str) -> Parameter:
         default = PARAMETERS[name]
@@ -163,30 +275,43 @@ class QLearner:
         value = getattr(self, name)
         return replace(default, value=value, low=low, high=high, step=step, nodes=nodes)
 
-    def freeing(self, free: Sequence[str], **values: Any) -> "QLearner":
-        """Return this agent with other `free` parameters and `values`, keeping their ranges."""
-        ranges = {name: limits for name, limits in self.ranges.items() if name in free}
+    def fixing(self, **values: Any) -> "QLearner":
+        """Return this agent with `values`, which are then no longer estimated."""
+        free = [name for name in self.free if name not in values]
+        ranges = {name: limits for name, limits in self.ranges.items() if name not in values}
         return replace(self, free=free, ranges=ranges, **values)
+
+    def _has(self, name: str) -> bool:
+        return name in self.free or bool(getattr(self, name))
 
     def begin(self, values: Array) -> State:
         state = {"values": values}
-        if self.bonus or "bonus" in self.free:
+        if self._has("forgetting"):
+            state["start"] = values
+        if self._has("bonus"):
             state["played"] = np.zeros_like(values)
-        if self.perseveration or "perseveration" in self.free:
+        if self._has("perseveration"):
             state["last"] = np.zeros_like(values)
         return state
 
     def prefer(self, state: State, p: Values) -> Array:
-        preference = state["values"] * (1 / p.get("tau", self.tau))
+        x = {**self.stated, **p}
+        preference = state["values"] * (1 / x["tau"])
         if "played" in state:
-            preference = preference + p.get("bonus", self.bonus) / np.sqrt(1 + state["played"])
+            preference = preference + x["bonus"] / np.sqrt(1 + state["played"])
         if "last" in state:
-            preference = preference + p.get("perseveration", self.perseveration) * state["last"]
+            preference = preference + x["perseveration"] * state["last"]
         return preference
 
     def learn(self, state: State, chosen: Array, outcome: Array, p: Values) -> State:
-        rate = p.get("learning_rate", self.learning_rate)
-        after = {"values": state["values"] + (outcome - state["values"]) * chosen * rate}
+        x, values = {**self.stated, **p}, state["values"]
+        error = (outcome - values) * chosen
+        change = error * x["learning_rate"]
+        if "negative_learning_rate" in x:
+            change = np.where(error < 0, error * x["negative_learning_rate"], change)
+        if "start" in state:
+            change = change + (state["start"] - values) * (1 - chosen) * x["forgetting"]
+        after = state | {"values": values + change}
         if "played" in state:
             after["played"] = state["played"] + chosen
         if "last" in state:
@@ -194,9 +319,16 @@ class QLearner:
         return after
 
     def __str__(self) -> str:
-        known = [name for name in PARAMETERS if name not in self.free and getattr(self, name)]
-        values = ", ".join(f"{name} {getattr(self, name):g}" for name in known)
-        return f"Q-learning ({values})" if known else "Q-learning"
+        known = [f"{name} {x:g}" for name, x in self.stated.items() if name not in self.free]
+        return f"Q-learning ({', '.join(known)})" if known else "Q-learning"
+
+
+def as_in_article(agent: Agent) -> Agent:
+    """Return `agent` with the article's values for what a Q-learner neither states nor frees."""
+    if not isinstance(agent, QLearner):
+        return agent
+    unsaid = set(agent.estimated) - {*agent.free, *agent.ranges}
+    return agent.fixing(**{name: ARTICLE[name] for name in unsaid})
 
 
 def parameter_name(argument: str, name: object, known: Mapping[str, Parameter]) -> str:
@@ -219,11 +351,16 @@ def check_agent(agent: Agent, argument: str = "agent") -> Agent:
     parameters = agent.parameters.values()
     if not 0 < len(parameters) <= MAX_FREE or not all(isinstance(p, Parameter) for p in parameters):
         raise InputError(
-            f"An agent needs from 1 to {MAX_FREE} free parameters, each a Parameter.", argument
+            f"An agent needs from 1 to {MAX_FREE} free parameters, each a Parameter. A Q-learner's "
+            "tau and learning rate count among them unless their values are given.",
+            argument,
         )
     return agent
 
 
 def usual_values(agent: Agent) -> dict[str, float]:
-    """Return the value of each free parameter."""
-    return {name: parameter.value for name, parameter in agent.parameters.items()}
+    """Return each free parameter's stated value, or else the article's."""
+    values = {k: p.value for k, p in agent.parameters.items() if p.value is not None}
+    rate = values.get("learning_rate", getattr(agent, "learning_rate", None))
+    article = ARTICLE | {"negative_learning_rate": rate or ARTICLE["learning_rate"]}
+    return {name: values.get(name, article.get(name, 0)) for name in agent.parameters}

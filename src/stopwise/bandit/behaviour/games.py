@@ -1,6 +1,6 @@
 """Trial-by-trial records of games, and simulated people who play them."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -41,7 +41,7 @@ class Events:
 
     @classmethod
     def of(cls, task: Task) -> "Events":
-        return cls.listing(task.arms, [0, OUTCOMES[task.outcome]], task.start)
+        return cls.listing(task.arms, OUTCOMES[task.outcome], task.start)
 
     @property
     def nothing(self) -> int:
@@ -72,23 +72,39 @@ def play(
     count = len(next(iter(people.values())))
     record = np.empty((task.longest, count, games), np.uint8)
     deals = task.deals.astype(np.float32)[np.arange(games) % len(task.deals)]
+    horizon = np.repeat(task.horizons, games // len(task.horizons))
     step = max(1, IN_CACHE // games)
     for begin in range(0, count, step):
         p = {name: x[begin : begin + step, None].astype(np.float32) for name, x in people.items()}
-        _play(task, agent, p, deals.T.copy()[:, None], record[:, begin : begin + step], rng)
+        part = record[:, begin : begin + step]
+        _play(task, agent, p, _chances(task, deals, horizon, part.shape[1], rng), part, rng)
 
     events = Events.of(task)
-    horizon = np.repeat(task.horizons, games // len(task.horizons))
     for short in task.horizons[:-1]:
         record[len(task.forced) + short :, :, horizon == short] = events.nothing
     return Games(events, record.reshape(task.longest, -1), np.arange(count + 1) * games)
+
+
+def _chances(
+    task: Task, deals: Array, horizon: Array, people: int, rng: np.random.Generator
+) -> Iterator[Array]:
+    """Yield each trial's outcome probabilities, shaped (arms, people or 1, games)."""
+    chances = deals.T.copy()[:, None]
+    for made in range(1 - len(task.forced), max(task.horizons) + 1):  # free choices made by then
+        yield chances
+        if task.reversals and made > 0:
+            stage, before = ((k * (task.reversals + 1)) // horizon for k in (made, made - 1))
+            chances = np.where(stage > before, np.roll(chances, 1, axis=0), chances)
+        if task.drift:
+            steps = task.drift * rng.standard_normal((task.arms, people, len(deals)), np.float32)
+            chances = 1 - abs(1 - (chances + steps) % 2)
 
 
 def _play(
     task: Task,
     agent: Agent,
     p: Mapping[str, Array],
-    chances: Array,
+    chances: Iterator[Array],
     record: Array,
     rng: np.random.Generator,
 ) -> None:
@@ -96,13 +112,14 @@ def _play(
     shape = record.shape[1:]
     arms = np.arange(task.arms, dtype=np.uint8)[:, None, None]
     state = agent.begin(np.full((task.arms, *shape), task.start, np.float32))
-    for trial in range(task.longest):
+    payoffs = np.array(OUTCOMES[task.outcome], np.float32)
+    for trial, chance in enumerate(chances):
         free = trial >= len(task.forced)
         arm = _choose(agent.prefer(state, p), shape, rng) if free else np.uint8(task.forced[trial])
         chosen = (arms == arm).astype(np.float32)
-        hit = uniform(shape, rng) < (chosen * chances).sum(axis=0)
+        hit = uniform(shape, rng) < (chosen * chance).sum(axis=0)
         record[trial] = 2 * (arm + free * task.arms) + hit.view(np.uint8)
-        state = agent.learn(state, chosen, hit * np.float32(OUTCOMES[task.outcome]), p)
+        state = agent.learn(state, chosen, payoffs[0] + hit * (payoffs[1] - payoffs[0]), p)
 
 
 def _choose(preference: Array, shape: tuple[int, ...], rng: np.random.Generator) -> Array:
@@ -145,8 +162,25 @@ def simulate(
 ) -> dict[str, Array]:
     """Return the trials of simulated people, as columns that `fit` or a data frame takes.
 
-    Give each person's parameter values by name.
+    Parameters
+    ----------
+    games
+        Games for each person; about 150 by default.
+    task, agent
+        By default, those of Schreiber et al. (2026).
+    seed
+        Makes the result repeatable.
+    **people
+        For each free parameter, one value or one for each person. The others take the agent's
+        value, or else the article's: a tau of 0.2 and a learning rate of 0.1.
 
+    Returns
+    -------
+    dict of arrays
+        An entry for each trial.
+
+    Examples
+    --------
     >>> trials = simulate(games=6, tau=[0.1, 0.5], seed=1)
     >>> list(trials), len(trials["choice"])
     (['subject', 'game', 'trial', 'forced', 'choice', 'outcome'], 120)

@@ -2,16 +2,18 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Annotated, Any, Literal
 
 import numpy as np
 
 from stopwise.arrays import Array
 from stopwise.errors import InputError, choice, number, numbers, whole
+from stopwise.settings.syntax import Items, OrNone, Whole
 
-OUTCOMES = {"loss": -1.0, "reward": 1.0}
+OUTCOMES = {"loss": (0, -1), "reward": (0, 1), "both": (-1, 1)}
+"""What an arm gives otherwise, and what it gives with its probability."""
 GAMES = 150
 MAX_ARMS = 10
 MAX_CONDITIONS = 1_000
@@ -23,21 +25,53 @@ MAX_TRIALS = 20_000
 class Task:
     """A series of games, each with its own arms. The defaults are Schreiber et al.'s.
 
-    An arm gives its `outcome` (a loss of 1 or a reward of 1) with a fixed probability, and
-    otherwise 0. A game opens with the `forced` arms, counted from 0, and then has as many free
-    choices as its horizon. Every way to deal `probabilities` to the arms is played equally often
-    at each of the `horizons`. Each arm's value is `start` when a game begins.
+    Parameters
+    ----------
+    probabilities, arms
+        Every way to deal the probabilities to the arms is played equally often.
+    outcome
+        With its probability an arm gives a "loss" (−1) or a "reward" (+1), and otherwise 0. With
+        "both" it gives +1, and otherwise −1.
+    forced
+        The arms, counted from 0, that open each game.
+    horizons
+        The numbers of free choices in a game, each played equally often.
+    start
+        Each arm's value when a game begins.
+    reversals
+        How often, evenly spaced among a game's free choices, each arm passes its probability on
+        to the next.
+    drift
+        The sd of each probability's random walk, per trial. It is reflected at 0 and 1.
 
+    Examples
+    --------
     >>> Task().conditions, Task(probabilities=(0.8, 0.2, 0.2), arms=3).conditions
     (6, 3)
     """
 
-    probabilities: Sequence[float] = (0.1, 0.3, 0.9)
-    arms: int = 2
-    outcome: str = "loss"
-    forced: Sequence[int] = (0, 1, 1, 1)
-    horizons: Sequence[int] = (6,)
-    start: float = 0
+    probabilities: Sequence[float] = field(
+        default=(0.1, 0.3, 0.9),
+        metadata={"help": "The arms' outcome probabilities, dealt to them in every distinct way."},
+    )
+    arms: int = field(default=2, metadata={"help": "The number of arms."})
+    outcome: Literal["loss", "reward", "both"] = field(
+        default="loss",
+        metadata={"help": "What an arm gives: -1 or 0, +1 or 0, or with both +1 or -1."},
+    )
+    forced: Annotated[Sequence[int], OrNone(Items(Whole()))] = field(
+        default=(0, 1, 1, 1),
+        metadata={"help": "The arms, counted from 0, that open each game; or none."},
+    )
+    horizons: Sequence[int] = field(default=(6,), metadata={"help": "Free choices in a game."})
+    start: float = field(default=0, metadata={"help": "Each arm's value when a game begins."})
+    reversals: int = field(
+        default=0,
+        metadata={"help": "How many times in a game, evenly spaced, the arms swap probabilities."},
+    )
+    drift: float = field(
+        default=0, metadata={"help": "The sd of each probability's random step on each trial."}
+    )
 
     def __post_init__(self) -> None:
         arms = whole("arms", self.arms, 2, MAX_ARMS)
@@ -48,7 +82,7 @@ class Task:
                 f"{probabilities.size}. Repeat a value if arms share it.",
                 "probabilities",
             )
-        forced = np.ravel(numbers("forced", self.forced))
+        forced = np.ravel(numbers("forced", () if self.forced is None else self.forced))
         if (unknown := forced[~np.isin(forced, range(arms))]).size:
             raise InputError(
                 f"`forced` names the unknown arm {unknown[0]:g}: the arms are 0 to {arms - 1}.",
@@ -61,10 +95,18 @@ class Task:
             "forced": tuple(forced.astype(int).tolist()),
             "horizons": tuple(sizes("horizons", self.horizons, 1, MAX_TRIALS).tolist()),
             "start": number("start", self.start, -10, 10),
+            "reversals": whole("reversals", self.reversals),
+            "drift": number("drift", self.drift, 0, 1),
         }
         for name, value in checked.items():
             object.__setattr__(self, name, value)
         self.check_games(self.conditions)
+        if self.reversals >= self.horizons[0]:
+            raise InputError(
+                f"`reversals` counts the swaps in a game, and {self.horizons[0]} free choices have "
+                f"room for {self.horizons[0] - 1}. Lower it, or raise `horizons`.",
+                "reversals",
+            )
 
     @cached_property
     def deals(self) -> Array:
@@ -90,6 +132,10 @@ class Task:
     def longest(self) -> int:
         """The number of trials in the longest game."""
         return len(self.forced) + max(self.horizons)
+
+    def trials(self, games: int) -> int:
+        """Return the number of trials in `games` games."""
+        return self.choices(games) + games * len(self.forced)
 
     def choices(self, games: int) -> int:
         """Return the number of free choices in `games` games."""

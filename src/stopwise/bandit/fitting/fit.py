@@ -1,40 +1,40 @@
 """Fitting agents to real choices: people, groups, and the evidence that the groups differ."""
 
 import math
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from functools import cached_property
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, fields, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from stopwise import errors
+from stopwise import errors, progress
 from stopwise.arrays import Array
 from stopwise.bandit.behaviour.agents import (
+    ARTICLE,
     PARAMETERS,
     Agent,
     QLearner,
+    as_in_article,
     check_agent,
     parameter_name,
 )
-from stopwise.bandit.fitting.checks import Check, check
-from stopwise.bandit.fitting.trials import Trials, read_trials
+from stopwise.bandit.fitting.checks import Check, follow
+from stopwise.bandit.fitting.reading import read_trials
+from stopwise.bandit.fitting.spec import TrialSpec
+from stopwise.bandit.fitting.trials import Trials
+from stopwise.bandit.inference import estimates
 from stopwise.bandit.inference.analyses import ANALYSES
-from stopwise.bandit.inference.groups import Groups, analyse_groups
-from stopwise.bandit.inference.hierarchy import normalised
-from stopwise.bandit.inference.likelihoods import Likelihood
-from stopwise.bandit.inference.space import Space
+from stopwise.bandit.inference.estimates import Association, Groups, Marginals
+from stopwise.bandit.inference.likelihoods import LogLikelihood
+from stopwise.bandit.inference.populations import Population, TwoSessions, WithCovariate
+from stopwise.bandit.inference.space import Likelihoods, Space
 from stopwise.bandit.inference.summaries import Estimate
 from stopwise.errors import InputError
 from stopwise.presentable import Presentable
 
-CANDIDATES = (
-    ("tau",),
-    ("tau", "learning_rate"),
-    ("tau", "learning_rate", "bonus"),
-    ("tau", "learning_rate", "perseveration"),
-)
-"""The free parameters of the agents that are compared by default."""
+EXTRAS = ((), ("bonus",), ("perseveration",))
+"""What the agents that are compared by default estimate, beside tau and the learning rate."""
 MAX_AGENTS = 20
 PILE = 0.15
 """The share of people at one edge of a prior above which estimates pile up."""
@@ -43,35 +43,25 @@ COARSER = 0.8
 
 
 @dataclass(frozen=True)
-class Model:
-    """One agent fitted to everyone, with each person's parameters uniform on their priors."""
+class FittedAgent:
+    """One agent fitted to everyone. Each dict is by parameter."""
 
     agent: Agent
-    log_evidence: Array
-    """Each person's log marginal likelihood."""
+    log_marginal: float
+    """The log marginal likelihood of all choices, by which agents are ranked."""
     error: float
-    """The numerical error of their sum."""
-    log_likelihood: dict[str, Array] = field(repr=False)
-    """Of each parameter, with the others integrated out, shaped (people, grid)."""
+    """Its numerical error."""
+    log_evidence: Array = field(repr=False)
+    """Each person's own log marginal likelihood, with their parameters uniform on the ranges."""
+    people: dict[str, Estimate] = field(repr=False)
+    """Shrunk towards their group, unless the analysis is pooled."""
     groups: dict[str, Groups] = field(repr=False)
     log_bf_error: dict[str, float] = field(repr=False)
-
-    @cached_property
-    def people(self) -> dict[str, Estimate]:
-        """Each person's posterior, from their own choices alone."""
-        parameters = self.agent.parameters
-        return {
-            k: Estimate.from_likelihood(x, parameters[k]) for k, x in self.log_likelihood.items()
-        }
-
-    @cached_property
-    def at_edge(self) -> dict[str, tuple[int, int]]:
-        """How many people's likelihood peaks at the low and at the high end of each prior."""
-        peaks = {k: (x.argmax(axis=1), x.shape[1] - 1) for k, x in self.log_likelihood.items()}
-        return {k: (int((x == 0).sum()), int((x == end).sum())) for k, (x, end) in peaks.items()}
+    at_edge: dict[str, tuple[int, int]] = field(repr=False)
+    """How many people's own likelihood peaks at the low and at the high end of the range."""
 
     def piles(self, name: str) -> dict[float, int]:
-        """Return the ends of a parameter's prior at which estimates pile up, and how many do."""
+        """Return the ends of a parameter's range at which people pile up, and how many do."""
         parameter, people = self.agent.parameters[name], self.log_evidence.size
         ends = zip((parameter.low, parameter.high), self.at_edge[name], strict=True)
         return {end: x for end, x in ends if x > PILE * people and x >= min(2, people)}
@@ -79,23 +69,37 @@ class Model:
 
 @dataclass(frozen=True, eq=False)
 class Fit(Presentable):
-    """Agents fitted to `trials`. Estimates and `log_bf` are those of the `best` agent."""
+    """Agents fitted to `trials`. All but `models` concerns the `best` agent.
+
+    Examples
+    --------
+    >>> from stopwise.bandit import simulate
+    >>> result = fit(simulate(6, tau=[0.1, 0.2], seed=1), agents=QLearner())
+    >>> list(result.regressors)[-4:]
+    ['value', 'prediction_error', 'value_0', 'value_1']
+    """
 
     view = "bandit.views.fit"
 
     trials: Trials
-    models: Sequence[Model] = field(repr=False)
+    models: Sequence[FittedAgent] = field(repr=False)
     """From the highest marginal likelihood down."""
     compare: str
     analysis: str
+    associations: Mapping[str, Association] = field(repr=False)
+    """Of each parameter with the covariate; empty without one."""
+    check: Check = field(repr=False)
+    """Observed behaviour beside the agent's, at each person's posterior medians."""
+    regressors: Mapping[str, Array] = field(repr=False)
+    """Columns with each trial's values and prediction error, at those medians."""
 
     @property
-    def best(self) -> Model:
+    def best(self) -> FittedAgent:
         return self.models[0]
 
     @property
     def log_bf(self) -> float | None:
-        """log BF10 for a group difference in the parameter `compare`; None with one group."""
+        """log BF10 for a difference in the parameter `compare`; None if nothing is compared."""
         return self.best.groups[self.compare].log_bf
 
     @property
@@ -111,100 +115,187 @@ class Fit(Presentable):
     @property
     def log_lead(self) -> float | None:
         """The log Bayes factor of the best agent over the next; None with one agent."""
-        totals = [float(model.log_evidence.sum()) for model in self.models]
-        return totals[0] - totals[1] if totals[1:] else None
+        return self.best.log_marginal - self.models[1].log_marginal if self.models[1:] else None
 
-    @cached_property
+    @property
     def best_for(self) -> Array:
-        """How many people each model explains best, with guessing last."""
+        """How many people each agent explains best, with guessing last."""
         each = [*(model.log_evidence for model in self.models), self.log_evidence_of_guessing]
         return np.bincount(np.argmax(each, axis=0), minlength=len(each))
 
-    @cached_property
-    def check(self) -> Check:
-        """Observed behaviour beside the best agent's, at each person's posterior medians."""
-        medians = {name: estimate.median for name, estimate in self.best.people.items()}
-        return check(self.best.agent, self.trials.games, medians)
-
 
 def fit(
-    data: Any,
+    data: object,
     *,
-    subject: str = "subject",
-    choice: str = "choice",
-    outcome: str = "outcome",
-    trial: str | None = None,
-    game: str | None = None,
-    forced: str | None = None,
-    group: str | None = None,
-    groups: Sequence[str] | None = None,
-    arms: Sequence[str] | None = None,
-    losses: bool = False,
     start: float = 0,
     agents: Agent | Sequence[Agent] | None = None,
     compare: str = "tau",
     analysis: str = "hierarchical",
-    **reading: Any,
+    **columns: Any,
 ) -> Fit:
-    """Fit each of `agents` to a file or table with a row for each trial, and compare the groups.
+    """Fit agents to real choices, and compare groups or sessions on a parameter.
 
-    The arguments up to `group` name columns. The last four of them are optional: a column of the
-    same name is used if there is one, unless the argument is "none". Values are reset to `start`
-    with each game. A trial without a choice is counted as missed, and skipped. `groups` orders
-    the groups, and `arms` lists the valid choices. With `losses`, a higher outcome is worse. Other
-    keywords go to `read_table`.
+    Parameters
+    ----------
+    data
+        A file, a folder, several files, a data frame or a mapping, with a row for each trial.
+    start
+        Each arm's value when a game begins.
+    agents
+        One agent or several. By default, Q-learning with and without a bonus or perseveration.
+    compare
+        The parameter in which the groups may differ.
+    analysis
+        "hierarchical", or the "pooled" analysis of Schreiber et al. (2026).
+    subject, choice, outcome : str
+        Columns, by default of these names. `outcome` may be a sum or difference, as "gain+loss".
+        A trial without a choice is counted as missed, and skipped.
+    trial, game, forced, group : str
+        Optional columns. One of the same name is used if there is one, unless this is "none".
+    groups, arms : sequence of str
+        The order of the groups, and every valid choice.
+    within : mapping or str
+        A column and its two sessions of the same people, as ``{"drug": ["placebo", "drug"]}``.
+    covariate : str
+        A column with one number for each person, to correlate with the parameters.
+    losses : bool
+        Whether a higher outcome is worse.
+    **columns
+        Also `where`, `order`, `missing`, `sheet` and the other options for reading data.
 
+    Returns
+    -------
+    Fit
+
+    Examples
+    --------
     >>> from stopwise.bandit import simulate
-    >>> result = fit(simulate(tau=[0.1, 0.2], seed=1), agents=QLearner())
+    >>> result = fit(simulate(tau=[0.1, 0.2], seed=1), agents=QLearner(learning_rate=0.1))
     >>> result.best.people["tau"].median.round(1).tolist()
     [0.1, 0.2]
     """
-    agents = candidates(compare) if agents is None else agents
-    agents = agents if isinstance(agents, Sequence) else [agents]
-    if not 0 < len(agents) <= MAX_AGENTS:
-        raise InputError(f"Give from 1 to {MAX_AGENTS} `agents`.", "agents")
+    for name in columns:
+        errors.choice("option", name, [one.name for one in fields(TrialSpec)])
+    agents = check_agents(candidates(compare) if agents is None else agents)
     for agent in agents:
-        compare = parameter_name("compare", compare, check_agent(agent, "agents").parameters)
+        compare = parameter_name("compare", compare, agent.parameters)
     errors.choice("analysis", analysis, ANALYSES)
-    columns = {"subject": subject, "choice": choice, "outcome": outcome, "trial": trial}
-    columns |= {"game": game, "forced": forced, "group": group}
-    start = errors.number("start", start, -1e9, 1e9)
-    trials = read_trials(
-        data, columns, arms=arms, groups=groups, losses=losses, start=start, **reading
-    )
-    models = [
-        _model(agent, trials, analysis, f"agent {count} of {len(agents)}")
-        for count, agent in enumerate(agents, 1)
-    ]
-    return Fit(trials, sorted(models, key=lambda m: -m.log_evidence.sum()), compare, analysis)
+    trials = read_trials(data, TrialSpec(**columns), errors.number("start", start, -1e9, 1e9))
+    return fit_trials(trials, agents, compare, analysis)
+
+
+def check_agents(agents: Agent | Sequence[Agent]) -> list[Agent]:
+    """Return one agent or several as a list."""
+    listed = agents if isinstance(agents, Sequence) else [agents]
+    if not 0 < len(listed) <= MAX_AGENTS:
+        raise InputError(f"Give from 1 to {MAX_AGENTS} `agents`.", "agents")
+    return [check_agent(agent, "agents") for agent in listed]
 
 
 def candidates(
-    compare: str, frees: Sequence[Sequence[str]] = CANDIDATES, **settings: Any
+    compare: str | None,
+    frees: Sequence[Sequence[str]] = (),
+    ranges: Mapping[str, Sequence[float]] | None = None,
+    **values: Any,
 ) -> list[QLearner]:
     """Return a Q-learner for each distinct set of free parameters, with `compare` among them."""
-    compare = parameter_name("compare", compare, PARAMETERS)
-    distinct = dict.fromkeys(QLearner(free=(*free, compare)).free for free in frees)
-    widest = QLearner(free=[name for free in distinct for name in free], **settings)
-    return [widest.freeing(free) for free in distinct]
+    always = [parameter_name("compare", compare, PARAMETERS)] if compare else []
+    frees = frees or [(*(ARTICLE.keys() - values.keys()), *extra) for extra in EXTRAS]
+    plain = [QLearner(free=(*free, *always), **values) for free in frees]
+    found, ranges = {agent.estimated: agent for agent in plain}, ranges or {}
+    for name in ranges.keys() - set().union(*found):
+        raise InputError(f"{name} is not free, so it has no prior in `ranges`.", "ranges")
+    for name in values:
+        if all(name in estimated for estimated in found):
+            raise InputError(f"`{name}` would have no effect: here {name} is not fixed.", name)
+    return [
+        replace(agent, ranges={name: x for name, x in ranges.items() if name in estimated})
+        for estimated, agent in found.items()
+    ]
 
 
-def _model(agent: Agent, trials: Trials, analysis: str, label: str) -> Model:
-    fits = []
-    for fineness, doing in ((1, f"Fitting {label}"), (COARSER, f"Checking {label}")):
-        space = Space(agent.parameters, trials.choices.max(), fineness)
-        profiles = Likelihood(agent, space).of_games(trials.games, agent.parameters, doing)
-        groups = {
-            k: analyse_groups(agent.parameters[k], x, trials.group, analysis)
-            for k, x in profiles.items()
-        }
-        fits.append((_log_evidence(profiles), profiles, groups))
-    (evidence, profiles, groups), (rough_evidence, _, rough) = fits
-    log_bf_error = {k: abs((x.log_bf or 0) - (rough[k].log_bf or 0)) for k, x in groups.items()}
-    error = abs(float((evidence - rough_evidence).sum()))
-    return Model(agent, evidence, error, profiles, groups, log_bf_error)
+def fit_trials(trials: Trials, agents: Sequence[Agent], compare: str, analysis: str) -> Fit:
+    """Like `fit`, for trials that are read already."""
+    if analysis == "pooled" and (trials.paired or trials.covariate is not None):
+        raise InputError("Sessions and covariates need `analysis=hierarchical`.", "analysis")
+    z = None if trials.covariate is None else _standardised(trials.covariate, trials)
+    models = [
+        _fit_agent(agent, trials, compare, analysis, f"agent {count} of {len(agents)}")
+        for count, agent in enumerate(agents, 1)
+    ]
+    best, *others = sorted(models, key=lambda model: -model.log_marginal)
+    associations = {}
+    if z is not None:
+        space, log_likelihood = _log_likelihood(best.agent, trials)
+        for done, name in enumerate(best.agent.parameters):
+            progress.report("Relating the covariate", done, len(space.axes))
+            populate = partial(WithCovariate, name=name, groups=trials.members, z=z)
+            associations[name] = Marginals.of(space, log_likelihood, populate).association()
+    medians = {name: estimate.median for name, estimate in best.people.items()}
+    behaviour = follow(best.agent, trials, medians)
+    return Fit(trials, [best, *others], compare, analysis, associations, *behaviour)
 
 
-def _log_evidence(profiles: Mapping[str, Array]) -> Array:
-    first = next(iter(profiles.values()))
-    return normalised(first)[1] - math.log(first.shape[1])
+def log_bf(agent: Agent, trials: Trials, compare: str, analysis: str) -> float:
+    """Return the `log_bf` that `fit_trials` would give for two groups, and nothing else."""
+    if analysis == "pooled":
+        found = _fit_agent(agent, trials, compare, analysis).groups[compare].log_bf
+    else:
+        found = Marginals.of(*_log_likelihood(agent, trials), _population(trials, compare)).log_bf
+    assert found is not None
+    return found
+
+
+def _standardised(covariate: Array, trials: Trials) -> Array:
+    """Return the covariate in sds from the mean of each person's group."""
+    means = np.array([covariate[members].mean() for members in trials.members])
+    centred = covariate - means[trials.group]
+    if centred.std() <= 1e-12 * abs(covariate).max():
+        raise InputError(
+            "The `covariate` does not vary between the people of a group.", "covariate"
+        )
+    return centred / centred.std()
+
+
+def _log_likelihood(
+    agent: Agent, trials: Trials, fineness: float = 1, label: str = ""
+) -> tuple[Space, Array]:
+    space = Space.of(agent.parameters, trials.choices.max(), len(trials.subjects), fineness)
+    found = LogLikelihood(agent, space).of_games(trials.games, label)
+    return space.focused(found), found
+
+
+def _population(trials: Trials, name: str) -> Callable[[Likelihoods], Population]:
+    if trials.paired:
+        return partial(TwoSessions, name=name)
+    return partial(Population, name=name, groups=trials.members)
+
+
+def _fit_agent(
+    agent: Agent, trials: Trials, compare: str, analysis: str, label: str = "the agent"
+) -> FittedAgent:
+    agent = as_in_article(agent) if analysis == "pooled" else agent
+    fine = space, log_likelihood = _log_likelihood(agent, trials, 1, f"Replaying {label}")
+    coarse = _log_likelihood(agent, trials, COARSER, f"Checking {label}")
+    evidence = space.log_evidence(log_likelihood)
+    totals = [float(evidence.sum()), float(coarse[0].log_evidence(coarse[1]).sum())]
+    people, groups, log_bf_error, at_edge = {}, {}, {}, {}
+    for done, (name, parameter) in enumerate(agent.parameters.items()):
+        progress.report(f"Fitting {label}", done, len(agent.parameters))
+        on_grid = space.profiles(log_likelihood, name, parameter.grid)
+        peaks = np.bincount(on_grid.argmax(axis=1), minlength=parameter.grid.size)
+        at_edge[name] = int(peaks[0]), int(peaks[-1])
+        if analysis == "pooled":
+            axis, rough_grid = space.axes[name], coarse[0].profiles(coarse[1], name, parameter.grid)
+            groups[name] = estimates.pooled(axis, on_grid, trials.members)
+            people[name] = estimates.unshrunk(space, log_likelihood, name)
+            rough_bf = estimates.pooled(axis, rough_grid, trials.members).log_bf
+        else:
+            found = Marginals.of(*fine, _population(trials, name))
+            rough = Marginals.of(*coarse, _population(trials, name), found, COARSER)
+            groups[name], people[name], rough_bf = found.groups(), found.people(), rough.log_bf
+            if name == compare:
+                totals = [x.h1.log_marginal.item() for x in (found, rough)]
+        log_bf_error[name] = abs((groups[name].log_bf or 0) - (rough_bf or 0))
+    error = abs(totals[0] - totals[1])
+    return FittedAgent(agent, totals[0], error, evidence, people, groups, log_bf_error, at_edge)

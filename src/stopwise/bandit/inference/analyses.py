@@ -1,8 +1,7 @@
-"""Bayes factors for a difference between two groups, from each person's likelihood on a grid.
+"""The evidence that two groups differ, at every look of many simulated studies.
 
-Group means have uniform priors on the grid: independent under H1, equal under H0. Both analyses
-take log likelihoods shaped (studies, groups, people, grid), and `sizes` shaped (groups, looks):
-how many of each group's people are in the sample at each look.
+Both analyses take log likelihoods shaped (studies, 2, people, nodes), and the n per group at each
+look. The groups' centres have uniform priors: independent under H1, equal under H0.
 """
 
 import math
@@ -13,12 +12,15 @@ import numpy as np
 
 from stopwise.arrays import Array
 from stopwise.bandit.behaviour.agents import Parameter
-from stopwise.bandit.inference.hierarchy import Hierarchy, members, normalised
+from stopwise.bandit.inference.hierarchy import Mesh, integrate
+from stopwise.bandit.inference.populations import Population
+from stopwise.bandit.inference.space import Space, normalised
+from stopwise.bandit.inference.summaries import differences
 
 FEWEST = 5
 """The smallest groups in which the default analysis keeps false positives under 1%."""
-IN_MEMORY = 6_000_000
-"""Looks times pairs of means."""
+GROWTH, MOST_LOOKS = 2.2, 32
+"""Looks share a mesh if their n differ by at most this factor, and they are at most so many."""
 
 
 @dataclass(frozen=True)
@@ -27,63 +29,81 @@ class Comparison:
 
     log_bf: Array
     difference: Array
-    """The posterior of group 2's mean minus group 1's, on `differences`."""
+    """The posterior of group 2's centre minus group 1's, on `differences`."""
 
 
-def differences(parameter: Parameter) -> Array:
-    """Return every difference between two points of the grid."""
-    return np.arange(1 - parameter.grid.size, parameter.grid.size) * parameter.step
-
-
-def pooled(parameter: Parameter, log_likelihood: Array, sizes: Array) -> Comparison:
-    """Everyone in a group has the same value (Schreiber et al., 2026).
+def pooled(space: Space, name: str, log_likelihood: Array, looks: Array) -> Comparison:
+    """Everyone in a group has the same value, on the grid (Schreiber et al., 2026).
 
     With L a group's joint likelihood, BF10 = ΣL₁ · ΣL₂ / (grid · ΣL₁L₂).
     """
     from scipy.fft import irfft, next_fast_len, rfft
 
-    points = parameter.grid.size
-    joint = members(sizes, log_likelihood.shape[2]) @ log_likelihood
+    grid = space.axes[name].parameter.grid
+    people = space.profiles(log_likelihood.reshape(-1, space.size), name, grid)
+    joint = _members(looks) @ people.reshape(*log_likelihood.shape[:3], -1)
     joint -= joint.max(axis=-1, keepdims=True)
     joint = joint.astype(np.float32)  # seven digits are plenty, once the peak is at 0
     each, log_each = normalised(joint)
-    log_bf = log_each.sum(axis=1) - normalised(joint.sum(axis=1))[1] - math.log(points)
-    length = next_fast_len(2 * points, real=True)
+    log_bf = log_each.sum(axis=1) - normalised(joint.sum(axis=1))[1] - math.log(grid.size)
+    length = next_fast_len(2 * grid.size, real=True)
     spectrum = rfft(each[:, 0, :, ::-1], length) * rfft(each[:, 1], length)
-    difference = irfft(spectrum, length)[..., : 2 * points - 1]
+    difference = irfft(spectrum, length)[..., : 2 * grid.size - 1]
     return Comparison(log_bf.astype(float), np.maximum(difference, 0))
 
 
-def hierarchical(parameter: Parameter, log_likelihood: Array, sizes: Array) -> Comparison:
-    """People vary around their group's mean μ, with an sd s that the groups share.
-
-    With G(μ, s) a group's joint likelihood, BF10 = Σₛ ΣG₁ · ΣG₂ / (grid · Σₛ ΣG₁G₂).
-    """
-    points = parameter.grid.size
-    log_bf = np.empty((len(log_likelihood), sizes.shape[1]))
-    difference = np.zeros((*log_bf.shape, 2 * points - 1), np.float32)
+def hierarchical(space: Space, name: str, log_likelihood: Array, looks: Array) -> Comparison:
+    """People vary around their group's centre, in every free parameter."""
+    parameter = space.axes[name].parameter
+    log_bf = np.empty((len(log_likelihood), looks.size))
+    difference = np.empty((*log_bf.shape, differences(parameter).size), np.float32)
+    groups = list(np.arange(2 * looks[-1]).reshape(2, -1))
     for study, people in enumerate(log_likelihood):
-        hierarchy = Hierarchy.of(parameter, people)
-        for looks in _runs(sizes.sum(axis=0), min(64, IN_MEMORY // points**2)):
-            apart, together = hierarchy.posteriors(sizes[:, looks])
-            log_bf[study, looks] = apart.log_sum - together.log_sum - math.log(points)
-            lowest, found = apart.difference()
-            begin = lowest + points - 1
-            difference[study, looks, begin : begin + found.shape[1]] = found
+        population = Population(space.likelihoods(people.reshape(-1, space.size)), name, groups)
+        mesh = Mesh.on_priors(population)
+        for run in _runs(looks):
+            counted = [_members(looks[run])] * 2
+            h1, mesh = integrate(population, counted, mesh)
+            h0, _ = integrate(population, counted, mesh.under_h0(population))
+            log_bf[study, run] = h1.log_marginal - h0.log_marginal
+            difference[study, run] = _on_grid(parameter, *h1.difference())
     return Comparison(log_bf, difference)
 
 
-ANALYSES: dict[str, Callable[[Parameter, Array, Array], Comparison]] = {
+ANALYSES: dict[str, Callable[[Space, str, Array, Array], Comparison]] = {
     "hierarchical": hierarchical,
     "pooled": pooled,
 }
 
 
-def _runs(totals: Array, most: int) -> list[slice]:
-    """Group the looks whose posteriors are alike enough to share a window."""
-    runs, end = [], len(totals)
-    while end:
-        begin = max(end - most, int(np.searchsorted(totals, totals[end - 1] / 2.7)))
+def _members(looks: Array) -> Array:
+    """Return 1 for the people who are in the sample at each look, and 0 for the others."""
+    return (np.arange(looks[-1]) < looks[:, None]).astype(float)
+
+
+def _runs(looks: Array) -> list[slice]:
+    runs, begin = [], 0
+    while begin < looks.size:
+        end = min(begin + MOST_LOOKS, int(np.searchsorted(looks, looks[begin] * GROWTH, "right")))
         runs.append(slice(begin, end))
-        end = begin
+        begin = end
     return runs
+
+
+def _on_grid(parameter: Parameter, values: Array, mass: Array) -> Array:
+    """Move each look's `mass` at the `values` of two crossed grids to `differences`.
+
+    Sharing each mass between the nearest two points of a lattice as wide as the coarser grid leaves
+    no ripple. The square root of that density is smooth enough to interpolate.
+    """
+    width = max(abs(values[0, 0] - values[0, 1]), abs(values[0, 0] - values[1, 0]))
+    width = max(width, parameter.step / 2)
+    below, past = np.divmod(values.ravel() / width, 1)
+    at = (below - below.min()).astype(int) + 1
+    size = at.max() + 3
+    points, grid = (below.min() - 1 + np.arange(size)) * width, differences(parameter)
+    found = np.empty((len(mass), grid.size))
+    for row, look in zip(found, mass.reshape(len(mass), -1), strict=True):
+        shared = np.bincount(at, look * (1 - past), size) + np.bincount(at + 1, look * past, size)
+        row[:] = np.interp(grid, points, np.sqrt(shared)) ** 2
+    return found / found.sum(axis=1, keepdims=True)

@@ -1,7 +1,6 @@
 """The article's likelihood, which keeps only each game's count of losses or rewards."""
 
 import itertools
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -23,11 +22,22 @@ KNOTS = 128
 def count_probabilities(
     task: Task | None = None, agent: Agent | None = None, **values: Any
 ) -> Array:
-    """Return P(count | kind of game), shaped (*values, kinds of game, counts).
+    """Return the exact distribution of a game's count of losses (or rewards) in its free trials.
 
-    The count is of losses (or rewards) in the free trials. The sum runs over every path through
-    a game. The kinds are `task.deals`, repeated for each horizon.
+    Parameters
+    ----------
+    task, agent
+        By default, those of Schreiber et al. (2026).
+    **values
+        Values of free parameters, which broadcast. The others are as in `simulate`.
 
+    Returns
+    -------
+    array
+        Shaped (*values, kinds of game, counts). The kinds are `task.deals`, for each horizon.
+
+    Examples
+    --------
     >>> count_probabilities(tau=0.01)[0, :2].round(6).tolist()
     [0.419774, 0.357779]
     """
@@ -44,6 +54,12 @@ def count_probabilities(
 
 def count_table(task: Task, agent: Agent, p: Values) -> Array:
     """Return P(count | kind of game), shaped (parameter values, kinds of game, counts)."""
+    if task.reversals or task.drift:
+        raise InputError(
+            "The count likelihood needs arms that keep their probabilities. Use "
+            "`likelihood=trials` with `reversals` or `drift`.",
+            "likelihood",
+        )
     size = np.broadcast(*p.values()).size
     paths = 2 ** len(task.forced) * (2 * task.arms) ** max(task.horizons)
     if paths > MAX_PATHS or paths * size > MAX_WORK:
@@ -97,7 +113,7 @@ class CountSampler:
     ) -> "CountSampler":
         parameter = agent.parameters[name]
         knots = np.linspace(parameter.warp(low), parameter.warp(high) + 1e-9, KNOTS)
-        p: Mapping[str, Array] = {k: np.array([x]) for k, x in usual_values(agent).items()}
+        p = {k: np.array([x]) for k, x in usual_values(agent).items()}
         return cls(knots, count_table(task, agent, {**p, name: parameter.unwarp(knots)}))
 
     def draw(self, warped: Array, each: int, rng: np.random.Generator) -> Array:

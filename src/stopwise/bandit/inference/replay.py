@@ -16,6 +16,8 @@ BLOCK = 150_000
 """Games times parameter values to replay at once."""
 IN_MEMORY = 4_000_000
 MIN_GAMES = 8
+SHORT = 50
+"""Longer games are summed in double precision."""
 
 
 def log_likelihood(
@@ -29,12 +31,13 @@ def log_likelihood(
     from scipy.sparse import csr_array
 
     record, kind = _distinct(games.record, games.events)
-    tally = csr_array((np.ones(kind.size), kind, games.first.astype(kind.dtype)))
-    total = np.zeros((games.people, _size(p)))
+    precision = np.result_type(*p.values())
+    tally = csr_array((np.ones(kind.size, precision), kind, games.first.astype(kind.dtype)))
+    total = np.zeros((games.people, _size(p)), precision)
     step = max(MIN_GAMES, IN_MEMORY // _size(p))
     for begin in range(0, record.shape[1], step):
         part = slice(begin, begin + step)
-        each = np.empty((record[:, part].shape[1], total.shape[1]))
+        each = np.empty((record[:, part].shape[1], total.shape[1]), precision)
         for block, found in replay(agent, games.events, record[:, part], p):
             each[block] = found
             tell((begin + block.start + len(found)) / record.shape[1])
@@ -60,7 +63,7 @@ def _replay(agent: Agent, events: Events, record: Array, p: Values) -> Array:
     precision = np.result_type(*p.values())
     outcomes = events.outcome.astype(precision)
     state = agent.begin(np.full((events.arms, 1), events.start, precision)[spread])
-    total = np.zeros((1, *shape))
+    total = np.zeros((1, *shape), precision if len(record) < SHORT else float)
     history = np.zeros(record.shape[1], int)
     branches = np.arange(record.shape[1]) == 0
     for count, trial in enumerate(record, 1):

@@ -1,128 +1,213 @@
-"""From a log likelihood at a few nodes to each parameter's likelihood on its grid.
+"""From a log likelihood at a few nodes to each person's likelihood over all parameter values.
 
-A smooth log likelihood is evaluated at Chebyshev nodes only, and interpolated. With several free
-parameters, the others are integrated out of each one's likelihood, over their uniform priors,
-by Gauss–Legendre quadrature with more points the more choices a person made.
+A smooth log likelihood is evaluated at Chebyshev nodes only, and interpolated to the points of a
+midpoint rule. Both lie on each parameter's warped scale. There are more points the more choices a
+person made, since a likelihood's width falls with their square root.
 """
 
 import math
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.polynomial import chebyshev, legendre
+from numpy.polynomial import chebyshev
+from numpy.typing import DTypeLike
 
 from stopwise.arrays import Array
 from stopwise.bandit.behaviour.agents import Parameter
 
-MAX_CELLS = 6_000_000
-"""The most quadrature points of one person."""
-BLOCK = 200_000
+POINTS = (128, 64, 40, 22)
+"""The fewest points on an axis, for one to four parameters."""
+NODES = (1, 1, 0.65, 0.5)
+"""The share of each parameter's nodes, likewise."""
+MAX_CELLS = 400_000
+"""The most points of one person."""
+IN_MEMORY = 100_000_000
+"""The most points of everyone together."""
+BLOCK = 500_000
+NARROWEST = 0.6
+"""The least sd, in spacings of the points, that the midpoint rule integrates to 0.2%."""
+
+
+def log_floor(x: Array) -> float:
+    """Return the log of the smallest factor whose square is still a normal float like `x`."""
+    return -40 if x.dtype == np.float32 else -340
+
+
+def normalised(log_weight: Array, axis: int = -1) -> tuple[Array, Array]:
+    """Return weights that sum to 1 along `axis`, and the log of their former sum."""
+    peak = log_weight.max(axis=axis, keepdims=True)
+    weight = log_weight - peak
+    np.exp(np.maximum(weight, log_floor(weight), out=weight), out=weight)
+    total = weight.sum(axis=axis, keepdims=True)
+    weight /= total
+    return weight, (peak + np.log(total)).squeeze(axis)
 
 
 @dataclass(frozen=True)
-class _Axis:
+class Axis:
+    """The midpoint rule of one parameter."""
+
+    parameter: Parameter
     nodes: Array
-    """Where the likelihood is evaluated."""
+    """Where the log likelihood is evaluated."""
+    points: Array
+    widths: Array
     to_points: Array
-    """Interpolates from the nodes to the quadrature points."""
-    weights: Array
-    """The prior probability of each point."""
-    to_grid: Array
-    """Interpolates from the points to the parameter's grid."""
+    """Interpolates from the nodes to the points."""
+
+    @classmethod
+    def of(cls, parameter: Parameter, nodes: int | None, size: int) -> "Axis":
+        unit = (np.arange(size) + 0.5) / size * 2 - 1
+        at = _from_unit(parameter, chebyshev.chebpts1(nodes) if nodes else unit)
+        return cls(parameter, at, at, at, at).placed(unit, np.ones(size))
+
+    def placed(self, unit: Array, spacing: Array) -> "Axis":
+        """Return the axis with its points at `unit`, on a scale from −1 to 1."""
+        parameter = self.parameter
+        points = _from_unit(parameter, unit)
+        widths = spacing * (_from_unit(parameter, unit + 1e-6) - _from_unit(parameter, unit - 1e-6))
+        widths *= (parameter.high - parameter.low) / widths.sum()
+        return replace(self, points=points, widths=widths, to_points=self.interpolation(points))
+
+    def interpolation(self, targets: Array) -> Array:
+        """Return the matrix that takes values at the nodes to values at `targets`."""
+        known, wanted = (_to_unit(self.parameter, x) for x in (self.nodes, targets))
+        if not self.parameter.nodes:
+            return np.array([np.interp(wanted, known, row) for row in np.eye(known.size)])
+        at_nodes, at_targets = (chebyshev.chebvander(x, known.size - 1) for x in (known, wanted))
+        return np.linalg.solve(at_nodes.T, at_targets.T)
+
+    def between_points(self, values: Array, targets: Array) -> Array:
+        """Interpolate smooth `values` at the points, on their last axis, to `targets`."""
+        from scipy.interpolate import CubicSpline
+
+        warp = self.parameter.warp
+        return CubicSpline(warp(self.points), values, axis=-1)(warp(targets))
+
+    def denser_at(self, mass: Array) -> "Axis":
+        """Return the axis with its points drawn towards where `mass` lies, smoothly."""
+        unit, fine = _to_unit(self.parameter, self.points), np.linspace(-1, 1, 1001)
+        centre = mass @ unit / mass.sum()
+        width = max(0.05, np.sqrt(mass @ (unit - centre) ** 2 / mass.sum()) / 2)
+        density = np.sqrt(np.exp(-(((fine[:, None] - unit) / width) ** 2) / 2) @ mass)
+        density += density.mean() / 4
+        below = np.append(0, (density[1:] + density[:-1]).cumsum())
+        at = np.interp((np.arange(unit.size) + 0.5) / unit.size, below / below[-1], fine)
+        return self.placed(at, 1 / np.interp(at, fine, density))
+
+    def normal(self, centre: Array, sd: Array, precision: DTypeLike = np.float32) -> Array:
+        """Return each point's probability, on a new last axis, under truncated normals."""
+        sd = np.maximum(sd, NARROWEST * np.interp(centre, self.points, self.widths))
+        z = self.points.astype(precision) - centre.astype(precision)[..., None]
+        z = z * (math.sqrt(0.5) / sd).astype(precision)[..., None]
+        return normalised(np.log(self.widths).astype(precision) - z * z)[0]
 
 
+@dataclass(frozen=True)
+class Likelihoods:
+    """Each person's likelihood at every combination of the points of `axes`."""
+
+    axes: Mapping[str, Axis]
+    relative: Array
+    """Shaped (people, *points), and 1 at each person's peak."""
+    log_peak: Array
+
+
+@dataclass(frozen=True)
 class Space:
-    """The free `parameters` of an agent, resolved finely enough for so many `choices`.
+    """The free parameters of an agent. Its methods take log likelihoods shaped (people, nodes)."""
 
-    A `fineness` under 1 takes fewer nodes and points, to measure the numerical error.
-    """
+    axes: Mapping[str, Axis]
 
-    def __init__(
-        self, parameters: Mapping[str, Parameter], choices: int, fineness: float = 1
-    ) -> None:
+    @classmethod
+    def of(
+        cls, parameters: Mapping[str, Parameter], choices: int, people: int, fineness: float = 1
+    ) -> "Space":
+        """Resolve so many `choices`. A `fineness` under 1 takes fewer nodes and points."""
         count = len(parameters)
-        points = min(max(160 / count, 2.5 * math.sqrt(choices)), MAX_CELLS ** (1 / count))
-        share = fineness * (1 if count < 3 else 0.7)  # of each parameter's nodes
-        axes = {}
-        for name, parameter in parameters.items():
-            known = parameter.nodes and round(share * parameter.nodes)
-            axes[name] = (
-                _alone(parameter, known)
-                if count == 1
-                else _among(parameter, known, round(fineness * points))
-            )
-        # NumPy broadcasts fastest with the longest axis last.
-        self._axes = dict(sorted(axes.items(), key=lambda item: item[1].nodes.size))
-        precision = float if count == 1 else np.float32  # far finer than the quadrature
-        nodes = np.meshgrid(
-            *(axis.nodes.astype(precision) for axis in self._axes.values()),
-            indexing="ij",
-            sparse=True,
-        )
-        self.nodes = dict(zip(self._axes, nodes, strict=True))
-        self.size = math.prod(axis.nodes.size for axis in axes.values())
-
-    def profiles(self, log_likelihood: Array, names: Iterable[str]) -> dict[str, Array]:
-        """Return each named parameter's log likelihood, shaped (people, grid).
-
-        `log_likelihood` is shaped (people, nodes).
-        """
-        if len(self._axes) == 1:
-            return {name: log_likelihood @ self._axes[name].to_grid for name in names}
-        names = list(names)
-        step = max(1, BLOCK // math.prod(axis.weights.size for axis in self._axes.values()))
-        blocks = [
-            self._marginals(log_likelihood[begin : begin + step], names)
-            for begin in range(0, len(log_likelihood), step)
-        ]
-        return {
-            name: np.concatenate(found) @ self._axes[name].to_grid
-            for name, found in zip(names, zip(*blocks, strict=True), strict=True)
+        most = min(MAX_CELLS, IN_MEMORY / people) ** (1 / count)
+        size = round(fineness * min(max(POINTS[count - 1], 2.5 * math.sqrt(choices)), most))
+        share = fineness * NODES[count - 1]
+        axes = {
+            name: Axis.of(p, p.nodes and max(4, round(share * p.nodes)), size)
+            for name, p in parameters.items()
         }
+        # NumPy broadcasts fastest with the longest axis last.
+        return cls(dict(sorted(axes.items(), key=lambda item: item[1].nodes.size)))
 
-    def _marginals(self, log_likelihood: Array, names: list[str]) -> list[Array]:
-        people, joint = len(log_likelihood), log_likelihood
-        for axis in self._axes.values():  # each turn takes the first axis and puts it last
-            joint = joint.reshape(people, axis.nodes.size, -1).transpose(0, 2, 1) @ axis.to_points
-        joint = joint.reshape(people, -1)
-        peak = joint.max(axis=1, keepdims=True)
-        joint -= peak
-        np.exp(np.maximum(joint, -600, out=joint), out=joint)
-        marginals = []
-        for name in names:
-            weights = [axis.weights for axis in self._axes.values()]
-            own = list(self._axes).index(name)
-            before, after = _outer(weights[:own]), _outer(weights[own + 1 :])
-            summed = before @ joint.reshape(people, before.size, -1)
-            marginals.append(np.log(summed.reshape(people, -1, after.size) @ after) + peak)
-        return marginals
+    @property
+    def precision(self) -> type[np.floating]:
+        """Single precision is far finer than the quadrature of several parameters."""
+        return np.float64 if len(self.axes) == 1 else np.float32
 
+    @property
+    def nodes(self) -> dict[str, Array]:
+        """Each parameter's nodes, shaped to broadcast against the others'."""
+        each = (axis.nodes.astype(self.precision) for axis in self.axes.values())
+        return dict(zip(self.axes, np.meshgrid(*each, indexing="ij", sparse=True), strict=True))
 
-def _alone(parameter: Parameter, count: int | None) -> _Axis:
-    """The only free parameter goes straight from its nodes to its grid."""
-    nodes, to_grid = _interpolation(parameter, count, parameter.grid)
-    return _Axis(nodes, np.eye(nodes.size), np.full(nodes.size, 1 / nodes.size), to_grid)
+    @property
+    def size(self) -> int:
+        return math.prod(axis.nodes.size for axis in self.axes.values())
 
+    def likelihoods(self, log_likelihood: Array, precision: DTypeLike = np.float32) -> Likelihoods:
+        shape = [axis.points.size for axis in self.axes.values()]
+        relative = np.empty((len(log_likelihood), *shape), precision)
+        log_peak = np.empty(len(relative))
+        for people, joint, peak in self._at_points(log_likelihood):
+            np.exp(
+                np.maximum(joint, log_floor(relative), out=relative[people]), out=relative[people]
+            )
+            log_peak[people] = peak
+        return Likelihoods(self.axes, relative, log_peak)
 
-def _among(parameter: Parameter, nodes: int | None, size: int) -> _Axis:
-    from scipy.interpolate import CubicSpline
+    def profiles(self, log_likelihood: Array, name: str, targets: Array) -> Array:
+        """Return each person's log likelihood of `name` at `targets`, shaped (people, targets).
 
-    unit, weights = legendre.leggauss(size)
-    points = _from_unit(parameter, unit)
-    weights = weights * (points if parameter.positive else 1)  # the prior is uniform unwarped
-    to_grid = CubicSpline(unit, np.eye(size))(_to_unit(parameter, parameter.grid)).T
-    return _Axis(*_interpolation(parameter, nodes, points), weights / weights.sum(), to_grid)
+        The other parameters are integrated over their uniform priors, person by person.
+        """
+        axis = self.axes[name]
+        if len(self.axes) == 1:
+            return log_likelihood @ axis.interpolation(targets)
+        others = [x.widths / x.widths.sum() for key, x in self.axes.items() if key != name]
+        log_prior = np.log(math.prod(np.ix_(*others)), dtype=self.precision).ravel()
+        found = []
+        for _, joint, peak in self._at_points(log_likelihood):
+            joint = np.moveaxis(joint, 1 + list(self.axes).index(name), 1)
+            log_sum = normalised(joint.reshape(*joint.shape[:2], -1) + log_prior)[1]
+            found.append(log_sum + peak[:, None])
+        return axis.between_points(np.concatenate(found), targets)
 
+    def log_evidence(self, log_likelihood: Array) -> Array:
+        """Return each person's log marginal likelihood, with every parameter uniform."""
+        name, axis = next(iter(self.axes.items()))
+        log_prior = np.log(axis.widths / axis.widths.sum())
+        return normalised(self.profiles(log_likelihood, name, axis.points) + log_prior)[1]
 
-def _interpolation(parameter: Parameter, count: int | None, targets: Array) -> tuple[Array, Array]:
-    """Return the nodes, and the matrix that takes values there to values at `targets`."""
-    if count is None:
-        return targets, np.eye(targets.size)
-    unit = chebyshev.chebpts1(count)
-    at_nodes = chebyshev.chebvander(unit, count - 1)
-    at_targets = chebyshev.chebvander(_to_unit(parameter, targets), count - 1)
-    return _from_unit(parameter, unit), np.linalg.solve(at_nodes.T, at_targets.T)
+    def focused(self, log_likelihood: Array) -> "Space":
+        """Return the space with more of its points where these people's likelihoods lie."""
+        some = log_likelihood[:: 1 + len(log_likelihood) // 200]
+        axes = {}
+        for name, axis in self.axes.items():
+            mass = normalised(self.profiles(some, name, axis.points))[0].mean(axis=0)
+            axes[name] = axis.denser_at(mass) if axis.parameter.nodes else axis
+        return Space(axes)
+
+    def _at_points(self, log_likelihood: Array) -> Iterator[tuple[slice, Array, Array]]:
+        """Yield blocks of people, their log likelihoods at the points less the peak, and that."""
+        shape = [axis.points.size for axis in self.axes.values()]
+        step = max(1, BLOCK // math.prod(shape))
+        for begin in range(0, len(log_likelihood), step):
+            block = log_likelihood[begin : begin + step]
+            best = block.max(axis=1, keepdims=True)
+            joint = (block - best).astype(self.precision)
+            for axis in self.axes.values():  # each turn takes the first axis and puts it last
+                joint = joint.reshape(len(block), axis.nodes.size, -1).transpose(0, 2, 1)
+                joint = joint @ axis.to_points.astype(self.precision)
+            joint = joint.reshape(len(block), -1)
+            joint -= (peak := joint.max(axis=1, keepdims=True))
+            yield slice(begin, begin + step), joint.reshape(-1, *shape), (best + peak)[:, 0]
 
 
 def _to_unit(parameter: Parameter, x: Array) -> Array:
@@ -133,7 +218,3 @@ def _to_unit(parameter: Parameter, x: Array) -> Array:
 def _from_unit(parameter: Parameter, unit: Array) -> Array:
     low, high = parameter.warp(parameter.low), parameter.warp(parameter.high)
     return parameter.unwarp(low + (unit + 1) / 2 * (high - low))
-
-
-def _outer(vectors: list[Array]) -> Array:
-    return np.ravel(math.prod(np.ix_(*vectors))).astype(float)

@@ -1,4 +1,4 @@
-"""Summaries of posteriors on an evenly spaced grid, which runs along the last axis."""
+"""Summaries of posteriors, which run along the last axis."""
 
 from dataclasses import dataclass
 
@@ -6,17 +6,16 @@ import numpy as np
 
 from stopwise.arrays import Array
 from stopwise.bandit.behaviour.agents import Parameter
-from stopwise.bandit.inference.analyses import differences
-from stopwise.bandit.inference.hierarchy import normalised
 
 LEVEL = 0.95
 PRIOR_SCALES = np.array([0.1, 0.3, 1])
 """The scales of the other priors on the difference, relative to the parameter's typical range."""
+QUANTILES = 1_000
 
 
 @dataclass(frozen=True)
 class Estimate:
-    """Posterior means and medians, with 95% highest-density intervals."""
+    """Posterior means and medians, with the shortest 95% intervals."""
 
     mean: Array
     median: Array
@@ -24,12 +23,23 @@ class Estimate:
     upper: Array
 
     @classmethod
-    def of(cls, posterior: Array, grid: Array) -> "Estimate":
-        return cls(posterior @ grid, median(posterior, grid), *hpd(posterior, grid))
+    def of(cls, draws: Array) -> "Estimate":
+        rising = np.sort(draws, axis=-1)
+        span = round(LEVEL * rising.shape[-1])
+        at = (rising[..., span:] - rising[..., :-span]).argmin(axis=-1)[..., None]
+        lower, upper = (np.take_along_axis(rising, k, -1)[..., 0][()] for k in (at, at + span))
+        return cls(rising.mean(axis=-1), np.median(rising, axis=-1), lower, upper)
 
-    @classmethod
-    def from_likelihood(cls, log_likelihood: Array, parameter: Parameter) -> "Estimate":
-        return cls.of(normalised(log_likelihood)[0], parameter.grid)
+
+def quantiles(mass: Array, edges: Array, count: int = QUANTILES) -> Array:
+    """Return evenly spaced quantiles of each row of `mass`, which is uniform between `edges`."""
+    levels, below = (np.arange(count) + 0.5) / count, np.pad(mass, ((0, 0), (1, 0))).cumsum(axis=1)
+    return np.array([np.interp(levels * row[-1], row, edges) for row in below])
+
+
+def differences(parameter: Parameter) -> Array:
+    """Return every difference between two points of the parameter's grid."""
+    return np.arange(1 - parameter.grid.size, parameter.grid.size) * parameter.step
 
 
 def hpd(posterior: Array, grid: Array) -> tuple[Array, Array]:
@@ -48,14 +58,6 @@ def best_coverage(posterior: Array, steps: int) -> Array:
     return np.maximum(later, below[..., steps]).clip(max=1)
 
 
-def median(posterior: Array, grid: Array) -> Array:
-    """Return the median, with each point's probability spread over its step."""
-    below = posterior.cumsum(axis=-1)
-    at = (below >= 0.5).argmax(axis=-1)[..., None]
-    past = (np.take_along_axis(below, at, -1) - 0.5) / np.take_along_axis(posterior, at, -1)
-    return (grid[at] + (0.5 - past) * (grid[1] - grid[0]))[..., 0].clip(grid[0], grid[-1])
-
-
 def prior_scales(parameter: Parameter) -> Array:
     return PRIOR_SCALES * np.ptp(parameter.usual)
 
@@ -63,8 +65,8 @@ def prior_scales(parameter: Parameter) -> Array:
 def under_other_priors(parameter: Parameter, log_bf: Array, difference: Array) -> Array:
     """Return log BF10 under Cauchy priors on the difference, with `prior_scales` on a last axis.
 
-    Uniform group means imply a triangular prior π on their difference. Replacing it by π′
-    multiplies BF10 by the posterior mean of π′/π.
+    `difference` is its posterior on `differences`. Uniform centres imply a triangular prior π on
+    it. Replacing that by π′ multiplies BF10 by the posterior mean of π′/π.
     """
     d = differences(parameter)[:, None]
     triangle = d[-1] + parameter.step - abs(d)

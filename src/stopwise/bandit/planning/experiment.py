@@ -1,6 +1,7 @@
 """Simulated two-group studies, from the people to the measures of each study."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -15,19 +16,20 @@ from stopwise.bandit.behaviour.agents import (
 from stopwise.bandit.behaviour.games import play
 from stopwise.bandit.behaviour.task import Task
 from stopwise.bandit.inference import summaries
-from stopwise.bandit.inference.analyses import ANALYSES, Comparison, differences
+from stopwise.bandit.inference.analyses import ANALYSES, Comparison
 from stopwise.bandit.inference.counts import CountSampler
-from stopwise.bandit.inference.likelihoods import Likelihood
+from stopwise.bandit.inference.likelihoods import LogLikelihood
 from stopwise.engines.parallel import Chunk
 from stopwise.errors import InputError, choice, number, numbers
 from stopwise.rule import CONTINUE, H0, H1, Rule
 
 CATEGORY_EDGES = np.array([1 / 100, 1 / 30, 1 / 10, 1 / 3, 1, 3, 10, 30, 100])
 BANDS = 5
-"""Drawn baselines are reported in this many equal bands."""
+"""Drawn baselines and sds are reported in this many equal bands."""
 OVERESTIMATE = 0.1
 CHUNK_PEOPLE = 8_000
 CHUNK_TRIALS = 20_000_000
+CHUNK_NODES = 20_000_000
 
 
 @dataclass(frozen=True)
@@ -38,19 +40,36 @@ class Experiment:
     agent: Agent
     truth: Agent
     compare: str
-    sd: float
+    sd: float | None
     baseline: float | None
     analysis: str
     likelihood: str
+    population: Mapping[str, Sequence[float]] = field(default_factory=dict)
+    """The stated centre and sd of other parameters."""
 
     def __post_init__(self) -> None:
         choice("analysis", self.analysis, ANALYSES)
         for argument in ("agent", "truth"):
             free = check_agent(getattr(self, argument), argument).parameters
             object.__setattr__(self, "compare", parameter_name("compare", self.compare, free))
-        object.__setattr__(self, "sd", number("sd", self.sd, 0, np.ptp(self.means)))
+        if self.sd is not None:
+            object.__setattr__(self, "sd", number("sd", self.sd, 0, np.ptp(self.means)))
         if self.baseline is not None:
             object.__setattr__(self, "baseline", number("baseline", self.baseline, *self.means))
+        others, checked = {k: x for k, x in self.truth.parameters.items() if k != self.compare}, {}
+        for name, given in self.population.items():
+            if (name := name.replace("-", "_")) not in others or np.shape(given) != (2,):
+                raise InputError(
+                    "`population` takes the mean and sd of a free parameter other than the "
+                    "compared one, as in learning_rate=0.8,0.3.",
+                    "population",
+                )
+            low, high = others[name].low, others[name].high
+            checked[name] = (
+                number("population", given[0], low, high),
+                number("population", given[1], 0, high - low),
+            )
+        object.__setattr__(self, "population", checked)
 
     @property
     def parameter(self) -> Parameter:
@@ -93,20 +112,53 @@ class Experiment:
         low, high = self.true_parameter.usual
         return low - min(delta, 0), high - max(delta, 0)
 
-    def draw_people(self, means: Array, n: int, rng: np.random.Generator) -> Array:
-        """Return `n` values for each mean, from a normal truncated to the parameter's support."""
-        low, high = self.true_parameter.support
-        centres = np.repeat(means.clip(low, high), n)
-        values, redraw = centres.copy(), np.arange(centres.size)
-        while redraw.size:
-            values[redraw] = centres[redraw] + self.sd * rng.standard_normal(redraw.size)
-            redraw = redraw[(values[redraw] < low) | (values[redraw] > high)]
-        return values.clip(*self.true_parameter.limits)
+    @property
+    def sds(self) -> tuple[float, float]:
+        """The range over which the compared parameter's sd between people is uniform."""
+        return self.true_parameter.usual_sd if self.sd is None else (self.sd, self.sd)
 
-    def count_sampler(self) -> CountSampler:
-        low, high = self.means
-        span = np.clip([low - 6 * self.sd, high + 6 * self.sd], *self.true_parameter.limits)
+    @property
+    def others(self) -> dict[str, tuple[tuple[float, float], tuple[float, float]]]:
+        """The ranges of the centre and of the sd of each other parameter in which people vary."""
+        found = {}
+        for name, parameter in self.truth.parameters.items():
+            if name in self.population:
+                centre, sd = self.population[name]
+                found[name] = (centre, centre), (sd, sd)
+            elif parameter.value is None:
+                found[name] = parameter.usual, parameter.usual_sd
+        return {name: ranges for name, ranges in found.items() if name != self.compare}
+
+    def count_sampler(self) -> CountSampler | None:
+        """Return a faster way to the counts than playing, if people differ in one parameter."""
+        if self.likelihood != "counts" or self.others:
+            return None
+        (low, high), reach = self.means, 6 * self.sds[1]
+        span = np.clip([low - reach, high + reach], *self.true_parameter.limits)
         return CountSampler.spanning(self.task, self.truth, self.compare, *span)
+
+
+def draw_people(
+    parameter: Parameter, centres: Array, sds: Array, n: int, rng: np.random.Generator
+) -> Array:
+    """Return `n` values for each centre, from a normal truncated to the parameter's support."""
+    low, high = parameter.support
+    centres, sds = (np.repeat(x, n) for x in np.broadcast_arrays(centres.clip(low, high), sds))
+    values, redraw = centres.copy(), np.arange(centres.size)
+    while redraw.size:
+        values[redraw] = centres[redraw] + sds[redraw] * rng.standard_normal(redraw.size)
+        redraw = redraw[(values[redraw] < low) | (values[redraw] > high)]
+    return values.clip(*parameter.limits)
+
+
+def averages(parameter: Parameter, centres: Array, sds: Array) -> Array:
+    """Return the means of the distributions of `draw_people`."""
+    from scipy.special import ndtr
+
+    sds = np.maximum(sds, 1e-12)
+    a, b = ((end - centres) / sds for end in parameter.support)
+    heights = (np.exp(-a * a / 2) - np.exp(-b * b / 2)) / np.sqrt(2 * np.pi)
+    return centres + sds * heights / (ndtr(b) - ndtr(a))
 
 
 @dataclass(frozen=True)
@@ -118,11 +170,11 @@ class Simulator:
     sequential: bool
     """Whether the looks are those of one study, rather than a fixed-n design each."""
     length: float
-    likelihood: Likelihood
+    likelihood: LogLikelihood
     sampler: CountSampler | None
 
     def chunk_size(self, games: int) -> int:
-        people = min(CHUNK_PEOPLE, self.likelihood.most_people)
+        people = min(CHUNK_PEOPLE, CHUNK_NODES // self.likelihood.space.size)
         if not self.sampler:
             people = min(people, CHUNK_TRIALS // (games * self.experiment.task.longest))
         return max(1, people // (2 * int(self.rule.schedule()[-1])))
@@ -131,59 +183,81 @@ class Simulator:
         """Return each measure's count, sum and sum of squares, shaped (3, designs, …)."""
         games, delta, chunk = job
         rng, experiment, looks = chunk.rng(), self.experiment, self.rule.schedule()
-        position = rng.random(chunk.size)
-        baseline = np.interp(position, [0, 1], experiment.baselines(delta))
-        people = experiment.draw_people(np.add.outer(baseline, [0, delta]), looks[-1], rng)
+        position, more = rng.random(chunk.size), chunk.rng(1)
+        centres = np.add.outer(np.interp(position, [0, 1], experiment.baselines(delta)), [0, delta])
+        spread = more.random(chunk.size)
+        sds = np.interp(spread, [0, 1], experiment.sds)[:, None]
+        true = experiment.true_parameter
+        people = {experiment.compare: draw_people(true, centres, sds, looks[-1], rng)}
+        for name, ranges in experiment.others.items():
+            centre, sd = (more.uniform(*ends, chunk.size) for ends in ranges)
+            parameter = experiment.truth.parameters[name]
+            people[name] = draw_people(parameter, centre, sd, 2 * looks[-1], more)
+
         log_likelihood = self._observe(people, games, rng).reshape(chunk.size, 2, looks[-1], -1)
         analyse = ANALYSES[experiment.analysis]
-        comparison = analyse(experiment.parameter, log_likelihood, np.array([looks, looks]))
-        measures = self._measures(comparison, delta, (position * BANDS).astype(int))
+        comparison = analyse(self.likelihood.space, experiment.compare, log_likelihood, looks)
+        measures = self._measures(comparison, delta, {"baseline": position, "sd": spread})
+        gap = np.diff(averages(true, centres, sds))
+        measures["average_difference"] = np.broadcast_to(gap, measures["p_h1"].shape)
         return {name: _moments(values) for name, values in measures.items()}
 
-    def _observe(self, people: Array, games: int, rng: np.random.Generator) -> Array:
-        """Let the people play, and return their log likelihoods on the grid."""
-        task, truth, name = self.experiment.task, self.experiment.truth, self.experiment.compare
+    def _observe(self, people: dict[str, Array], games: int, rng: np.random.Generator) -> Array:
+        """Let the people play, and return their log likelihoods."""
+        experiment, task = self.experiment, self.experiment.task
+        compared = people[experiment.compare]
         if self.sampler:
-            warped = self.experiment.true_parameter.warp(people)
+            warped = experiment.true_parameter.warp(compared)
             tallies = self.sampler.draw(warped, games // task.conditions, rng)
-            return self.likelihood.of_tallies(tallies, [name])[name]
-        values = {key: np.full(people.size, x) for key, x in usual_values(truth).items()}
-        played = play(task, truth, values | {name: people}, games, rng)
-        return self.likelihood.of_games(played, [name])[name]
+            return self.likelihood.of_tallies(tallies)
+        values = {k: np.full(compared.size, x) for k, x in usual_values(experiment.truth).items()}
+        return self.likelihood.of_games(play(task, experiment.truth, values | people, games, rng))
 
     def _ending(self, log_bf: Array) -> Array:
         """Return the index of the look at which each study ends, with designs on axis 1."""
         if not self.sequential:
             return np.indices(log_bf.shape)[1]
-        over = self.rule.verdict(log_bf) != CONTINUE
+        over = self.rule.verdict(log_bf, self.rule.schedule()) != CONTINUE
         over[:, -1] = True
         return over.argmax(axis=1, keepdims=True)
 
-    def _measures(self, comparison: Comparison, delta: float, band: Array) -> dict[str, Array]:
-        """Return arrays shaped (studies, designs, …), with NaN where a study does not count."""
-        parameter, rule = self.experiment.parameter, self.rule
+    def _measures(
+        self, comparison: Comparison, delta: float, drawn: Mapping[str, Array]
+    ) -> dict[str, Array]:
+        """Return arrays shaped (studies, designs, …), with NaN where a study does not count.
+
+        `drawn` says where in its range, from 0 to 1, each study's baseline and sd lie.
+        """
+        parameter, rule, looks = self.experiment.parameter, self.rule, self.rule.schedule()
         others = summaries.under_other_priors(parameter, comparison.log_bf, comparison.difference)
-        by_prior = rule.verdict(np.take_along_axis(others, self._ending(others), axis=1))
+        ends = np.stack([self._ending(x) for x in np.moveaxis(others, -1, 0)], axis=-1)
+        by_prior = rule.verdict(np.take_along_axis(others, ends, axis=1), looks[ends])
 
         look = self._ending(comparison.log_bf)
         end = np.arange(len(look))[:, None], look
         log_bf, posterior = comparison.log_bf[end], comparison.difference[end]
-        verdict = rule.verdict(log_bf)
+        verdict = rule.verdict(log_bf, looks[look])
         right, wrong = (H1, H0) if delta else (H0, H1)
         found = (verdict == H1) & bool(delta)
 
-        grid, slack = differences(parameter), parameter.step / 2
+        grid, slack = summaries.differences(parameter), parameter.step / 2
         estimate = posterior @ grid.astype(posterior.dtype)
         lower, upper = summaries.hpd(posterior, grid)
         category = np.searchsorted(np.log(CATEGORY_EDGES), log_bf, side="right")
-        in_band = band[:, None, None] == np.arange(BANDS)
+        by_band = {
+            f"compelling_by_{name}": _among(
+                (x * BANDS).astype(int)[:, None, None] == np.arange(BANDS),
+                (verdict == right)[..., None],
+            )
+            for name, x in drawn.items()
+        }
         return {
             "p_h1": verdict == H1,
             "p_h0": verdict == H0,
-            "p_inconclusive": verdict == CONTINUE,
+            "p_inconclusive": (verdict != H1) & (verdict != H0),
             "p_compelling": verdict == right,
             "p_misleading": verdict == wrong,
-            "expected_n": rule.schedule()[look],
+            "expected_n": looks[look],
             "estimate": estimate,
             "hpd_lower": lower,
             "hpd_upper": upper,
@@ -198,7 +272,7 @@ class Simulator:
             "article_sign_error": _among(bool(delta), verdict == H0),
             "wrong_sign": _among(found, estimate * delta < 0),
             "categories": category[..., None] == np.arange(CATEGORY_EDGES.size + 1),
-            "compelling_by_baseline": _among(in_band, (verdict == right)[..., None]),
+            **by_band,
             "p_h1_by_prior": by_prior == H1,
             "p_h0_by_prior": by_prior == H0,
         }

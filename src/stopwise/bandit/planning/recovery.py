@@ -1,16 +1,22 @@
-"""Parameter recovery: simulate people, fit them, and compare the estimates with the truth."""
+"""Parameter and model recovery: simulate people, fit them, and compare with the truth."""
 
 import itertools
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
+from stopwise import progress
 from stopwise.arrays import Array
 from stopwise.bandit.behaviour.agents import Agent, QLearner, check_agent
-from stopwise.bandit.behaviour.games import play
+from stopwise.bandit.behaviour.games import Games, play
 from stopwise.bandit.behaviour.task import Task
-from stopwise.bandit.inference.likelihoods import Likelihood
+from stopwise.bandit.fitting.fit import check_agents
+from stopwise.bandit.inference.estimates import Marginals
+from stopwise.bandit.inference.likelihoods import LogLikelihood
+from stopwise.bandit.inference.populations import Population
+from stopwise.bandit.inference.space import Space
 from stopwise.bandit.inference.summaries import Estimate
 from stopwise.engines.parallel import settle_seed
 from stopwise.errors import InputError, whole
@@ -36,9 +42,24 @@ class Accuracy:
     hpd_covers_truth: float
 
 
+@dataclass(frozen=True)
+class ModelRecovery:
+    """How often the choices of each agent (rows) are explained best by each agent (columns)."""
+
+    agents: Sequence[Agent]
+    people: Array
+    """The share of single people, each by their own marginal likelihood."""
+    studies: Array
+    """The share of studies, by the hierarchical marginal likelihood that `fit` ranks by."""
+    sample: int
+    """The people in each study."""
+    count: int
+    """The studies of each agent."""
+
+
 @dataclass(frozen=True, eq=False)
 class Recovery(Presentable):
-    """The `true` and the estimated parameter values of simulated people."""
+    """The `true` and the estimated parameter values of simulated people. See `recover`."""
 
     view = "bandit.views.recovery"
 
@@ -52,6 +73,8 @@ class Recovery(Presentable):
     seed: int
     true: dict[str, Array] = field(repr=False)
     estimates: dict[str, Estimate] = field(repr=False)
+    models: ModelRecovery | None = field(repr=False)
+    """None without rivals."""
 
     @cached_property
     def errors(self) -> dict[str, Array]:
@@ -64,8 +87,11 @@ class Recovery(Presentable):
         for name, error in self.errors.items():
             true, estimate = self.true[name], self.estimates[name]
             r = _correlation(true, estimate.median)
-            slack = self.agent.parameters[name].step / 2
-            inside = (estimate.lower - slack <= true) & (true <= estimate.upper + slack)
+            parameter = self.agent.parameters[name]
+            nearest = true.clip(
+                parameter.low + parameter.step / 2, parameter.high - parameter.step / 2
+            )
+            inside = (estimate.lower <= nearest) & (nearest <= estimate.upper)
             length = np.mean(estimate.upper - estimate.lower)
             rest = (error.mean(), np.sqrt(np.mean(error**2)), length, inside.mean())
             found[name] = Accuracy(r, r * r, *map(float, rest))
@@ -110,14 +136,38 @@ def recover(
     task: Task | None = None,
     agent: Agent | None = None,
     truth: Agent | None = None,
+    rivals: Agent | Sequence[Agent] = (),
+    sample: int = 20,
     seed: int | None = None,
 ) -> Recovery:
-    """Simulate `n` people as `truth`, each playing `games` games, and fit each as `agent`.
+    """Simulate people with known parameters, and estimate these as `fit` would.
 
-    True values are independent and uniform over each free parameter's typical range. With `pool`,
-    each of the `n` stands for that many people with the same values, who are fitted together.
+    True values are independent and uniform over each free parameter's typical range.
 
-    >>> recover(n=50, seed=1).accuracy["tau"].r > 0.7
+    Parameters
+    ----------
+    n, games
+        How many people, and the games of each.
+    pool
+        Each of the `n` stands for this many people with the same values, fitted together.
+    likelihood
+        "trials" fits every choice, and "counts" only each game's count of outcomes.
+    task, agent, truth
+        People play `task` as `truth`, and are fitted as `agent`.
+    rivals
+        Other agents, for model recovery: `n` people of each agent are fitted by all.
+    sample
+        The people in each of the studies that choose among the agents.
+    seed
+        Makes the result repeatable.
+
+    Returns
+    -------
+    Recovery
+
+    Examples
+    --------
+    >>> recover(n=50, agent=QLearner(learning_rate=0.1), seed=1).accuracy["tau"].r > 0.7
     True
     """
     task, agent = task or Task(), check_agent(agent or QLearner())
@@ -128,14 +178,44 @@ def recover(
         raise InputError(f"That is over {MAX_TRIALS:,} trials. Lower `n`, `pool` or `games`.", "n")
     if not truth.parameters.keys() & agent.parameters.keys():
         raise InputError("`truth` varies none of the fitted parameters.", "truth")
-    seed = settle_seed(seed)
-    fitted = Likelihood.named(likelihood, task, agent, games * pool)
+    seed, sample = settle_seed(seed), min(whole("sample", sample, 2, MAX_PEOPLE), n)
+    agents = check_agents([agent, *(rivals if isinstance(rivals, Sequence) else [rivals])])
+    fitters = [LogLikelihood.named(likelihood, task, x, games * pool, n) for x in agents]
     rng = np.random.default_rng(seed)
-    true = {name: rng.uniform(*p.usual, n).clip(*p.limits) for name, p in truth.parameters.items()}
-    played = play(task, truth, true, games * pool, rng)
-    profiles = fitted.of_games(played, agent.parameters, "Fitting people")
-    estimates = {k: Estimate.from_likelihood(x, agent.parameters[k]) for k, x in profiles.items()}
-    return Recovery(task, agent, truth, likelihood, n, games, pool, seed, true, estimates)
+
+    def simulated(one: Agent) -> tuple[dict[str, Array], Games]:
+        true = {k: rng.uniform(*p.usual, n).clip(*p.limits) for k, p in one.parameters.items()}
+        return true, play(task, one, true, games * pool, rng)
+
+    true, played = simulated(truth)
+    log_likelihood = fitters[0].of_games(played, "Fitting people")
+    space = fitters[0].space.focused(log_likelihood)
+    estimates = {k: _marginals(space, log_likelihood, k).people() for k in agent.parameters}
+    models = None
+    if agents[1:]:
+        rows = [_winners(fitters, simulated(x)[1], sample, k) for k, x in enumerate(agents)]
+        people, studies = np.swapaxes(rows, 0, 1)
+        models = ModelRecovery(agents, people, studies, sample, n // sample)
+    return Recovery(task, agent, truth, likelihood, n, games, pool, seed, true, estimates, models)
+
+
+def _marginals(space: Space, log_likelihood: Array, name: str, fineness: float = 1) -> Marginals:
+    populate = partial(Population, name=name, groups=[np.arange(len(log_likelihood))])
+    return Marginals.of(space, log_likelihood, populate, fineness=fineness)
+
+
+def _winners(fitters: Sequence[LogLikelihood], played: Games, sample: int, row: int) -> Array:
+    """Return the share of people, and then of studies, that each agent explains best."""
+    people, studies = [], []
+    for done, fitter in enumerate(fitters):
+        progress.report("Recovering agents", row * len(fitters) + done, len(fitters) ** 2)
+        log_likelihood, name = fitter.of_games(played), next(iter(fitter.agent.parameters))
+        space = fitter.space.focused(log_likelihood)
+        people.append(space.log_evidence(log_likelihood))
+        samples = log_likelihood[: played.people // sample * sample].reshape(-1, sample, space.size)
+        studies.append([_marginals(space, x, name, 0.6).h1.log_marginal.item() for x in samples])
+    winners = [np.argmax(x, axis=0) for x in (people, studies)]
+    return np.array([np.bincount(x, minlength=len(fitters)) / x.size for x in winners])
 
 
 def _correlation(x: Array, y: Array) -> float:

@@ -18,7 +18,16 @@ from stopwise.rule import Rule
 MAX_PRICE = 1e12
 NOTABLE = 0.15
 """A gap in power between baselines that matters, if it is also beyond chance."""
-MEANS = ("expected_n", "estimate", "hpd_lower", "hpd_upper", "hpd_length", "coverage", "mse")
+MEANS = (
+    "expected_n",
+    "estimate",
+    "hpd_lower",
+    "hpd_upper",
+    "hpd_length",
+    "coverage",
+    "mse",
+    "average_difference",
+)
 """The measures that are not shares of studies."""
 
 
@@ -84,6 +93,12 @@ class BanditDesign(Presentable):
     """How each design behaves. Fields have an axis for each list among n, games and delta.
 
     ``result["hpd_length"]`` gives any of the `measures` in that shape.
+
+    Examples
+    --------
+    >>> import stopwise as sw
+    >>> sw.bandit.design([5, 10], 6, [0, 0.2, 0.4], studies=2)["hpd_length"].shape
+    (2, 3)
     """
 
     view = "bandit.views.design"
@@ -192,17 +207,20 @@ class BanditDesign(Presentable):
             (i, j, k),
         )
 
-    def baseline_edges(self, delta: float) -> Array:
-        """Return the edges of the bands of the measure "compelling_by_baseline"."""
-        return np.linspace(*self.experiment.baselines(delta), BANDS + 1)
+    def edges(self, drawn: str, delta: float) -> Array:
+        """Return the edges of the bands of "compelling_by_baseline" or "compelling_by_sd"."""
+        ends = self.experiment.sds if drawn == "sd" else self.experiment.baselines(delta)
+        return np.linspace(*ends, BANDS + 1)
 
     @property
-    def baseline_matters(self) -> bool:
-        """Whether the power of the design in `focus` differs notably between drawn baselines."""
-        measure, at = self.measures["compelling_by_baseline"], self.focus.index
-        notable = max(NOTABLE, 4 * measure.error[at].max())
-        drawn = np.ptp(self.baseline_edges(self.focus.delta)) > 0
-        return bool(drawn and np.ptp(measure.value[at]) >= notable)
+    def drawn(self) -> list[str]:
+        """Which of the baseline and the sd differ between the studies of the design in `focus`."""
+        return [name for name in ("baseline", "sd") if np.ptp(self.edges(name, self.focus.delta))]
+
+    def matters(self, drawn: str) -> bool:
+        """Return whether the power of the design in `focus` differs notably between those bands."""
+        measure, at = self.measures[f"compelling_by_{drawn}"], self.focus.index
+        return bool(np.ptp(measure.value[at]) >= max(NOTABLE, 4 * measure.error[at].max()))
 
     @property
     def outside_prior(self) -> bool:

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from stopwise.bandit.inference.analyses import FEWEST
-from stopwise.bandit.inference.hierarchy import widest_sd
 from stopwise.bandit.planning.result import BanditDesign
 from stopwise.bandit.views import tables
 from stopwise.bandit.views import words as bandit
@@ -15,6 +14,8 @@ from stopwise.views import words
 from stopwise.views.summary import Summary
 
 __all__ = ["draw", "summarise"]
+TRUNCATED = 0.15
+"""The share of delta that truncation may take before it is pointed out."""
 
 
 def summarise(result: BanditDesign) -> Summary:
@@ -48,22 +49,30 @@ def _facts(result: BanditDesign) -> dict[str, str]:
         if experiment.baseline is None
         else f"mean {name} is {experiment.baseline:g} in group 1 and delta more in group 2"
     )
-    others = [f"{k} is {p.value:g}" for k, p in truth.parameters.items() if k != name]
+    others = [
+        f"{k} has a mean {_span(centre)} and an sd {_span(sd)} in both groups"
+        for k, (centre, sd) in experiment.others.items()
+    ]
+    fixed = [k for k in truth.parameters if k != name and k not in experiment.others]
+    others += [f"{k} is {truth.parameters[k].value:g}" for k in fixed]
     if truth != experiment.agent:
         others.append(f"people really follow {bandit.agent_name(truth)}")
-    looks = rule.schedule()
-    when = f", at {looks.size} looks from {looks[0]} to {looks[-1]} per group"
     return {
         "Task": bandit.describe_task(experiment.task),
         "Agent": bandit.describe_agent(experiment.agent),
         "Analysis": f"{bandit.ANALYSES[experiment.analysis]}, of "
         + bandit.LIKELIHOODS[experiment.likelihood],
         "Priors": bandit.describe_priors(experiment.agent, experiment.analysis, [name]),
-        "Truth": "; ".join([means, f"people vary with sd {experiment.sd:g}", *others]),
-        "Decides": words.describe_stops(rule) + (when if result.sequential else ""),
+        "Truth": "; ".join([means, f"people vary with an sd {_span(experiment.sds)}", *others]),
+        "Decides": bandit.describe_rule(rule) if result.sequential else words.describe_stops(rule),
         "Simulated": f"{bandit.count(result.studies, 'study', 'studies')} "
         f"for each design, seed {result.seed}",
     }
+
+
+def _span(ends: tuple[float, float]) -> str:
+    low, high = ends
+    return f"of {low:.3g}" if low == high else f"drawn from {low:.3g} to {high:.3g}"
 
 
 def _percent(result: BanditDesign, name: str, index: tuple[int, ...]) -> str:
@@ -97,21 +106,19 @@ def _sentences(result: BanditDesign) -> list[str]:
             f"With no difference, it gives evidence for H0 in {_percent(result, 'p_h0', null)} of "
             f"studies, and for H1 in {_percent(result, 'p_h1', null)}."
         )
-    if result.baseline_matters:
-        sentences.append(_baseline_sentence(result))
-    return sentences
+    return sentences + [_dependence(result, x) for x in result.drawn if result.matters(x)]
 
 
-def _baseline_sentence(result: BanditDesign) -> str:
-    name, at, bands = "compelling_by_baseline", result.focus.index, tables.band_names(result)
+def _dependence(result: BanditDesign, drawn: str) -> str:
+    name, at, bands = f"compelling_by_{drawn}", result.focus.index, tables.band_names(result, drawn)
     shares = result.measures[name].value[at]
     best, worst = (
         f"{_percent(result, name, (*at, band))} when it is {bands[band]}"
         for band in (int(shares.argmax()), int(shares.argmin()))
     )
     return (
-        f"Much depends on group 1's mean {result.experiment.compare}: evidence is compelling in "
-        f"{best}, but in {worst}."
+        f"Much depends on {tables.drawn_name(result, drawn)}: evidence is compelling in {best}, "
+        f"but in {worst}."
     )
 
 
@@ -129,13 +136,25 @@ def _cautions(result: BanditDesign) -> list[str]:
         cautions.append(bandit.FEW + (" So no such design is recommended." if passed_over else ""))
     if result.outside_prior:
         cautions.append(bandit.outside_prior("means", experiment.compare))
-    if experiment.analysis == "hierarchical" and experiment.sd > widest_sd(experiment.parameter):
+    if experiment.analysis == "hierarchical" and experiment.sds[1] > experiment.parameter.widest_sd:
         cautions.append(
             "People differ more than the prior on their sd allows, which inflates evidence for H1. "
             + bandit.widen_sd(experiment.compare, experiment.parameter)
         )
-    if result.baseline_matters:
-        cautions.append("If a pilot study tells you group 1's mean, give it as `baseline`.")
+    average = result.measures["average_difference"].value[focus.index]
+    if abs(average - focus.delta) > TRUNCATED * abs(focus.delta) + 1e-9:
+        cautions.append(
+            "Means and delta are those of normal distributions, which the limits of "
+            f"{experiment.compare} then truncate: a delta of {focus.delta:g} puts people's "
+            f"averages {average:.2g} apart."
+        )
+    drawn = [f"`{name}`" for name in result.drawn]
+    drawn += [name for name in experiment.others if name not in experiment.population]
+    if drawn:
+        cautions.append(
+            f"These results average over the values of {words.listing(drawn)}, which you did not "
+            "state. Real choices in `pilot` settle them."
+        )
     return cautions
 
 
@@ -146,8 +165,8 @@ def _data(result: BanditDesign) -> dict[str, Any]:
         for name, measure in result.measures.items():
             if measure.value.ndim > 3:
                 row[name], row[f"{name}_error"] = measure.value[index], measure.error[index]
-        row["baseline_edges"] = result.baseline_edges(row["delta"])
-    settings = ("compare", "sd", "baseline", "analysis", "likelihood")
+        row |= {f"{x}_edges": result.edges(x, row["delta"]) for x in ("baseline", "sd")}
+    settings = ("compare", "sd", "baseline", "population", "analysis", "likelihood")
     return {
         "task": asdict(experiment.task),
         "agent": bandit.agent_data(experiment.agent),

@@ -51,8 +51,7 @@ def draw(result: BanditDesign, figure: "Figure") -> Any:
             null = (*at[:2], int(np.argmax(result.delta == 0)))
             plots.append(partial(contours, result, "p_h0", N, GAMES, null))
     plots.append(partial(categories, result, x, at))
-    if np.ptp(result.baseline_edges(result.focus.delta)):
-        plots.append(partial(_baselines, result))
+    plots += [partial(_bands, result, drawn) for drawn in result.drawn]
     panels = figures.panels(figure, len(plots))
     for plot, axes in zip(plots, panels, strict=True):
         plot(axes)
@@ -155,12 +154,12 @@ def categories(result: BanditDesign, x: int, at: Index, axes: "Axes") -> None:
     axes.figure.colorbar(key, ax=axes, label="BF10").set_ticks(range(1, len(colours)), labels=edges)
 
 
-def _baselines(result: BanditDesign, axes: "Axes") -> None:
-    measure, at = result.measures["compelling_by_baseline"], result.focus.index
-    edges = result.baseline_edges(result.focus.delta)
+def _bands(result: BanditDesign, drawn: str, axes: "Axes") -> None:
+    measure, at = result.measures[f"compelling_by_{drawn}"], result.focus.index
+    edges = result.edges(drawn, result.focus.delta)
     centres, width = (edges[1:] + edges[:-1]) / 2, 0.9 * (edges[1] - edges[0])
     axes.bar(centres, measure.value[at], width, yerr=measure.error[at], color=figures.H1)
     axes.axhline(result.targets.power, color=figures.UNDECIDED, ls="--", lw=1)
-    name = figures.literal(result.experiment.compare)
-    axes.set(xlabel=f"group 1's mean {name}", ylabel=TITLES["p_compelling"], ylim=(0, 1.02))
-    axes.set_title(_title(result, "Baseline", at))
+    name = figures.literal(tables.drawn_name(result, drawn))
+    axes.set(xlabel=name, ylabel=TITLES["p_compelling"], ylim=(0, 1.02))
+    axes.set_title(_title(result, f"By {drawn}", at))

@@ -5,21 +5,29 @@ from typing import Any
 
 import numpy as np
 
-from stopwise.bandit.behaviour.agents import QLearner
-from stopwise.bandit.fitting.fit import Fit, Model
+from stopwise.bandit.fitting.fit import Fit, FittedAgent
 from stopwise.bandit.inference import summaries
+from stopwise.bandit.inference.summaries import Estimate
 from stopwise.bandit.views import words as bandit
 from stopwise.bandit.views.fit_cautions import cautions
-from stopwise.bandit.views.fit_plot import behaviours, draw, group_names
+from stopwise.bandit.views.fit_plot import behaviours, draw, draw_groups, group_names
 from stopwise.views import words
 from stopwise.views.summary import Column, Summary, Table
 
-__all__ = ["draw", "summarise"]
+__all__ = ["draw", "draw_groups", "summarise"]
+
+_MODELS = {
+    "hierarchical": "Every free parameter has a truncated normal distribution between people, "
+    "whose centre and sd are estimated jointly with those of the others.",
+    "pooled": "The other parameters are integrated out person by person.",
+}
 
 
 def summarise(result: Fit) -> Summary:
     facts, sentences = _facts(result), _sentences(result)
     tables = [_people(result), _groups(result), _agents(result), _behaviour(result)]
+    if result.associations:
+        tables.insert(2, _associations(result))
     if result.best.groups[result.compare].log_bf_by_prior is not None:
         tables.append(_by_prior(result))
     return Summary(
@@ -30,9 +38,8 @@ def summarise(result: Fit) -> Summary:
         cautions=cautions(result),
         methods=(
             f"The choices of {facts['Data']} were fitted with {words.software()}. The agent is "
-            f"{facts['Agent']}. The priors are {facts['Priors']}. Each parameter's group analysis "
-            f"is {facts['Analysis']}, with the other parameters integrated out person by person. "
-            + " ".join(sentences)
+            f"{facts['Agent']}. The priors are {facts['Priors']}. The analysis is "
+            f"{facts['Analysis']}. {_MODELS[result.analysis]} " + " ".join(sentences)
         ),
         data=lambda: _data(result),
     )
@@ -42,14 +49,14 @@ def _facts(result: Fit) -> dict[str, str]:
     trials, agent = result.trials, result.best.agent
     missed = bandit.count(trials.missed.sum(), "missed response")
     facts = {
-        "Data": f"{bandit.count(len(trials.subjects), 'person', 'people')} "
+        "Data": f"{bandit.count(len(trials.subjects) // (1 + trials.paired), 'person', 'people')}"
+        f"{' in two sessions' * trials.paired} "
         f"({bandit.count(trials.games.record.shape[1], 'game')}, "
         f"{bandit.count(trials.choices.sum(), 'free choice')}, {missed})",
         "Columns": ", ".join(
             r if r == name else f"{r}: {name}" for r, name in trials.columns.items()
         ),
-        "Arms": f"{', '.join(trials.arms)}; values start each game at "
-        f"{trials.games.events.start * trials.scale:g}",
+        "Arms": f"{', '.join(trials.arms)}; values start each game at {trials.start:g}",
     }
     changes = ["counted as losses"] if trials.losses else []
     if trials.scale != 1:
@@ -61,13 +68,6 @@ def _facts(result: Fit) -> dict[str, str]:
         "Priors": bandit.describe_priors(agent, result.analysis, agent.parameters),
         "Analysis": bandit.ANALYSES[result.analysis],
     }
-
-
-def _name(model: Model) -> str:
-    free = ", ".join(model.agent.parameters)
-    return (
-        free if isinstance(model.agent, QLearner) else f"{bandit.agent_name(model.agent)}: {free}"
-    )
 
 
 def _sentences(result: Fit) -> list[str]:
@@ -82,18 +82,45 @@ def _sentences(result: Fit) -> list[str]:
         means = [
             f"{k} {bandit.interval(parameters[k], x.averages, 0)}" for k, x in best.groups.items()
         ]
-        return [*sentences, f"The averages, with 95% HPD intervals, are {words.listing(means)}."]
-    sentences.append(
-        f"H1 is that {words.listing(groups)} differ in mean {name}. "
-        + words.evidence_sentence(found.log_bf)
-    )
+        sentences.append(f"The averages, with 95% HPD intervals, are {words.listing(means)}.")
+    else:
+        within = ", within people" * result.trials.paired
+        sentences.append(
+            f"H1 is that {words.listing(groups)} differ in average {name}{within}. "
+            + words.evidence_sentence(found.log_bf)
+        )
     if found.difference:
         sentences.append(
-            f"Under H1 the difference, {groups[1]} minus {groups[0]}, is "
+            f"Under H1 the difference of the averages, {groups[1]} minus {groups[0]}, is "
             f"{bandit.interval(parameters[name], found.difference)} "
             "(posterior mean and 95% HPD interval)."
         )
+    if association := result.associations.get(name):
+        sentences.append(
+            f"The correlation of {name} with {result.trials.columns['covariate']}"
+            f"{', within groups,' * (len(groups) > 1)} is {_correlation(association.correlation)}: "
+            f"{words.bayes_factor(association.log_bf, 3)}, {words.evidence(association.log_bf)}."
+        )
     return sentences
+
+
+def _correlation(r: Estimate) -> str:
+    return f"{r.mean:.2f} [{r.lower:.2f}, {r.upper:.2f}]"
+
+
+def _associations(result: Fit) -> Table:
+    found, parameters = result.associations, result.best.agent.parameters
+    slopes = [bandit.interval(parameters[name], x.slope) for name, x in found.items()]
+    log_bfs = [x.log_bf for x in found.values()]
+    return Table(
+        f"With {result.trials.columns['covariate']}: posterior means and 95% HPD intervals",
+        [
+            Column("parameter", "parameter", list(found)),
+            Column("slope", "change for one sd", slopes),
+            Column("r", "correlation", [_correlation(x.correlation) for x in found.values()]),
+            Column("log_bf10", "related?", log_bfs, lambda x: words.bayes_factor(x, 3)),
+        ],
+    )
 
 
 def _people(result: Fit) -> Table:
@@ -113,7 +140,8 @@ def _people(result: Fit) -> Table:
         ]
     extra.append(Column("log_evidence", "log evidence", best.log_evidence))
     shown = words.spaced(len(trials.subjects), 10)
-    return Table("Each person's posterior medians", columns, shown, extra=extra)
+    shrunk = ", shrunk towards their group" * (result.analysis == "hierarchical")
+    return Table(f"Each person's posterior medians{shrunk}", columns, shown, extra=extra)
 
 
 def _groups(result: Fit) -> Table:
@@ -128,19 +156,23 @@ def _groups(result: Fit) -> Table:
             "average",
             [bandit.interval(parameters[x], found[x].averages, k) for x, k in rows],
         ),
-        Column("sd", "sd between people", ["" if k else spreads[name] or "" for name, k in rows]),
+        Column(
+            "sd", "sd before truncation", ["" if k else spreads[name] or "" for name, k in rows]
+        ),
     ]
     if result.log_bf is not None:
         verdicts = ["" if k else words.bayes_factor(found[name].log_bf or 0, 3) for name, k in rows]
-        columns.append(Column("evidence", "groups differ?", verdicts))
+        columns.append(Column("evidence", "they differ?", verdicts))
     return Table("Groups: posterior means and 95% HPD intervals", columns)
 
 
 def _agents(result: Fit) -> Table:
     models, guessing = result.models, result.log_evidence_of_guessing.sum()
-    evidence = [*(model.log_evidence.sum() for model in models), guessing]
+    evidence = [*(model.log_marginal for model in models), guessing]
     columns = [
-        Column("agent", "free parameters", [*map(_name, models), "guessing"]),
+        Column(
+            "agent", "free parameters", [*(bandit.short_name(x.agent) for x in models), "guessing"]
+        ),
         Column("log_evidence", "log marginal likelihood", evidence, "{:,.1f}".format),
         Column(
             "error", "numerical error", [*(model.error for model in models), 0], "{:.2f}".format
@@ -149,7 +181,7 @@ def _agents(result: Fit) -> Table:
     ]
     if result.log_bf is not None:
         log_bfs = [*(model.groups[result.compare].log_bf for model in models), None]
-        heading = f"groups differ in {result.compare}?"
+        heading = f"a difference in {result.compare}?"
         columns.append(Column("log_bf10", heading, log_bfs, lambda x: words.bayes_factor(x, 3)))
     return Table("Agents", columns)
 
@@ -179,12 +211,13 @@ def _by_prior(result: Fit) -> Table:
     )
 
 
-def _model_data(result: Fit, model: Model) -> dict[str, Any]:
+def _model_data(result: Fit, model: FittedAgent) -> dict[str, Any]:
     groups = {
         name: {
             "centres": bandit.records({"group": group_names(result), **asdict(found.centres)}),
             "averages": bandit.records({"group": group_names(result), **asdict(found.averages)}),
             "sd": found.sd and asdict(found.sd),
+            "sd_within": found.sd_within and asdict(found.sd_within),
             "difference": found.difference and asdict(found.difference),
             "log_bf10": found.log_bf,
             "error": None if found.log_bf is None else model.log_bf_error[name],
@@ -196,7 +229,7 @@ def _model_data(result: Fit, model: Model) -> dict[str, Any]:
     }
     return {
         "agent": bandit.agent_data(model.agent),
-        "log_evidence": model.log_evidence.sum(),
+        "log_evidence": model.log_marginal,
         "error": model.error,
         "parameters": groups,
     }
@@ -211,6 +244,8 @@ def _data(result: Fit) -> dict[str, Any]:
         "analysis": result.analysis,
         "arms": trials.arms,
         "groups": trials.groups,
+        "within": trials.paired,
+        "covariate": {name: asdict(x) for name, x in result.associations.items()} or None,
         "losses": trials.losses,
         "outcome_scale": trials.scale,
         "choices": trials.choices.sum(),

@@ -10,7 +10,8 @@ from stopwise.bandit.views import words as bandit
 from stopwise.bandit.views.fit_plot import behaviours
 from stopwise.views import words
 
-INEXACT = 0.05
+INEXACT = 0.1
+SD_AT_EDGE = 0.9
 
 
 def cautions(result: Fit) -> list[str]:
@@ -18,10 +19,21 @@ def cautions(result: Fit) -> list[str]:
     return [*result.trials.notes, *_on_comparison(result), *_on_behaviour(result), *priors]
 
 
+def _players(result: Fit) -> str:
+    unit = ("session", "") if result.trials.paired else ("person", "people")
+    return bandit.count(len(result.trials.subjects), *unit)
+
+
 def _on_comparison(result: Fit) -> Iterator[str]:
     trials = result.trials
     if result.analysis == "pooled":
         yield bandit.POOLED
+    if trials.paired and "group" in trials.columns:
+        yield (
+            f"Everyone is in both groups of column {trials.columns['group']!r}, so these are "
+            "compared as two sessions of the same people. If they are different people, give them "
+            "different names."
+        )
     if len(trials.groups) == 1:
         yield f"Everyone is in group {trials.groups[0]!r}, so no groups are compared."
     elif trials.groups and np.bincount(trials.group).min() < FEWEST:
@@ -38,8 +50,7 @@ def _on_behaviour(result: Fit) -> Iterator[str]:
             f"If a higher outcome is {fix} `losses`."
         )
     if result.guessers:
-        people = bandit.count(len(result.trials.subjects), "person", "people")
-        yield f"Guessing beats the best agent for {result.guessers:,} of {people}."
+        yield f"Guessing beats the best agent for {result.guessers:,} of {_players(result)}."
     names, shares = behaviours(result)
     if missed := [name for name, misfit in zip(names, shares.misfit, strict=True) if misfit]:
         yield f"The best agent misjudges how often people {words.listing(missed)}."
@@ -49,7 +60,7 @@ def _on_behaviour(result: Fit) -> Iterator[str]:
 
 def _on_prior(result: Fit, name: str) -> Iterator[str]:
     parameter, found = result.best.agent.parameters[name], result.best.groups[name]
-    people = bandit.count(len(result.trials.subjects), "person", "people")
+    people = _players(result)
     compared = result.log_bf is not None
     for edge, count in result.best.piles(name).items():
         natural = min(abs(edge - end) for end in parameter.support) <= parameter.step * 1.001
@@ -58,17 +69,10 @@ def _on_prior(result: Fit, name: str) -> Iterator[str]:
             f"{edge:g} for {count:,} of {people}. "
             + ("The agent may not suit them." if natural else "Try wider `ranges`.")
         )
-    if found.truncated:
-        centres = [bandit.interval(parameter, found.centres, k) for k in range(len(found.centre))]
+    if found.sd and found.sd.median > SD_AT_EDGE * parameter.widest_sd:
         yield (
-            f"The limits of {name} cut off much of its normal distribution, whose centre, "
-            f"{words.listing(centres)}, is therefore not the average."
-            + (" Bayes factors and differences concern the centres." if compared else "")
-        )
-    if found.sd_at_edge:
-        yield (
-            f"The sd of {name} between people is at the top of its prior, so people differ more "
-            "than the model allows"
-            + (", and evidence for a group difference is overstated. " if compared else ". ")
+            f"The sd of {name} between people is near the top of its prior, so people may differ "
+            "more than the model allows"
+            + (", and evidence for a difference may be overstated. " if compared else ". ")
             + bandit.widen_sd(name, parameter)
         )

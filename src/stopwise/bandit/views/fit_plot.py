@@ -31,7 +31,7 @@ def draw(result: Fit, figure: "Figure") -> Any:
     panels = figures.panels(figure, 2 * len(names) + 2, height=3)
     for name, (left, right) in zip(names, panels.reshape(-1, 2), strict=False):
         _people(result, name, left)
-        _groups(result, name, right)
+        draw_groups(result, name, right)
     _behaviour(result, panels[-2])
     _course(result, panels[-1])
     return panels
@@ -43,7 +43,8 @@ def _colour(group: int) -> str:
 
 def _people(result: Fit, name: str, axes: "Axes") -> None:
     estimate, group = result.best.people[name], result.trials.group
-    place = np.lexsort((estimate.median, group)).argsort() + 1
+    covariate = result.trials.covariate
+    place = np.lexsort((estimate.median, group)).argsort() + 1 if covariate is None else covariate
     for k in range(len(group_names(result))):
         own = group == k
         axes.vlines(
@@ -51,16 +52,16 @@ def _people(result: Fit, name: str, axes: "Axes") -> None:
         )
         axes.plot(place[own], estimate.median[own], "o", ms=3, color=_colour(k))
     axes.locator_params("x", integer=True)
-    axes.set(xlabel="people, in order", ylabel="median and 95% HPD")
+    along = figures.literal(result.trials.columns.get("covariate", "people, in order"))
+    axes.set(xlabel=along, ylabel="median and 95% HPD")
     axes.set_title(f"{figures.literal(name)}: people")
 
 
-def _groups(result: Fit, name: str, axes: "Axes") -> None:
-    found, parameter = result.best.groups[name], result.best.agent.parameters[name]
-    mass = np.flatnonzero((found.average > 1e-3 * found.average.max()).any(axis=0))
-    shown = slice(max(mass[0] - 2, 0), mass[-1] + 3)
-    for k, (label, posterior) in enumerate(zip(group_names(result), found.average, strict=True)):
-        x, density = parameter.grid[shown], posterior[shown] / parameter.step
+def draw_groups(result: Fit, name: str, axes: "Axes") -> None:
+    """Draw the posterior of each group's average."""
+    found = result.best.groups[name]
+    x, densities = found.density
+    for k, (label, density) in enumerate(zip(group_names(result), densities, strict=True)):
         axes.plot(x, density, color=_colour(k), label=figures.literal(label, 24))
         axes.fill_between(x, density, color=_colour(k), alpha=0.15)
     evidence = "" if found.log_bf is None else f", {words.bayes_factor(found.log_bf, 3)}"

@@ -1,11 +1,14 @@
 """A parameter recovery in words, tables and a plot."""
 
+from collections.abc import Sequence
 from dataclasses import asdict
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from stopwise.bandit.planning.recovery import Recovery
+from stopwise.arrays import Array
+from stopwise.bandit.planning.recovery import ModelRecovery, Recovery
 from stopwise.bandit.views import words as bandit
 from stopwise.views import figures, words
 from stopwise.views.summary import Column, Summary, Table
@@ -27,7 +30,7 @@ _HEADINGS = {
 def summarise(result: Recovery) -> Summary:
     facts, sentences = _facts(result), _sentences(result)
     return Summary(
-        title="Parameter recovery (simulated)",
+        title=f"Parameter {'and model ' * bool(result.models)}recovery (simulated)",
         facts=list(facts.items()),
         sentences=sentences,
         tables=_tables(result),
@@ -35,7 +38,7 @@ def summarise(result: Recovery) -> Summary:
         methods=(
             f"Recovery was checked with {words.software()} on {facts['People']}. The task has "
             f"{facts['Task']}. True values were {facts['Truth']}. The fitted agent is "
-            f"{facts['Agent']}, and estimates are posterior medians under priors that are "
+            f"{facts['Agent']}, and estimates are hierarchical posterior medians. The priors are "
             f"{facts['Priors']}. {' '.join(sentences)}"
         ),
         data=lambda: _data(result),
@@ -52,7 +55,7 @@ def _facts(result: Recovery) -> dict[str, str]:
         "Task": bandit.describe_task(result.task),
         "Agent": f"{bandit.describe_agent(result.agent)} from "
         + bandit.LIKELIHOODS[result.likelihood],
-        "Priors": bandit.describe_priors(result.agent),
+        "Priors": bandit.describe_priors(result.agent, "hierarchical", result.agent.parameters),
         "Truth": f"uniform, for {words.listing(drawn)}"
         + (other if result.truth != result.agent else ""),
         "People": f"{result.n:,} simulated {people} with {bandit.count(result.games, 'game')} "
@@ -72,7 +75,40 @@ def _sentences(result: Recovery) -> list[str]:
     ]
     if result.trade_offs and not result.confused:
         sentences.append("No two parameters trade off strongly.")
+    if models := result.models:
+        worst = int(models.studies.diagonal().argmin())
+        sentences.append(
+            f"Studies of {models.sample} people pick the true agent in "
+            f"{models.studies.diagonal().mean():.0%} of {models.count * len(models.agents)} cases, "
+            f"and single people in {models.people.diagonal().mean():.0%}."
+        )
+        if models.studies[worst, worst] < 1:
+            sentences.append(
+                f"The agent with {words.listing(list(models.agents[worst].parameters))} is taken "
+                f"for another in {1 - models.studies[worst, worst]:.0%} of its studies."
+            )
     return sentences
+
+
+def _model_tables(models: ModelRecovery) -> list[Table]:
+    names = [f"{k}: {bandit.short_name(agent)}" for k, agent in enumerate(models.agents, 1)]
+    units = {
+        f"{models.count} studies of {models.sample} people": models.studies,
+        "single people": models.people,
+    }
+    return [
+        Table(
+            f"Model recovery: the share of {unit} that each agent explains best",
+            [
+                Column("true", "true agent", names),
+                *(
+                    Column(f"agent_{k}", f"agent {k}", x, bandit.FIXED)
+                    for k, x in enumerate(shares.T, 1)
+                ),
+            ],
+        )
+        for unit, shares in units.items()
+    ]
 
 
 def _tables(result: Recovery) -> list[Table]:
@@ -91,7 +127,7 @@ def _tables(result: Recovery) -> list[Table]:
         pairs = Column("pair", "parameters", [words.listing(pair) for pair in result.trade_offs])
         sizes = Column("r", "rank correlation", list(result.trade_offs.values()), bandit.FIXED)
         tables.append(Table("Trade-offs between errors", [pairs, sizes]))
-    return tables
+    return tables + (_model_tables(result.models) if result.models else [])
 
 
 def _data(result: Recovery) -> dict[str, Any]:
@@ -107,20 +143,23 @@ def _data(result: Recovery) -> dict[str, Any]:
         },
         "trade_offs": [{"parameters": pair, "r": r} for pair, r in result.trade_offs.items()],
         "confused": result.confused,
+        "model_recovery": result.models
+        and vars(result.models) | {"agents": [*map(bandit.agent_data, result.models.agents)]},
         "true": result.true,
         "estimates": {name: asdict(estimate) for name, estimate in result.estimates.items()},
     }
 
 
 def draw(result: Recovery, figure: "Figure") -> Any:
-    panels = figures.panels(figure, len(result.accuracy) + 1 + bool(result.trade_offs))
-    for name, axes in zip(result.accuracy, panels, strict=False):
-        scatter(result, name, axes)
-    if result.trade_offs:
-        _confusion(result, panels[-2])
-        _trade_off(result, panels[-1])
-    else:
-        _precision(result, panels[-1])
+    plots = [partial(scatter, result, name) for name in result.accuracy]
+    plots += [
+        partial(x, result)
+        for x in ([_confusion, _trade_off] if result.trade_offs else [_precision])
+    ]
+    plots += [partial(_models, result.models)] if result.models else []
+    panels = figures.panels(figure, len(plots))
+    for plot, axes in zip(plots, panels, strict=True):
+        plot(axes)
     return panels
 
 
@@ -143,16 +182,28 @@ def _precision(result: Recovery, axes: "Axes") -> None:
     axes.set_title("Where the task is informative")
 
 
-def _confusion(result: Recovery, axes: "Axes") -> None:
-    axes.imshow(result.confusion, cmap="RdBu", vmin=-1, vmax=1, aspect="auto")
-    for (row, column), r in np.ndenumerate(result.confusion):
+def _matrix(values: Array, rows: Sequence[str], columns: Sequence[str], axes: "Axes") -> None:
+    axes.imshow(values, cmap="RdBu", vmin=-1, vmax=1, aspect="auto")
+    for (row, column), r in np.ndenumerate(values):
         colour = "white" if abs(r) > 0.6 else figures.INK
         axes.text(column, row, f"{r:.2f}", ha="center", va="center", color=colour)
-    axes.set_xticks(range(len(result.estimates)), list(map(figures.literal, result.estimates)))
-    axes.set_yticks(range(len(result.true)), list(map(figures.literal, result.true)))
+    axes.set_xticks(range(len(columns)), [figures.literal(x).replace(", ", "\n") for x in columns])
+    axes.set_yticks(range(len(rows)), [figures.literal(x).replace(", ", "\n") for x in rows])
     axes.tick_params(labelsize=8)
+    axes.grid(False)
+
+
+def _confusion(result: Recovery, axes: "Axes") -> None:
+    _matrix(result.confusion, list(result.true), list(result.estimates), axes)
     axes.set(xlabel="estimated", ylabel="true")
     axes.set_title("Correlations")
+
+
+def _models(models: ModelRecovery, axes: "Axes") -> None:
+    names = list(map(bandit.short_name, models.agents))
+    _matrix(models.studies, names, names, axes)
+    axes.set(xlabel="best agent", ylabel="true agent")
+    axes.set_title(f"Model recovery in studies of {models.sample}")
 
 
 def _trade_off(result: Recovery, axes: "Axes") -> None:

@@ -26,8 +26,7 @@ def every(result: BanditDesign) -> list[Table]:
     tables = [_evidence(result, found), _estimation(result, found)]
     if result.n.size * result.games.size > 1:
         tables.append(_smallest(result))
-    if np.ptp(result.baseline_edges(result.focus.delta)):
-        tables.append(_by_baseline(result))
+    tables += [_by_band(result, drawn) for drawn in result.drawn]
     return [*tables, _categories(result), _by_prior(result)]
 
 
@@ -169,15 +168,21 @@ def _with_error(result: BanditDesign, name: str, heading: str) -> list[Column]:
     ]
 
 
-def band_names(result: BanditDesign) -> list[str]:
-    edges = result.baseline_edges(result.focus.delta).round(10) + 0.0
+def band_names(result: BanditDesign, drawn: str) -> list[str]:
+    edges = result.edges(drawn, result.focus.delta).round(10) + 0.0
     return [f"{low:.3g} to {high:.3g}" for low, high in itertools.pairwise(edges)]
 
 
-def _by_baseline(result: BanditDesign) -> Table:
-    bands = Column("baseline", f"group 1's mean {result.experiment.compare}", band_names(result))
-    shares = _with_error(result, "compelling_by_baseline", "P(compelling)")
-    return _of_focus(result, "Power by baseline", bands, *shares)
+def drawn_name(result: BanditDesign, drawn: str) -> str:
+    """Name what "baseline" or "sd" stands for."""
+    name = result.experiment.compare
+    return f"the sd of {name} between people" if drawn == "sd" else f"group 1's mean {name}"
+
+
+def _by_band(result: BanditDesign, drawn: str) -> Table:
+    bands = Column(drawn, drawn_name(result, drawn), band_names(result, drawn))
+    shares = _with_error(result, f"compelling_by_{drawn}", "P(compelling)")
+    return _of_focus(result, f"Power by {drawn}", bands, *shares)
 
 
 def _categories(result: BanditDesign) -> Table:

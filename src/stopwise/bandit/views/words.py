@@ -9,8 +9,8 @@ from stopwise.arrays import Array
 from stopwise.bandit.behaviour.agents import Agent, Parameter, QLearner
 from stopwise.bandit.behaviour.task import Task
 from stopwise.bandit.inference.analyses import FEWEST
-from stopwise.bandit.inference.hierarchy import widest_sd
 from stopwise.bandit.inference.summaries import Estimate
+from stopwise.rule import Rule
 from stopwise.views import words
 
 SOURCE = "Schreiber, Hewitt, Seymour and Yoshida (2026)"
@@ -22,7 +22,7 @@ ANALYSES = {
 POOLED = (
     "The pooled analysis takes differences between people for differences between groups: with an "
     "sd of 0.2 in tau and no group difference, it reports one in about 15% of studies. Use it only "
-    "to reproduce the article."
+    "to reproduce the article, whose learning rate of 0.1 it takes unless you give or free one."
 )
 FEW = (
     f"With under {FEWEST} people in a group, differences between people can pass for a group "
@@ -39,11 +39,27 @@ def count(number: float, thing: str, things: str = "") -> str:
 def describe_task(task: Task) -> str:
     chances = words.listing([f"{p:g}" for p in task.probabilities], "or")
     start = f"; values start at {task.start:g}" if task.start else ""
+    outcome = "reward, and otherwise a loss," if task.outcome == "both" else task.outcome
+    changes = f"; the arms swap {count(task.reversals, 'time')} a game" * bool(task.reversals)
+    changes += f"; the probabilities drift with sd {task.drift:g} a trial" * bool(task.drift)
     return (
-        f"{task.arms} arms, each giving a {task.outcome} with probability {chances}, and "
+        f"{task.arms} arms, each giving a {outcome} with probability {chances}, and "
         f"{len(task.forced) or 'no'} forced and {words.listing(task.horizons, 'or')} free trials "
-        f"a game{start}"
+        f"a game{changes}{start}"
     )
+
+
+def describe_rule(rule: Rule) -> str:
+    looks = rule.schedule()
+    when = f"{looks.size} looks from {looks[0]} to {looks[-1]}" if looks[1:].size else looks[0]
+    giving_up = f", and gives up {words.describe_give_up(rule, 3)}" if rule.give_up else ""
+    return f"{words.describe_stops(rule)}, at {when} per group{giving_up}"
+
+
+def short_name(agent: Agent) -> str:
+    """Name an agent by its free parameters."""
+    free = ", ".join(agent.parameters)
+    return free if isinstance(agent, QLearner) else f"{agent_name(agent)}: {free}"
 
 
 def agent_name(agent: Agent) -> str:
@@ -59,7 +75,7 @@ def describe_priors(agent: Agent, analysis: str = "", compared: Collection[str] 
     ranges = [f"{k} from {p.low:g} to {p.high:g}" for k, p in agent.parameters.items()]
     if analysis != "hierarchical":
         return f"uniform, for {words.listing(ranges)}"
-    sds = [f"{widest_sd(agent.parameters[k]):.3g} in {k}" for k in compared]
+    sds = [f"{agent.parameters[k].widest_sd:.3g} in {k}" for k in compared]
     return f"{describe_priors(agent)}; for the sd between people, up to {words.listing(sds)}"
 
 
@@ -97,7 +113,10 @@ def agent_data(agent: Agent) -> dict[str, Any]:
     priors = {
         k: {"low": p.low, "high": p.high, "step": p.step} for k, p in agent.parameters.items()
     }
-    values = asdict(agent) if isinstance(agent, QLearner) else {}
+    values = {}
+    if isinstance(agent, QLearner):
+        absent = {k: 0 for k in ("bonus", "perseveration", "forgetting") if k not in priors}
+        values = asdict(agent) | absent | agent.stated | {"free": agent.estimated}
     return {"name": agent_name(agent), **values, "priors": priors}
 
 

@@ -1,0 +1,156 @@
+"""Applying a sequential plan to the trials collected so far."""
+
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import numpy as np
+
+from stopwise import progress
+from stopwise.arrays import Array
+from stopwise.bandit.fitting.fit import Fit, fit_trials, log_bf
+from stopwise.bandit.fitting.reading import read_trials
+from stopwise.bandit.fitting.trials import Trials
+from stopwise.bandit.study import BanditStudy
+from stopwise.data.table import Labels
+from stopwise.data.where import Comparison
+from stopwise.errors import InputError
+from stopwise.presentable import Presentable
+from stopwise.rule import CONTINUE, GAVE_UP, H0, H1, Rule
+from stopwise.study.design_file import load
+
+
+@dataclass(frozen=True, eq=False)
+class BanditMonitor(Presentable):
+    """The looks of a bandit study so far, up to the one that ends it. See `monitor`."""
+
+    view = "bandit.views.monitor"
+
+    study: BanditStudy
+    rule: Rule
+    decision: str
+    """One of "h1", "h0", "inconclusive" and "continue"."""
+    gave_up: bool
+    looks: Array
+    """The n per group at each look that was taken."""
+    log_bfs: Array
+    sizes: dict[str, int]
+    """How many people of each group have finished."""
+    next_look: int | None
+    fit: Fit | None = field(repr=False)
+    """Of the people at the last look that was taken."""
+    notes: tuple[str, ...]
+
+    @property
+    def log_bf(self) -> float | None:
+        """log BF10 at the last look that was taken."""
+        return float(self.log_bfs[-1]) if self.looks.size else None
+
+
+def monitor(study: BanditStudy | str | Path, data: object) -> BanditMonitor:
+    """Apply the rule of a bandit study to the trials collected so far.
+
+    A look at n fits the first n people of each group and nobody else, so that later people never
+    change it.
+
+    Parameters
+    ----------
+    study
+        A `BanditStudy`, or its design file.
+    data
+        A file, a folder, several files, a data frame or a mapping, with a row for each trial.
+
+    Returns
+    -------
+    BanditMonitor
+
+    Examples
+    --------
+    >>> import stopwise as sw
+    >>> study = sw.bandit.BanditStudy(rule=sw.Rule(10, 30, 10), games=60)
+    >>> trials = sw.bandit.simulate(60, tau=[0.1, 0.2] * 12, seed=1)
+    >>> result = monitor(study, trials | {"group": trials["subject"] % 2})
+    >>> result.looks.tolist()
+    [10]
+    """
+    design = load(study) if isinstance(study, str | Path) else study
+    if not isinstance(design, BanditStudy):
+        raise InputError("This is no bandit study. Save one with stopwise bandit design.", "design")
+    rule = design.monitored_rule()
+    # Until both groups have arrived, the data cannot be held to their planned names.
+    trials = read_trials(data, replace(design.data, groups=()), design.task.start)
+    trials = _finished(_as_planned(trials, design), design)
+    sizes = np.bincount(trials.group, minlength=2)
+    place = np.zeros(len(trials.subjects), int)
+    for members in trials.members:
+        place[members] = np.arange(members.size)
+
+    looks, log_bfs, verdict = rule.looks_up_to(sizes.min()), [], CONTINUE
+    settings = design.compare, design.analysis
+    for n in looks:
+        progress.report("Taking the looks", len(log_bfs), looks.size)
+        log_bfs.append(log_bf(design.agent, trials.of(place < n), *settings))
+        if (verdict := int(rule.verdict(log_bfs[-1], n))) != CONTINUE:
+            break
+    looks, later = looks[: len(log_bfs)], rule.schedule()[len(log_bfs) :]
+    going = verdict == CONTINUE and later.size > 0
+    return BanditMonitor(
+        design,
+        rule,
+        {H1: "h1", H0: "h0"}.get(verdict, "continue" if going else "inconclusive"),
+        verdict == GAVE_UP,
+        looks,
+        np.array(log_bfs),
+        dict(zip(trials.groups, sizes.tolist(), strict=False)),
+        int(later[0]) if going else None,
+        fit_trials(trials.of(place < looks[-1]), [design.agent], *settings) if log_bfs else None,
+        tuple(trials.notes),
+    )
+
+
+def _as_planned(trials: Trials, design: BanditStudy) -> Trials:
+    """Refuse data that the plan does not describe, and put the groups in its order."""
+    if trials.paired or not 0 < len(trials.groups) <= 2:
+        raise InputError(
+            "The rule compares two groups of different people. Name their column as `group`.",
+            "group",
+        )
+    if len(trials.arms) != design.task.arms:
+        raise InputError(
+            f"The design has {design.task.arms} arms, and the data have {len(trials.arms)}: "
+            f"{', '.join(map(repr, trials.arms))}. List every arm in `arms`.",
+            "arms",
+        )
+    if not (planned := design.data.groups):
+        return trials
+    named = Labels(np.arange(len(planned)), planned)
+    order = [named.get(name) for name in trials.groups]
+    if len(planned) != 2 or None in order:
+        found = " and ".join(map(repr, trials.groups))
+        raise InputError(f"`groups` must name the two groups, and the data have {found}.", "groups")
+    return replace(trials, groups=planned, group=np.array(order)[trials.group])
+
+
+def _finished(trials: Trials, design: BanditStudy) -> Trials:
+    """Count each group up to its first person who is still playing: they would change a look."""
+    if any(Comparison.parse(text).summary == "count" for text in design.data.where):
+        return trials
+    planned, rows = design.trials, np.bincount(trials.rows["player"])
+    fix = "set `where` to the trials that a person needs, such as"
+    if (rows > planned).any():
+        raise InputError(
+            f"{trials.subjects[rows.argmax()]!r} has {rows.max():,} trials, and the design has "
+            f'{planned:,}. Check `subject` and `games`, or {fix} "count() >= {planned}".',
+            "games",
+        )
+    counted, notes = np.ones(rows.size, bool), list(trials.notes)
+    for members in trials.members:
+        if (playing := members[rows[members] < planned]).size:
+            counted[members] = members < playing[0]
+            later = np.sum(members > playing[0])
+            notes.append(
+                f"{trials.subjects[playing[0]]!r} has {rows[playing[0]]:,} of the design's "
+                f"{planned:,} trials, and does not count yet"
+                + f"; nor do the {later:,} after them in their group" * bool(later)
+                + f'. If no more will come, {fix} "count() >= {planned}".'
+            )
+    return replace(trials.of(counted), notes=notes)

@@ -1,0 +1,90 @@
+"""A monitored bandit study: its decision, and the path of its Bayes factor."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+from stopwise.bandit.fitting.monitoring import BanditMonitor
+from stopwise.bandit.views import fit
+from stopwise.bandit.views import words as bandit
+from stopwise.views import figures, words
+from stopwise.views.departures import with_departures
+from stopwise.views.summary import Column, Summary, Table
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_STEPS = {"h1": "stop for H1", "h0": "stop for H0"}
+
+
+def summarise(result: BanditMonitor) -> Summary:
+    study, looks, found = result.study, result.looks, result.fit and fit.summarise(result.fit)
+    counts = [f"{n:,} in {name}" for name, n in result.sizes.items()]
+    facts = {
+        "Agent": bandit.describe_agent(study.agent),
+        "Analysis": bandit.ANALYSES[study.analysis],
+        "Decides": bandit.describe_rule(result.rule),
+        "Finished": words.listing(counts),
+    }
+    steps = ["continue"] * (looks.size - 1) + [_STEPS.get(result.decision, result.decision)]
+    columns = [
+        Column("n", "n per group", looks),
+        Column("log_bf10", "Bayes factor", result.log_bfs, words.bayes_factor),
+        Column("decision", "Decision", steps[: looks.size]),
+    ]
+    answer = list(_answer(result))
+    cautions = list(dict.fromkeys([*result.notes, *(found.cautions if found else ())]))
+    ended = result.decision != "continue" and (result.decision != "inconclusive" or result.gave_up)
+    summary = Summary(
+        title="Monitoring a bandit experiment",
+        facts=list(facts.items()),
+        sentences=[*answer, *(found.sentences if found else ())],
+        tables=[
+            Table("The Bayes factor at each look", columns, words.spaced(looks.size, 25)),
+            *(found.tables[1:2] if found else ()),
+        ],
+        cautions=cautions,
+        methods=" ".join(
+            [f"The study decides {facts['Decides']}.", *answer, found.methods if found else ""]
+        ),
+        data=lambda: {
+            "decision": result.decision,
+            "stopped_at": looks[-1] if ended else None,
+            "next_look": result.next_look,
+            "log_bf10": result.log_bf,
+            "groups": list(result.sizes),
+            "sizes": list(result.sizes.values()),
+            "looks": bandit.records({"n": looks, "log_bf10": result.log_bfs}),
+            "fit": found and found.data(),
+            "notes": cautions,
+        },
+    )
+    return with_departures(summary, study.departures)
+
+
+def _answer(result: BanditMonitor) -> Iterator[str]:
+    at = f"at n = {result.looks[-1]:,} per group" if result.looks.size else ""
+    if result.decision in _STEPS:
+        yield f"Stop for {result.decision.upper()}: the Bayes factor first crossed a boundary {at}."
+    elif result.gave_up:
+        yield f"Inconclusive: the Bayes factor made the rule give up {at}."
+    elif result.decision == "inconclusive":
+        yield f"Inconclusive: no boundary was crossed by the last look, {at}."
+    else:
+        so_far = "no look has crossed a boundary. The next" if at else "the first look"
+        yield f"Continue: {so_far} is at n = {result.next_look:,} per group."
+    if at and (later := sum(result.sizes.values()) - 2 * result.looks[-1]):
+        yield f"What follows is from the look {at}, without the {later:,} who came after it."
+
+
+def draw(result: BanditMonitor, figure: "Figure") -> Any:
+    panels = figures.panels(figure, 1 + bool(result.fit))
+    axes, last = panels[0], result.rule.last or 0
+    axes.plot(result.looks, result.log_bfs, "o-", color=figures.INK, ms=4)
+    axes.set(xlabel="n per group", xlim=(0, 1.03 * last))
+    axes.set_title("The Bayes factor as the data came in")
+    axes.locator_params("x", integer=True)
+    figures.thresholds(axes, result.rule)
+    figures.bf_axis(axes)
+    if result.fit:
+        fit.draw_groups(result.fit, result.fit.compare, panels[1])
+    return panels
