@@ -63,7 +63,7 @@ CASES = [
     Case("Regression", sw.Regression(3), "linearReg.R2stat(20 + i, 3, 0.1, simple = TRUE)"),
     Case(
         "Regression against covariates",
-        sw.Regression(2, covariates=2, base_r2=0.2),
+        sw.Regression(2, covariates=2, base_r2=0.2, covariate_prior="jzs"),
         "linearReg.R2stat(20 + i, 4, 0.3)$bf - linearReg.R2stat(20 + i, 2, 0.2)$bf",
     ),
     Case("ANOVA", sw.Anova(3), "oneWayAOV.Fstat(2, 20 + i, 3, simple = TRUE)"),

@@ -8,6 +8,7 @@ from harness import Bench
 AREAS = {
     "designs": "Bayes factors and exact designs of z- and t-tests",
     "other_tests": "The other tests",
+    "contrasts": "Contrasts, covariates and unequal variances",
     "planning": "Planning and auditing",
     "simulation": "Simulation",
     "monitoring": "Monitoring",

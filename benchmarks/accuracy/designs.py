@@ -54,7 +54,10 @@ def random_test(rng):
         lambda: sw.Correlation(sw.StretchedBeta(min(scale, 5)), alternative),
         lambda: sw.Binomial(sw.Beta(*shapes), alternative, rng.uniform(0.02, 0.98)),
         lambda: sw.TwoProportions(sw.Normal(location, min(scale, 10)), alternative, ratio),
-        lambda: sw.Regression(int(rng.integers(1, 5)), scale, pick(rng, 0, 0, 2)),
+        lambda: sw.Contrast(tuple(rng.normal(size=rng.integers(1, 7))), prior, alternative),
+        lambda: sw.Regression(
+            int(rng.integers(1, 5)), scale, pick(rng, 0, 2), covariate_prior=pick(rng, "flat", "jzs")
+        ),
         lambda: sw.Anova(int(rng.integers(2, 7)), scale),
     )()
 

@@ -152,7 +152,12 @@ def regression(rng):
     base = rng.choice([rng.random(), q / n]).item() * bool(q)
     r2 = max(1 - (1 - base) / (1 + f_statistic(rng) * p / (n - p - q - 1)), base)
     statistics = {"r2": r2, "n": n} | ({"r2_covariates": base} if q else {})
-    return sw.Regression(p, scale, q), statistics, jzs(r2, n, p + q, scale) - jzs(base, n, q, scale)
+    if rng.random() < 0.5:  # flat covariates each take the place of an observation
+        partial = (mp.mpf(r2) - base) / (1 - mp.mpf(base))
+        expected = jzs(partial, n - q, p, scale * mp.sqrt(mp.mpf(n) / (n - q)))
+        return sw.Regression(p, scale, q), statistics, expected
+    expected = jzs(r2, n, p + q, scale) - jzs(base, n, q, scale)
+    return sw.Regression(p, scale, q, covariate_prior="jzs"), statistics, expected
 
 
 def anova(rng):
