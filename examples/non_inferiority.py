@@ -52,12 +52,12 @@ def main(folder):
     without = replace(study.test, covariates=0, covariate_r2=0)
     power = sw.design(without, study.rule, without.stated_effect).p_h1
     print(f"\nWithout the baseline, the same rule would have {power:.0%} power.\n")
-    design_file = sw.save(study, folder / "non_inferiority.toml")
+    design_file = sw.save(study, folder / "non_inferiority.toml", force=True)
 
     simulated_trial(study.rule.last).to_csv(folder / "simulated_trial.csv", index=False)
     result = sw.monitor(sw.load(design_file), folder / "simulated_trial.csv")
     print(result)
-    sw.report(folder / "non_inferiority.html", found, result, title="A simulated trial")
+    sw.report(result, folder / "simulated_trial.html", force=True)
     return found, result
 
 

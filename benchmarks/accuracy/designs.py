@@ -56,7 +56,10 @@ def random_test(rng):
         lambda: sw.TwoProportions(sw.Normal(location, min(scale, 10)), alternative, ratio),
         lambda: sw.Contrast(tuple(rng.normal(size=rng.integers(1, 7))), prior, alternative),
         lambda: sw.Regression(
-            int(rng.integers(1, 5)), scale, pick(rng, 0, 2), covariate_prior=pick(rng, "flat", "jzs")
+            int(rng.integers(1, 5)),
+            scale,
+            pick(rng, 0, 2),
+            covariate_prior=pick(rng, "flat", "jzs"),
         ),
         lambda: sw.Anova(int(rng.integers(2, 7)), scale),
     )()

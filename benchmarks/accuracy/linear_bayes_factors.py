@@ -23,7 +23,9 @@ def contrast(rng):
     test = sw.Contrast(tuple(weights), *prior_and_alternative(rng), covariates)
     cell = np.r_[np.arange(cells), rng.integers(cells, size=covariates + rng.integers(1, 40))]
     values = rng.normal(size=(cell.size, covariates + 1)).cumsum(axis=1)
-    values += np.outer(cell, rng.normal(0, usual_or_extreme(rng, (0.1, 1), (1, 100)), covariates + 1))
+    values += np.outer(
+        cell, rng.normal(0, usual_or_extreme(rng, (0.1, 1), (1, 100)), covariates + 1)
+    )
     x, y = mp.matrix(np.c_[np.eye(cells)[cell], values[:, :-1]].tolist()), mp.matrix(values[:, -1])
     inverse, c = (x.T * x) ** -1, mp.matrix([*weights, *[0] * covariates])
     fitted, nu = inverse * x.T * y, cell.size - cells - covariates

@@ -148,7 +148,9 @@ def test_replications_take_covariates_and_unequal_variances():
         (sw.TwoSampleT(covariates=2), {"information": 9}),
     ):
         a, b = {"t": 2.4, "n": 20, "n2": 45, **more}, {"t": 1.1, "n": 30, **more}
-        first, second = (test.log_bf(**x) + test.updated(**x).log_bf(**y) for x, y in [(a, b), (b, a)])
+        first, second = (
+            test.log_bf(**x) + test.updated(**x).log_bf(**y) for x, y in [(a, b), (b, a)]
+        )
         assert first == log_bf_close(second)
 
 
@@ -196,3 +198,39 @@ def test_bad_input_is_named(call, argument):
     with pytest.raises(sw.InputError) as caught:
         call()
     assert caught.value.argument == argument
+
+
+@pytest.mark.parametrize(
+    "test",
+    [
+        sw.Contrast((1, -2, 1), covariates=3, covariate_r2=0.5),
+        sw.TwoSampleT(ratio=2, variances="unequal", sd_ratio=0.4),
+    ],
+)
+def test_a_study_resumed_from_its_statistics_goes_on_like_those_that_reached_them(test):
+    model, rng, effect = test.model, np.random.default_rng(0), np.full(400_000, 0.7)
+    state, early = model.advance(rng, effect, None, 0, 4)
+    other = "information" if test.covariates else "sd1"
+    measure = early[other] / early.get("sd2", 1)
+    low, high = np.quantile(measure, [0.08, 0.16])
+    near = (np.abs(early["t"] + 0.5) < 0.15) & (measure > low) & (measure < high)
+    reached = model.advance(rng, effect[near], state[..., near], 4, 7)[1]
+    start = early | {"t": early["t"][near].mean(), other: measure[near].mean()}
+    start |= {"sd2": 1} if "sd2" in early else {}
+    resumed = model.advance(rng, effect[:20_000], model.resume(rng, effect[:20_000], start), 4, 7)[
+        1
+    ]
+    assert near.sum() > 400
+    for key in ("t", other):
+        assert stats.ks_2samp(reached[key], resumed[key]).pvalue > 0.001
+
+
+def test_a_start_off_the_plan_tends_to_the_plain_tests():
+    rule, start = sw.Rule(50, 150, 50, h1=6, h0=6), {"t": 1.8, "n": 70, "n2": 81}
+    exact = sw.design(sw.TwoSampleT(), rule, 0.3, start=start)
+    for test, more in (
+        (sw.TwoSampleT(covariates=1), {"residual_df": 147}),
+        (sw.TwoSampleT(variances="unequal"), {"sd1": 1, "sd2": 1}),
+    ):
+        found = sw.design(test, rule, 0.3, start=start | more, studies=20_000, seed=1, workers=1)
+        assert found.p_h1 == pytest.approx(exact.p_h1, abs=0.02)

@@ -85,18 +85,24 @@ def test_an_interaction_has_the_sign_of_its_weights():
 
 def test_mixed_and_within_contrasts_are_tests_of_each_participants_score():
     people = trial(60).assign(id=range(60), before=np.random.default_rng(1).normal(size=60))
-    long = people.rename(columns={"y": "after"}).melt(["id", "drug", "age", "site"], ["after", "before"])
+    long = people.rename(columns={"y": "after"}).melt(
+        ["id", "drug", "age", "site"], ["after", "before"]
+    )
     scores = people.assign(y=people["y"] - people["before"])
     within = {"value": "value", "subject": "id", "within": {"variable": ["after", "before"]}}
     adjust = {"adjust": ["age", "site"]}
     mixed = sw.monitor(sw.Contrast((1, -1)), long, between="drug=on,off", **within, **adjust)
-    assert mixed.log_bf == log_bf_close(sw.monitor(sw.TwoSampleT(), scores, **ARMS, **adjust).log_bf)
+    assert mixed.log_bf == log_bf_close(
+        sw.monitor(sw.TwoSampleT(), scores, **ARMS, **adjust).log_bf
+    )
     alone = sw.monitor(sw.Contrast((1,)), long, **within)
     assert alone.log_bf == log_bf_close(sw.monitor(sw.OneSampleT(), scores, value="y").log_bf)
 
 
 def test_a_design_file_holds_cells_and_covariates(tmp_path):
-    study = sw.Study(INTERACTION, sw.Rule(5, 40, 5), value="y", between=CELLS, adjust=["age", "site"])
+    study = sw.Study(
+        INTERACTION, sw.Rule(5, 40, 5), value="y", between=CELLS, adjust=["age", "site"]
+    )
     loaded = sw.load(sw.save(study, tmp_path / "study.toml"))
     assert loaded == study
     assert loaded.test.covariates == 2
@@ -136,17 +142,47 @@ def test_an_sd_gives_the_estimate_in_raw_units():
 @pytest.mark.parametrize(
     ("test", "change", "columns", "words"),
     [
-        (INTERACTION, lambda d: d.query("drug == 'on' or sex == 'f'"), {"between": CELLS}, "'drug = off, sex = m' is empty"),
+        (
+            INTERACTION,
+            lambda d: d.query("drug == 'on' or sex == 'f'"),
+            {"between": CELLS},
+            "'drug = off, sex = m' is empty",
+        ),
         (INTERACTION, lambda d: d, {"between": "drug=on,off"}, "gives cells with the weights 1,-1"),
         (sw.Contrast((1, -1)), lambda d: d, {"between": "drug=on:2,off:-2"}, "the weights 2,-2"),
         (sw.Contrast((1, -1)), lambda d: d, {"between": "drug=on,of"}, "Did you mean 'off'"),
         (INTERACTION, lambda d: d, {}, "needs `value` and `between`"),
-        (sw.TwoSampleT(), lambda d: d.assign(born=2020 - d["age"]), {"adjust": "age,born"}, "'born' is collinear with the groups and 'age'"),
-        (sw.TwoSampleT(), lambda d: d.assign(arm=d["drug"]), {"adjust": "arm"}, "'arm' is confounded"),
+        (
+            sw.TwoSampleT(),
+            lambda d: d.assign(born=2020 - d["age"]),
+            {"adjust": "age,born"},
+            "'born' is collinear with the groups and 'age'",
+        ),
+        (
+            sw.TwoSampleT(),
+            lambda d: d.assign(arm=d["drug"]),
+            {"adjust": "arm"},
+            "'arm' is confounded",
+        ),
         (sw.TwoSampleT(), lambda d: d.assign(age=3.3), {"adjust": "age"}, "'age' is constant"),
-        (sw.TwoSampleT(), lambda d: d.assign(twice=2 * d["y"]), {"adjust": "twice"}, "fit 'y' exactly"),
-        (sw.TwoSampleT(), lambda d: d.assign(age=["old", *d["age"][1:]]), {"adjust": "age"}, r"factor\(age\)"),
-        (sw.TwoSampleT(), lambda d: d.assign(name=[f"p{j}" for j in d.index]), {"adjust": "name"}, "119 columns"),
+        (
+            sw.TwoSampleT(),
+            lambda d: d.assign(twice=2 * d["y"]),
+            {"adjust": "twice"},
+            "fit 'y' exactly",
+        ),
+        (
+            sw.TwoSampleT(),
+            lambda d: d.assign(age=["old", *d["age"][1:]]),
+            {"adjust": "age"},
+            r"factor\(age\)",
+        ),
+        (
+            sw.TwoSampleT(),
+            lambda d: d.assign(name=[f"p{j}" for j in d.index]),
+            {"adjust": "name"},
+            "120 levels",
+        ),
         (sw.TwoSampleT(), lambda d: d, {"adjust": "y"}, "named twice"),
         (sw.TwoSampleT(covariates=1), lambda d: d, {}, "Name their columns in `adjust`"),
         (sw.Anova(2), lambda d: d, {"adjust": "age"}, "not for the one-way ANOVA"),

@@ -94,6 +94,13 @@ def with_covariates(
 ) -> Array:
     """Return the covariates' columns and then the outcome, refusing any that add nothing."""
     count = sum(len(one.column_names) for one in covariates)
+    for one in covariates:
+        if len(one.levels) == len(cell) > 20:
+            raise InputError(
+                f"The covariate {one.name!r} has {len(cell):,} levels, one for each observation. "
+                "Drop it from `adjust`.",
+                "adjust",
+            )
     if count > MAX_COVARIATES or count * len(cell) > MAX_VALUES:
         widest = max(covariates, key=lambda one: len(one.levels))
         raise InputError(

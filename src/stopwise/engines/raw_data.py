@@ -68,7 +68,8 @@ class RawData:
             raise InputError(f"`sd_ratio` needs groups, and the {test.title} has none.", "sd_ratio")
         sd = np.geomspace(1, self.sd_ratio, groups)
         noise = _Noise(rng, self, sd[group] / np.sqrt(np.mean(sd**2)), len(effect))
-        values = np.asarray(test.model.draw(noise, effect, group), dtype=float)
+        own = {"sd_ratio": 1} if self.sd_ratio != 1 and "sd_ratio" in test.model.nuisance else {}
+        values = np.asarray(test.model.draw(noise, effect, group, **own), dtype=float)
         if not noise.used and (unmet := [name for name in self._departures() if name != "dropout"]):
             raise InputError(
                 f"`{unmet[0]}` changes normal noise, and the {test.title} has none. Leave it out.",

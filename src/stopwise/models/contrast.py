@@ -11,7 +11,7 @@ from stopwise.arrays import Array, Numeric, Statistics
 from stopwise.errors import InputError, broadcast_checked, numbers
 from stopwise.models.base import MAX_SAMPLE, MEAN_AND_SIGMA, Layout, SufficientModel
 from stopwise.models.sums import rescaled
-from stopwise.models.t import TModel, TwoSampleModel, checked_t, t_likelihood
+from stopwise.models.t import TModel, TwoSampleModel, checked_t, draw_given_t, t_likelihood
 from stopwise.numerics.cross_products import add_row, factored, normal_rows
 from stopwise.numerics.least_squares import running_contrast, total_weight
 from stopwise.priors.integrals import Likelihood
@@ -140,6 +140,56 @@ class AdjustedModel(SufficientModel):
         t = effect * np.sqrt(information / (1 - self.r2))
         return {"t": t, "n": n, "information": information, "residual_df": nu}
 
+    def observed_effect(self, statistics: Statistics) -> Numeric:
+        t, information, _ = self.checked(**statistics)
+        return t * np.sqrt((1 - self.r2) / information)
+
+    def _unadjusted(self, statistics: Statistics) -> Statistics:
+        """Return the sizes of the cells in a sample. Of unequal ones only I and ν are known."""
+        _, information, nu = self.checked(**statistics)
+        sizes = {key: statistics[key] for key in ("n", "n2") if key in statistics}
+        balanced, planned_nu = self.cells.design(*sizes.values())
+        as_planned = planned_nu == nu + self.covariates and information <= balanced * (1 + 1e-9)
+        if as_planned or isinstance(self.cells, TwoSampleModel):
+            return sizes
+        return {**sizes, "information": information, "residual_df": nu + self.covariates}
+
+    def sizes_of(self, statistics: Statistics) -> tuple[Any, ...]:
+        return self.cells.sizes_of(self._unadjusted(statistics))
+
+    def continued(self, statistics: Statistics) -> Self:
+        """The sample shows how many columns the covariates really take."""
+        sizes = self._unadjusted(statistics)
+        covariates = self.cells.checked_design(**sizes)[1] - self.checked(**statistics)[2]
+        if not 0 <= covariates <= 200:
+            raise InputError("In `start`, residual_df does not suit the sizes.", "start")
+        cells = self.cells.continued(sizes)
+        if covariates == self.covariates and cells == self.cells:
+            return self
+        if isinstance(cells, TwoSampleModel):
+            cells = replace(cells, at_least=self.sizes_of(statistics))
+        return replace(self, cells=cells, covariates=max(int(covariates), 1))
+
+    def resume(self, rng: np.random.Generator, effect: Array, statistics: Statistics) -> Array:
+        """Rotate the covariates until only the last has a contrast, d; D is its sum of squares.
+
+        Then 1/I − 1/I₀ = d²/D, and I₀·d² + D is a chi-square that is independent of that ratio.
+        The estimate is the outcome's contrast minus d times a slope, which is normal given it.
+        """
+        t, information, nu = map(float, self.checked(**statistics))
+        q, balanced = self.covariates, self.cells.checked_design(**self._unadjusted(statistics))[0]
+        factor = factored(normal_rows(rng, int(nu) + q, q + 1, effect.size))
+        delta, share = effect / math.sqrt(1 - self.r2), min(information / balanced, 1)
+        estimate, factor[q, q] = draw_given_t(rng, delta, t, information, nu)
+        total = rng.chisquare(nu + q + 1, effect.size)
+        squares, d = share * total, np.sqrt((1 - share) * total / balanced)
+        slope = -d / squares * information * (estimate - delta)
+        slope += rng.standard_normal(effect.size) / np.sqrt(total)
+        factor[q - 1, q - 1], factor[q - 1, q] = squares, slope
+        contrast = np.zeros((1, q + 1, effect.size))
+        contrast[0, q - 1], contrast[0, q] = d, estimate + d * slope
+        return np.concatenate([factor, contrast])
+
     def draw(
         self,
         rng: np.random.Generator,
@@ -194,9 +244,11 @@ def _cell_means(weights: tuple[float, ...], effect: Array, group: Array) -> Arra
 
 def _fitted(cells: Cells, values: Array, group: Array, ends: Array) -> Statistics:
     fit = running_contrast(values, group, np.array(cells.weights), ends)
+    n = np.cumsum(group == 0)[ends - 1]
     return {
         "t": fit._replace(estimate=fit.estimate - cells.origin).t,
-        "n": np.cumsum(group == 0)[ends - 1],
+        "n": n,
+        **({"n2": ends - n} if isinstance(cells, TwoSampleModel) else {}),
         "information": fit.information,
         "residual_df": fit.df,
     }

@@ -44,6 +44,18 @@ def t_likelihood(t: Array, information: Array, nu: Array) -> Likelihood:
     return Likelihood(log_ratio, t / root, width, kink=(nu < 3) * 6 / root)
 
 
+def draw_given_t(
+    rng: np.random.Generator, effect: Array, t: float, information: float, nu: float
+) -> Array:
+    """Draw the estimate of δ and the error sum of squares, for σ = 1, given t.
+
+    The root of the total sum of squares is a chi variable tilted by δ·√I·sin θ, with tan θ = t/√ν.
+    """
+    angle, root = math.atan(t / math.sqrt(nu)), math.sqrt(information)
+    length = tilted_chi(rng, nu + 1, effect * root * math.sin(angle))
+    return np.stack([length * math.sin(angle) / root, (length * math.cos(angle)) ** 2])
+
+
 class TModel(MarkovModel):
     """t is noncentral with ν degrees of freedom and shift δ·√I, where δ is Cohen's d.
 
@@ -83,12 +95,7 @@ class TModel(MarkovModel):
         return statistics["t"] / np.sqrt(self._design_of(statistics)[0])
 
     def resume(self, rng: np.random.Generator, effect: Array, statistics: Statistics) -> Array:
-        """Given t, the root of the total sum of squares is a chi variable tilted by δ·√I·sin θ,
-        where tan θ = t / √ν."""
-        information, nu = self._design_of(statistics)
-        angle, root = math.atan(statistics["t"] / math.sqrt(nu)), math.sqrt(information)
-        length = tilted_chi(rng, nu + 1, effect * root * math.sin(angle))
-        return np.stack([length * math.sin(angle) / root, (length * math.cos(angle)) ** 2])
+        return draw_given_t(rng, effect, statistics["t"], *self._design_of(statistics))
 
     def advance(
         self, rng: np.random.Generator, effect: Array, state: Array | None, start: int, n: int

@@ -1,9 +1,9 @@
 """Two normal groups whose variances may differ."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from types import MappingProxyType
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,7 +12,7 @@ from stopwise.arrays import Array, Numeric, Statistics
 from stopwise.errors import InputError, broadcast_checked, numbers
 from stopwise.models.base import MAX_SAMPLE, Layout, SufficientModel, two_sizes
 from stopwise.models.sums import beyond_rounding, positive, rescaled, running_moments
-from stopwise.models.t import MAX_T, OneSampleModel, TModel
+from stopwise.models.t import MAX_T, OneSampleModel, TModel, draw_given_t
 from stopwise.numerics.special import log_t_ratio
 from stopwise.numerics.surface import Surface
 from stopwise.numerics.variance_ratio import TwoSamples
@@ -37,13 +37,14 @@ class UnequalVarianceModel(SufficientModel):
     ratio: float = 1
     origin: float = 0
     sd_ratio: float = 1
+    at_least: tuple[int, ...] = ()
 
     @property
     def min_n(self) -> int:
         return max(2, int(1 / self.ratio * (1 + 1e-13)) + 1)
 
     def sizes(self, n: Any) -> tuple[Any, ...]:
-        return two_sizes(n, self.ratio)
+        return two_sizes(n, self.ratio, self.at_least)
 
     def checked(
         self, t: ArrayLike, n: ArrayLike, n2: Any = None, sd1: Any = None, sd2: Any = None
@@ -83,6 +84,28 @@ class UnequalVarianceModel(SufficientModel):
     def observed(self, effect: Numeric, n: Numeric) -> Statistics:
         n2 = np.maximum(self.ratio * n, 2)  # not rounded, so that curves over n are smooth
         return _statistics(effect, n, n2, *_variances(self.sd_ratio))
+
+    def observed_effect(self, statistics: Statistics) -> Numeric:
+        samples = TwoSamples(*self.checked(**statistics))
+        return samples.t / np.sqrt(samples.information())
+
+    def continued(self, statistics: Statistics) -> Self:
+        """Unless another `sd_ratio` than 1 is stated, the observed one is taken for true."""
+        ratio = self.sd_ratio if self.sd_ratio != 1 else statistics["sd2"] / statistics["sd1"]
+        return replace(self, sd_ratio=ratio, at_least=self.sizes_of(statistics))
+
+    def resume(self, rng: np.random.Generator, effect: Array, statistics: Statistics) -> Array:
+        """The true variances give a weighted t, and each group's share of its error."""
+        t, n, n2, log_ratio = map(float, self.checked(**statistics))
+        sizes, true = np.array([n, n2]), np.array(_variances(self.sd_ratio))
+        seen = np.array(_variances(np.exp(-log_ratio / 2)))
+        squares, spread, nu = (sizes - 1) * seen / true, true / sizes, n + n2 - 2
+        t *= np.sqrt((seen / sizes).sum() / spread.sum() * nu / squares.sum())
+        difference, total = draw_given_t(rng, effect, t, 1 / spread.sum(), nu)
+        common = rng.standard_normal(effect.size) / np.sqrt((1 / spread).sum())
+        noise = common + np.outer([1, -1] * spread / spread.sum(), difference - effect)
+        parts = noise / np.sqrt(true)[:, None], np.outer(squares / squares.sum(), total)
+        return np.stack(parts, axis=1)
 
     def draw(
         self,
