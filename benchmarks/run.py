@@ -12,6 +12,7 @@ AREAS = {
     "planning": "Planning and auditing",
     "simulation": "Simulation",
     "monitoring": "Monitoring",
+    "reading": "Raw files",
     "bandit": "Bandit experiments",
     "interfaces": "The command line and the page",
     "wide": "Every command for every test",

@@ -149,6 +149,10 @@ def test_any_text_is_read_or_refused(text, columns):
         assert str(error).endswith(".")
 
 
+def test_an_empty_cell_between_spaces_keeps_its_column():
+    assert read('a b x\n1 "" 3\n4 5 6\n', ["x"]).numbers("x").tolist() == [3, 6]
+
+
 def test_one_column_of_decimal_commas_is_not_split():
     assert read("x\n5,58\n6\n7,1\n", ["x"]).numbers("x").tolist() == [5.58, 6, 7.1]
 
@@ -600,7 +604,7 @@ def test_text_in_cells_is_left_alone():
 
 
 @pytest.mark.parametrize(
-    "text", ["none,61.31\nnone,51.58\ndrug,54\n", "a,yes\nb,yes\na,no\n", "Al,61\nBo,5\nCy,7\n"]
+    "text", ["none,61.31\nnone,51.58\ndrug,54\n", "Al,yes\nBo,yes\nCy,no\n", "Al,61\nBo,5\nCy,7\n"]
 )
 def test_a_file_without_a_header(text):
     for attempt in (lambda: read(text, ()), lambda: preview(io.BytesIO(text.encode()))):

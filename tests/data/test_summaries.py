@@ -91,3 +91,15 @@ def test_a_growing_file_of_real_values_keeps_every_row(digits):
     for count in range(8, 61):
         text = "g,x\n" + lines(groups[:count], drawn[:count])
         assert values(text, {"group": "g", "value": "x"}) == drawn[:count].tolist()
+
+
+@pytest.mark.parametrize("outcomes", [X, np.arange(24) % 2, np.arange(24) % 5])
+def test_an_id_without_digits_is_still_a_participant(outcomes):
+    codes = [*["a1f", "9bc", "c3d", "7e2", "ab4"], *NAMES[5:]]
+    for labels in codes, [*IDS[:12], "pilot", *IDS[13:]]:
+        assert values("id,x\n" + lines(labels, outcomes)) == outcomes.tolist()
+
+
+def test_a_long_answer_is_no_footnote():
+    table = read_table(io.BytesIO(b"x\nagree\nagree\ndo not agree at all\n"), ["x"])
+    assert table.labels("x").codes.tolist() == [0, 0, 1]

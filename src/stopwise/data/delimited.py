@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from contextlib import suppress
 from functools import partial
 from itertools import islice
@@ -11,7 +11,7 @@ from itertools import islice
 import numpy as np
 
 from stopwise.arrays import Array
-from stopwise.data.cells import NO_LABEL, is_number, readings, row_list
+from stopwise.data.cells import NO_LABEL, NO_NUMBER, is_number, readings, row_list
 from stopwise.data.headers import DEPTH, SAMPLE, find_header, read_header
 from stopwise.data.request import FORMATS, LIMITS, Request, check_limit
 from stopwise.data.table import DataTable
@@ -73,20 +73,24 @@ class Batch:
         self.names, self.start, self.set_aside = read_header(rows, request)
         self.request, self.used = request, request.positions(self.names)
         self.opening, self.sample = data[: (0, *ends)[self.start]], rows[self.start :][:SAMPLE]
+        self.arguments = request.arguments(self.names)
         self.files: dict[str, tuple[bytes, Array]] = {}
         self.notes: list[str] = []
 
     def add(self, data: bytes, name: str) -> None:
         """Take in the file `name`."""
-        body, separator = data[len(self.opening) :], self.separator.encode()
-        check_limit("rows", count := body.count(b"\n"))
+        separator = self.separator.encode()
+        blocks = re.split(rb'\n[%b \t"]*+(?=\n)' % separator, b"\n" + data[len(self.opening) :])
+        counts = [block.count(b"\n") for block in blocks]  # the lines between empty ones
+        counts[-1] -= 1
+        check_limit("rows", count := sum(counts))
         # Separators and line ends alone show at once if each line is a row of the header's width.
+        body = b"".join(blocks)[1:]
         outline = body.translate(None, bytes(range(256)).translate(None, separator + b'"\n'))
         outline = re.sub(rb'"[^"\n]*"', b"", outline.replace(b'""', b""))
-        even = outline == (separator * (len(self.names) - 1) + b"\n") * count
-        blank = re.search(rb'\n[%b \t"]*+\n' % separator, b"\n" + body)
-        if even and not blank and separator != b" ":
-            self.files[name] = body, np.arange(count) + self.start + 1
+        if outline == (separator * (len(self.names) - 1) + b"\n") * count and separator != b" ":
+            empty_above = np.repeat(np.arange(len(blocks)), counts)
+            self.files[name] = body, np.arange(count) + empty_above + self.start + 1
         else:
             self.files[name] = self._evened(data, name)
 
@@ -102,7 +106,8 @@ class Batch:
                 )
         # A separator may close every row, but in just one it may have cut a number in two.
         usual = min(map(len, filter(any, self.sample)), default=0) + (self.separator == " ")
-        writer = csv.writer(text := io.StringIO(), delimiter=self.separator, lineterminator="\n")
+        text = io.StringIO()
+        writer = csv.writer(text, delimiter=self.separator, quoting=csv.QUOTE_ALL)
         numbers, short = [], []
         for number, (row, _) in islice(enumerate(_rows(data, self.separator), 1), self.start, None):
             long = any(row[width:]) or (len(row) > max(width, usual) and any(row))
@@ -122,6 +127,18 @@ class Batch:
             self.notes.append(f"The header has more cells than {where}; the last count as empty.")
         return text.getvalue().encode(), np.array(numbers, dtype=int)
 
+    def _absent(self, j: int) -> Set[str]:
+        """Return the words for no value in a column of numbers; none, if it must stay text."""
+        by, reading = self.arguments.get(self.names[j]), self.request.reading
+        if by in ("subject", "group") or (by == "order" and reading.date_format):
+            return set()
+        cells = {row[j] for row in self.sample if j < len(row)} - NO_LABEL
+        words = NO_LABEL
+        if by in ("value", "x", "y") and any("." in cell or "," in cell for cell in cells):
+            words = NO_NUMBER.union(["None", "NULL"], filter(str.isalpha, reading.missing))
+        numbers = all(is_number(c) and not _NO_QUANTITY.fullmatch(c) for c in cells - words)
+        return words if numbers else set()
+
     def table(self) -> DataTable:
         """Return the rows of all files. Only numbers that cannot be misread become floats here."""
         import pandas as pd
@@ -131,11 +148,7 @@ class Batch:
         marks = {mark for found in shown if len(found) == 1 for mark in found}
         usual = "," if self.separator == ";" else "."
         mark = min(marks) if len(marks) == 1 and self.separator != "," else usual
-        literal = ("subject", "group", "order" if reading.date_format else "")
-        texts = {names.index(n) for n, by in self.request.arguments(names).items() if by in literal}
-        for row in self.sample:
-            cells = ((j, row[j]) for j in self.used if j < len(row) and row[j] not in NO_LABEL)
-            texts.update(j for j, c in cells if not is_number(c) or _NO_QUANTITY.fullmatch(c))
+        absent = {j: self._absent(j) for j in self.used}
         bodies, rows = zip(*self.files.values(), strict=True)
         pieces = {j: [np.empty(0)] for j in self.used}
         chunks = partial(
@@ -144,13 +157,13 @@ class Batch:
             sep=self.separator,
             names=range(len(names)),
             usecols=self.used,
-            dtype=dict.fromkeys(texts, object),
+            dtype={j: object for j in self.used if not absent[j]},
             decimal=reading.decimal or mark,
             keep_default_na=False,
-            na_values={j: [""] if j in texts else NO_LABEL for j in self.used},
+            na_values={j: absent[j] or [""] for j in self.used},
             skipinitialspace=True,
             low_memory=False,
-            chunksize=1000 + 1_000_000 // len(names),
+            chunksize=1000 + 250_000 // len(names),
         )
         with suppress(pd.errors.ParserError):
             for j, cells in (column for chunk in chunks() for column in chunk.items()):

@@ -45,8 +45,9 @@ def typed_column(array: Array) -> Array:
     if array.dtype.kind in "mM":
         return array if array.dtype.kind == "M" else array / np.timedelta64(1, "s")
     if pd.api.types.infer_dtype(array) in ("integer", "floating", "mixed-integer-float", "decimal"):
-        numbers = np.where(pd.isna(array), np.nan, array).astype(float)
-        if array.dtype.kind == "f" or not (np.abs(numbers) >= 2**53).any():
+        present = array[~pd.isna(array)]
+        if array.dtype.kind == "f" or not np.any((present >= 2**53) | (present <= -(2**53))):
+            numbers = np.where(pd.isna(array), np.nan, array).astype(float)
             return np.where(numbers == _R_INTEGER_NA, np.nan, numbers)
     return (array.astype(str) if array.dtype.kind == "S" else array).astype(object, copy=False)
 

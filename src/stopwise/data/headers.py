@@ -90,8 +90,12 @@ def _is_data(row: Row, below: Sequence[Row], named: bool) -> bool:
     """Whether `row` is like those below. Years may head columns, and any number that is `named`."""
     numbers = [cell for cell in row if is_number(cell)]
     words = [j for j, cell in enumerate(row) if cell not in NO_LABEL and not is_number(cell)]
-    others = [other for other in below if other != row]  # the header may be repeated
-    if words and (numbers or not named) and all(row[j] in _column(others, j) for j in words):
+    line = fold(",".join(row))  # the header comes again where files were joined
+    others = [other for other in below if fold(",".join(other)).replace('"', "") != line]
+    recurs = [row[j] in _column(others, j) for j in words]
+    if len(row) == 1 and row in below and not any(map(is_number, _column(others, 0))):
+        recurs = [True]
+    if any(recurs) and (not named or (numbers and all(recurs))):
         return True
     years = words and numbers[1:] and all(re.fullmatch(r"(19|20)\d\d", n) for n in numbers)
     return bool(numbers) and not named and not years

@@ -21,11 +21,13 @@ def _seconds(texts: Sequence[str | None], form: str) -> Array:
         moments = pd.to_datetime(pd.Index(texts, object), format=form, errors="coerce", utc=True)
     except (ValueError, re.error) as error:
         raise InputError(f"`date_format` is not valid: {error}.", "date_format") from None
-    return np.asarray((moments - pd.Timestamp(0, tz="UTC")).total_seconds(), dtype=float)
+    return (moments.tz_convert(None).to_numpy() - np.datetime64(0, "s")) / np.timedelta64(1, "s")
 
 
 def sort_keys(texts: Sequence[str], form: str | None) -> list[Array]:
     """Return numbers that sort `texts`, for each way to read them, with NaN where that fails."""
+    if form and "%y" not in form.lower():  # a leap year, in which 29 February exists
+        return [_seconds([f"2000 {text}" for text in texts], f"%Y {form}")]
     if form:
         return [_seconds(texts, form)]
     if not is_number(texts[0]) and (first := re.fullmatch(r"(\D*)\d{1,15}(\D*)", texts[0])):

@@ -28,10 +28,10 @@ _STATISTICS: dict[str, Callable[[Array], float]] = {
 _WORD = re.compile(
     rf"(?:.+ (?=total|mean|average))?({'|'.join(_STATISTICS)})(?: (of |score|\().*)?"
 )
-_FOOTNOTE = re.compile(r"[#*]|Notes?\. |\w+: |(\S+ ){3}")
+_FOOTNOTE = re.compile(r"[#*`]|Notes?\. |\w+: |(\S+ ){3}")
 _ID = re.compile(r"(.*[\W_])?(id|subject|participant)[\W_]?(id|nr|no|number)?", re.IGNORECASE)
 _NOT_MEASURED = {"subject", "group", "order", "where", "within", "between", "trial", "game"}
-_CLOSE, _EXACT = 0.03, 1e-3
+_COARSE, _CLOSE, _EXACT = 0.4, 0.03, 1e-3
 """Grades of a match, as rounding step over spread. Real values seldom match so finely."""
 
 
@@ -50,6 +50,12 @@ def _far(x: float, others: Array) -> bool:
     return others.size > 4 and bool(max(x - others.max(), others.min() - x) > np.ptp(others) > 0)
 
 
+def _texts(table: DataTable, name: str) -> list[tuple[int, str]]:
+    """Return a column's different texts, numbered, without the many that end in a digit."""
+    cells = table.distinct(name)[1].tolist() if table.columns[name].dtype == object else ()
+    return [(k, c) for k, c in enumerate(cells) if type(c) is str and not c[-1:].isdigit()]
+
+
 class Screen:
     """One pass over the few rows of a table that might not be data."""
 
@@ -57,38 +63,37 @@ class Screen:
         self.table, self.data = table, np.ones(len(table), dtype=bool)
         self.starts = np.searchsorted(table.file, np.arange(table.file[-1] + 2, dtype=np.int32))
         self.first = {name: list(map(as_text, cells[:5])) for name, cells in table.columns.items()}
+        self.texts = {name: _texts(table, name) for name in table.columns}
         self.leading = next((name for name, cells in self.first.items() if any(cells)), None)
-        self.id = next(filter(self._holds_ids, self.first), None)
-        self.no_id = self._lacks(self.id, r"\D*") if self.id else ~self.data
         self.asked = table.arguments or dict.fromkeys(table.columns, "columns")
-        self.measured = [
-            n for n, by in self.asked.items() if by not in _NOT_MEASURED and n != self.id
-        ]
-        self.values = np.column_stack(
-            [np.full(len(table), np.nan), *map(self._loose, self.measured)]
-        )
+        subjects = [name for name, by in self.asked.items() if by == "subject"]
+        self.id = next(filter(self._holds_ids, [*subjects, *self.first]), None)
+        self.no_id = self._lacks_id(self.id) if self.id else ~self.data
+        measured = [name for name, by in self.asked.items() if by not in _NOT_MEASURED]
+        self.measured = [name for name in measured if name != self.id]
+        self.values = np.reshape([*map(self._loose, self.measured)], (-1, len(table))).T
         self.filled = ~np.isnan(self.values).all(axis=1)
 
     def _holds_ids(self, name: str) -> bool:
         """Whether each row of data has a number or a code like P7 in a column of IDs."""
         coded = [cell for cell in self.first[name] if re.search(r"\d", cell)]
-        steps = np.diff([*map(as_number, coded)])
+        steps = np.diff(np.clip([*map(as_number, coded)], -1e100, 1e100))
         unique = len(set(coded)) == len(coded) and (np.isnan(steps).all() or (steps == 1).all())
         spare = name == self.leading and name not in self.table.arguments and len(self.first) > 1
         named = self.table.arguments.get(name) == "subject" or _ID.fullmatch(name)
         return len(coded) > len(self.first[name]) / 2 and bool(named or (unique and spare))
 
-    def _texts(self, name: str) -> Iterator[tuple[int, str]]:
-        """Yield a column's different texts, without the many that end in a digit."""
-        cells = self.table.distinct(name)[1] if self.table.columns[name].dtype == object else ()
-        return ((k, c) for k, c in enumerate(cells) if isinstance(c, str) and not c[-1:].isdigit())
-
-    def _lacks(self, name: str, pattern: str = "") -> Array:
-        """Return which rows of a column are empty, or hold text like `pattern`."""
+    def _lacks(self, name: str, test: Callable[[str], object] = lambda _: False) -> Array:
+        """Return which rows of a column are empty, or hold text that passes `test`."""
         if (column := self.table.columns[name]).dtype != object:
             return np.isnan(column)
-        empty = [k for k, c in self._texts(name) if c in NO_LABEL or re.fullmatch(pattern, c)]
+        empty = [k for k, text in self.texts[name] if text in NO_LABEL or test(text)]
         return np.isin(self.table.distinct(name)[0], [-1, *empty])
+
+    def _lacks_id(self, name: str) -> Array:
+        """Among IDs like P7, any word stands out. A random code may well have no digit."""
+        forms = {re.sub(r"\d+", "7", cell) for cell in self.first[name] if re.search(r"\d", cell)}
+        return self._lacks(name, _word if len(forms) > 2 else re.compile(r"\D*").fullmatch)
 
     def _loose(self, name: str) -> Array:
         """Return a column with NaN for whatever is no number."""
@@ -108,7 +113,7 @@ class Screen:
         self._check_filled_down(ends)
         words, bare = self._words(), self.no_id & self.filled
         unnamed = np.flatnonzero(bare)[:100]  # where IDs are often absent, that says little
-        for name in self.table.columns.keys() - {*self.measured, self.id} if bare.any() else ():
+        for name in self.table.columns.keys() - set(self.measured) if bare.any() else ():
             bare &= self._lacks(name)
         last = np.maximum(ends[:, None] - np.arange(3), 0).ravel()
         last = last[self.filled[last] & (self.no_id[last] | (not self.id))]
@@ -125,9 +130,11 @@ class Screen:
 
     def _is_footnote(self, i: int) -> bool:
         """Whether row `i` holds one sentence, in a first column of other things."""
-        if i < 1 or not self.leading or _FOOTNOTE.match(self.first[self.leading][0]):
+        if i < 1 or not (name := self.leading) or self._kept(i):
             return False
-        if not _FOOTNOTE.match(as_text(self.table.columns[self.leading][i])) or self._kept(i):
+        first, text = self.first[name][0], as_text(self.table.columns[name][i])
+        labels = name in self.table.arguments and not re.search(r"\d", first)
+        if labels or _FOOTNOTE.match(first) or not _FOOTNOTE.match(text):
             return False
         return sum(as_text(cells[i]) not in NO_LABEL for cells in self.table.columns.values()) == 1
 
@@ -135,7 +142,7 @@ class Screen:
         """Return the rows that name a statistic, unless the word is one of a column's values."""
         words: dict[int, str] = {}
         for name in reversed(self.table.columns):
-            for k, word in ((k, word) for k, text in self._texts(name) if (word := _word(text))):
+            for k, word in ((k, word) for k, text in self.texts[name] if (word := _word(text))):
                 rows, data = np.flatnonzero(alike := self.table.distinct(name)[0] == k), self.data
                 self.data = data & ~alike  # suppose that all of them are summaries
                 fits = [self._fit(i, word) < np.inf for i in rows[:8]] if rows[1:].size else [True]
@@ -185,10 +192,9 @@ class Screen:
         if word and no_id:
             sure, doubtful = fit < np.inf, True
         elif no_id or (word and not self.id):  # one sign in the label
-            sure = fit <= (1 if follows else _CLOSE if closing or no_id else _EXACT)
-            doubtful = (
-                fit < np.inf or bare[i] or (follows and closing) or self._stale(i, word, closing)
-            )
+            sure = fit <= (1 if follows else _CLOSE if closing else _EXACT)
+            odd = bare[i] or (follows and closing) or self._stale(i, word, closing)
+            doubtful = odd or fit < (np.inf if word and closing else _COARSE)
         else:
             limit = _EXACT if word else _CLOSE if follows else _EXACT * _CLOSE
             sure, doubtful = False, fit <= limit and bool(word or self.table.files)
@@ -225,7 +231,9 @@ class Screen:
                 axis=1
             )
             count = np.append(alike[end::-1], False).argmin()
-            fewest = (3 if np.nan_to_num(self.values[end]).any() else 1) + 2 * (len(inputs) < 2)
+            # One zero shows little if zeros are common, or if just one number is absent.
+            rare = not np.nan_to_num(self.values[end]).any() and len(np.unique(self.values)) > 4
+            fewest = (1 if rare else 3) + 2 * (len(inputs) < 2)
             if count >= fewest and not self._kept(end):
                 reason = f"has nothing in column {inputs[0]!r}, like a formula that was filled down"
                 raise self._doubt(end - count + 1, end, reason)

@@ -133,7 +133,7 @@ class DataTable:
             try:
                 self._distinct[name] = pd.factorize(column := self.columns[self.name(name)])
             except TypeError:  # cells that hold lists
-                self._distinct[name] = pd.factorize(np.frompyfunc(as_text, 1, 1)(column))
+                self._distinct[name] = pd.factorize(np.array([*map(as_text, column)], object))
         return self._distinct[name]
 
     def _missing(self, name: str, analysed: bool) -> tuple[set[str], list[float]]:
@@ -144,7 +144,8 @@ class DataTable:
                 found.add(fold(code))
         titles = self.value_labels.get(name, {})
         found |= {as_text(code) for code, title in titles.items() if fold(title) in found}
-        return found, [as_number(code) for code in found if cells.is_number(code)]
+        numbers = [as_number(code) for code in found if abs(as_number(code)) < 1e30]
+        return found, [*numbers, *np.array(numbers, np.float32).tolist()]  # as Stata stores them
 
     def numbers(self, name: str, rows: Array | None = None, *, analysed: bool = True) -> Array:
         """Return a column as floats, with NaN for a missing value and outside the mask `rows`.
