@@ -1,6 +1,7 @@
 """Imports point one way, as docs/architecture.md lays out."""
 
 import ast
+from graphlib import TopologicalSorter
 
 from support import ROOT
 
@@ -36,3 +37,22 @@ def test_no_layer_imports_a_later_one():
         for layer in imported_layers(path)
     }
     assert {(a, b) for a, b in imports if LAYERS.index(b) > LAYERS.index(a)} == MUTUAL
+
+
+def imported_modules(path):
+    """Yield every module that a file imports, in functions and for types too."""
+    for node in ast.walk(ast.parse(path.read_text())):
+        if isinstance(node, ast.ImportFrom) and (node.module or "").startswith("stopwise"):
+            for alias in node.names:
+                inner = f"{node.module}.{alias.name}"
+                yield inner if inner in MODULES else node.module
+
+
+MODULES = {
+    ".".join(path.relative_to(SOURCE.parent).with_suffix("").parts).removesuffix(".__init__"): path
+    for path in SOURCE.rglob("*.py")
+}
+
+
+def test_there_is_no_import_circle():
+    TopologicalSorter({name: set(imported_modules(p)) for name, p in MODULES.items()}).prepare()

@@ -2,6 +2,7 @@
 
 import math
 import pickle
+import runpy
 from dataclasses import replace
 
 import numpy as np
@@ -9,7 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import integrate, special, stats
-from support import log_bf_close, reference
+from support import ROOT, log_bf_close, reference
 
 import stopwise as sw
 from stopwise.catalog import build_test
@@ -169,3 +170,10 @@ def test_bad_input(call, message):
     with pytest.raises(sw.InputError, match=message) as caught:
         call()
     assert caught.value.argument == "original"
+
+
+def test_the_example_goes_from_plan_to_report(tmp_path):
+    result = runpy.run_path(str(ROOT / "examples" / "replication.py"))["main"](tmp_path)
+    assert result.decision == "h0"
+    report = (tmp_path / "replication.html").read_text()
+    assert "updated by the original study (t = 2.6, n = 28, n2 = 30)" in report

@@ -26,7 +26,7 @@ def test_reference_singly_and_among_other_values(row):
     family = row["prior"].replace("_", "-")
     settings = {key: row[key] for key in ("location", "scale", "df") if row[key]}
     test = build_test(row["test"], prior=family, alternative=row["alternative"], **settings)
-    statistics = {key: row[key] for key in test.statistics}
+    statistics = {key: row[key] for key in test.statistics if key in row}
     assert test.log_bf(**statistics) == log_bf_close(row["log_bf10"])
     many = {key: [3, value, 1e6] for key, value in statistics.items()}
     assert test.log_bf(**many)[1] == log_bf_close(row["log_bf10"])
