@@ -82,7 +82,7 @@ def test_the_data_do_not_overrule_the_design(data):
         ([*NAMES, "--alternative", "less"], "--groups"),
         (["--value", "scor", "--group", "arm"], "Did you mean 'score'"),
         (["--value", "score", "--group", "site"], "has 3 groups"),
-        ([*NAMES, "--sheet", "2"], "--sheet is for Excel"),
+        ([*NAMES, "--sheet", "2"], "--sheet is for workbooks"),
         ([*NAMES, "--n-min", "1"], "no Bayes factor at n = 1"),
         ([*NAMES, "--csv", "data.csv", "--force"], "would replace the input"),
     ],

@@ -1,4 +1,6 @@
 import math
+import subprocess
+import sys
 
 import pytest
 from matplotlib.figure import Figure
@@ -72,3 +74,10 @@ def test_settings_that_only_designs_use_are_not_stated_with_data():
     counts = sw.bayes_factor(test, successes1=3, n1=20, successes2=9, n2=20)
     rows = sw.monitor(test, x=[0, 1, 1, 0], y=[1, 0, 1, 1])
     assert "base rate" not in f"{counts}{rows}"
+
+
+def test_printing_a_bayes_factor_does_not_load_the_reader():
+    code = "import sys, stopwise as sw; str(sw.bayes_factor(sw.PairedT(), t=2, n=9))"
+    subprocess.run(
+        [sys.executable, "-c", f"{code}; assert 'pandas' not in sys.modules"], check=True
+    )

@@ -115,7 +115,7 @@ class Evidence(Presentable):
     @property
     def higher(self) -> str | None:
         """The compared group or condition with the highest mean, if there is one."""
-        weights = getattr(self.test, "cell_weights", (1, -1))
+        weights: tuple[float, ...] = getattr(self.test, "cell_weights", (1, -1))
         if len(weights) > 2 or sum(weights):  # the sign of such a contrast ranks no two groups
             return None if len(weights) > 1 else self._highest_mean()
         if (fit := self.coefficient) and len(self.names) == self.test.model.layout.groups == 2:

@@ -50,7 +50,8 @@ def _at_effect(test: Test, rule: Rule, effect: float) -> DesignResult:
     if looks[-1] != rule.last or len(looks) > EVERY_LOOK:
         rule = rule.at_looks(looks.tolist())
     studies = 10_000 if isinstance(test.model, SufficientModel) else 400  # or one at a time
-    if len(looks) > EVERY_LOOK and is_scalar(test):
+    simulated = len(looks) > EVERY_LOOK and is_scalar(test)
+    if simulated:
         return results(Simulation.of(test, rule, studies=studies, seed=1, workers=1), [effect])[0]
     return design_each(test, rule, [effect], studies=studies, seed=1, workers=1)[0]
 

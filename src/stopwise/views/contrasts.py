@@ -2,10 +2,13 @@
 
 import math
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
-from stopwise.data.sample import Sample
 from stopwise.monitoring.evidence import Evidence
 from stopwise.views import words
+
+if TYPE_CHECKING:
+    from stopwise.data.sample import Sample
 
 
 def coefficient_sentence(result: Evidence) -> str:
@@ -52,7 +55,7 @@ def variance_sentences(result: Evidence) -> Iterator[str]:
     yield text + ", so that assumption matters here." * matters + "." * (not matters)
 
 
-def covariate_names(sample: Sample) -> str:
+def covariate_names(sample: "Sample") -> str:
     """Return "age and site (3 levels)"."""
     return words.listing(
         [
