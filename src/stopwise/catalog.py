@@ -147,5 +147,5 @@ def notable_settings(test: Test) -> dict[str, str]:
         for setting in own_settings(type(test))
         if setting.name not in (*_OF_HYPOTHESES, *RAW_EFFECTS)
         and (value := getattr(test, setting.name))
-        and (value != setting.default or setting.name in ASSUMPTIONS)
+        and (value != setting.default or setting.name == "base_rate")
     }
