@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from itertools import accumulate
 
 from stopwise.data.cells import NO_LABEL, fold, is_number, matches, row_list, squash
@@ -50,7 +50,8 @@ def _names(row: Row) -> tuple[str, ...]:
 def _two_rows(rows: Sequence[Row], at: int) -> tuple[str, ...]:
     """Read two rows as one header: a heading fills a gap below it, or tells like names apart."""
     upper, counts = [*(rows[at - 1] if at else ()), *[""] * len(rows[at])], Counter(rows[at])
-    cells = zip(rows[at], upper, accumulate(upper, lambda last, up: up or last), strict=False)
+    headings: Iterable[str] = accumulate(upper, lambda last, up: up or last)
+    cells = zip(rows[at], upper, headings, strict=False)
     return _names([f"{h} {n}".strip() if n and counts[n] > 1 else n or up for n, up, h in cells])
 
 

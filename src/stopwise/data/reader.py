@@ -179,7 +179,7 @@ def _read(source: Any, request: Request) -> DataTable:
         kinds = "paths, a file opened in binary mode ('rb'), a mapping of columns or a data frame"
         raise InputError(f"The data must be {kinds}, got {type(source).__name__}.", "data")
     paths = data_files(source)
-    root = os.path.commonpath([path.absolute().parent for path in paths] or ["."])
+    root = os.path.commonpath([path.absolute().parent for path in paths]) if paths else ""
     files = {path.absolute().relative_to(root).as_posix(): path for path in paths} or {"-": source}
     tables = list(_tables(files, request))
     table = _stack(tables, request) if tables[1:] else tables[0]
@@ -220,7 +220,7 @@ def _tables(files: Mapping[str, Any], request: Request) -> Iterator[DataTable]:
 def _stack(tables: Sequence[DataTable], request: Request) -> DataTable:
     """Join `tables` by the names of their columns. One that a table lacks is empty there."""
     check_limit("rows", sum(map(len, tables)))
-    names, titles, rows = list(tables[0].names), dict[str, dict[object, str]](), {}
+    names, titles, rows = list(tables[0].names), dict[str, dict[object, str]](), dict[str, Array]()
     for table in tables:
         spare = [name for name in names if name not in table.names]
         known = {n: spare[j] for n in table.names if n not in names for j in matches(n, spare)}

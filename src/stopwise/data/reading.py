@@ -79,7 +79,8 @@ class Reading:
             object.__setattr__(self, "header", whole("header", self.header))
         if self.sheet is not None:
             object.__setattr__(self, "sheet", as_text(self.sheet))
-        if isinstance(by_column := self.missing, Mapping):
+        by_column: object = self.missing
+        if isinstance(by_column, Mapping):
             codes = [f"{name}={code}" for name in by_column for code in as_names(by_column[name])]
             object.__setattr__(self, "missing", codes)
         for name in ("missing", "keep_values", "keep_rows", "skip_rows"):

@@ -20,7 +20,7 @@ _STATISTICS: dict[str, Callable[[Array], float]] = {
     "mean|average|avg|m|total|overall": np.mean,
     "median": np.median,
     "n|count": len,
-    "sd|std|stdev|std dev|standard deviation": lambda x: np.std(x, ddof=1),
+    "sd|std|stdev|std dev|standard deviation": lambda x: float(np.std(x, ddof=1)),
     "se|sem|standard error": lambda x: np.std(x, ddof=1) / len(x) ** 0.5,
     "min|minimum": np.min,
     "max|maximum": np.max,
@@ -205,7 +205,7 @@ class Screen:
         if word or not bare[i]:
             raise self._doubt(i, i, "looks like a summary, but does not match the rows above")
         run = np.append(bare[i : self.starts[self.table.file[i] + 1]], False).argmin()
-        raise self._doubt(i, i + run - 1, f"has values but no ID in column {self.id!r}")
+        raise self._doubt(i, i + int(run) - 1, f"has values but no ID in column {self.id!r}")
 
     def _stale(self, i: int, word: str | None, closing: bool) -> bool:
         """Whether row `i` could be a total or a mean that was not kept up to date."""

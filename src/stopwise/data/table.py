@@ -214,7 +214,7 @@ class DataTable:
         (missing, codes), absent = self._missing(name, analysed), NO_LABEL.difference(expected)
         case = len(set(map(fold, expected))) == len(set(expected))
         known: dict[str, int] = {}
-        firsts, numbered, merged = [], [-1] * (len(texts) + 1), []
+        firsts, numbered, merged = list[int](), [-1] * (len(texts) + 1), []
         for k, text in enumerate(texts):
             listed = missing and (fold(text) in missing or as_number(text) in codes)
             if (key := fold(shown[k], case=case)) and text not in absent and not listed:
