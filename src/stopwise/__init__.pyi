@@ -28,8 +28,12 @@ from .evidence.proportions import TwoProportions as TwoProportions
 from .evidence.test import Structure as Structure
 from .evidence.test import Test as Test
 from .models.own import Model as Model
+from .monitoring.adjusted import AdjustedEstimate as AdjustedEstimate
+from .monitoring.adjusted import adjusted_estimate as adjusted_estimate
 from .monitoring.evidence import Evidence as Evidence
 from .monitoring.evidence import bayes_factor as bayes_factor
+from .monitoring.forecast import Forecast as Forecast
+from .monitoring.forecast import forecast as forecast
 from .monitoring.monitor import monitor as monitor
 from .planning.plan import plan as plan
 from .planning.sample_size import fixed_design as fixed_design

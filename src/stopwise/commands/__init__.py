@@ -26,6 +26,9 @@ COMMANDS = {
     ),
     "bf": Entry("commands.evidence:BayesFactor", "A Bayes factor from summary statistics."),
     "monitor": Entry("commands.evidence:Monitor", "What do the data say so far, and may you stop?"),
+    "adjusted-estimate": Entry(
+        "commands.evidence:Adjusted", "How large is the effect, allowing for the stop?"
+    ),
     "audit": Entry(
         "commands.auditing:Audit", "How can a rule mislead, and what does it guarantee?"
     ),

@@ -1,4 +1,4 @@
-"""`bf` and `monitor`."""
+"""`bf`, `adjusted-estimate` and `monitor`."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -23,18 +23,10 @@ _SCORES = Export(
 
 
 @dataclass(frozen=True, kw_only=True)
-class BayesFactor(StudyRequest):
-    """Compute a Bayes factor from summary statistics. For raw data, use monitor."""
-
-    uses = ("groups", "treatment", "control")
-    examples = (
-        "bf two-sample-t --t 2.1 --n 40",
-        "bf correlation --r 0.3 --n 80 --alternative greater",
-        "bf study.toml --t 2.5 --n 30",
-    )
+class _FromStatistics(StudyRequest):
+    """A request whose settings include the statistics of the test."""
 
     statistics: Mapping[str, float] = field(default_factory=dict)
-    level: float = setting("The level of the credible interval.", 0.95, label="Credible level")
 
     @classmethod
     def own_settings(cls, kind: str) -> list[Setting]:
@@ -45,8 +37,42 @@ class BayesFactor(StudyRequest):
         names = [one.name for one in catalog.statistics(type(study.test))]
         return {"statistics": {name: typed[name] for name in names if name in typed}}
 
+
+@dataclass(frozen=True, kw_only=True)
+class BayesFactor(_FromStatistics):
+    """Compute a Bayes factor from summary statistics. For raw data, use monitor."""
+
+    uses = ("groups", "treatment", "control")
+    examples = (
+        "bf two-sample-t --t 2.1 --n 40",
+        "bf correlation --r 0.3 --n 80 --alternative greater",
+        "bf study.toml --t 2.5 --n 30",
+    )
+
+    level: float = setting("The level of the credible interval.", 0.95, label="Credible level")
+
     def compute(self) -> Presentable:
         return sw.bayes_factor(self.study, level=self.level, **self.statistics)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Adjusted(_FromStatistics):
+    """Estimate the effect of a finished study, allowing for the rule that stopped it.
+
+    Give the rule, and the statistics of the look at which the study ended. For raw data, use
+    monitor.
+    """
+
+    uses = ("rule",)
+    examples = (
+        "adjusted-estimate two-sample-t --n-min 20 --n-max 100 --step 20 --t 3.1 --n 40",
+        "adjusted-estimate correlation --looks 50,100,150 --h1 6 --h0 6 --r 0.3 --n 100",
+    )
+
+    level: float = setting("The level of the confidence interval.", 0.95, label="Confidence level")
+
+    def compute(self) -> Presentable:
+        return sw.adjusted_estimate(self.study.test, self.rule, level=self.level, **self.statistics)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,7 +83,7 @@ class Monitor(StudyRequest):
     rule comes from a design file, or from `n_min` or `looks`; without one, nothing is decided.
     """
 
-    uses = ("rule", "smallest_effect", "data")
+    uses = ("rule", "planning", "data")
     reads_data = True
     exports = WITH_DESIGN | {"scores": _SCORES}
     examples = (
@@ -67,6 +93,11 @@ class Monitor(StudyRequest):
         "monitor one-sample-t trials/ --subject id --value rt --within congruent=0,1",
     )
 
+    more: int | None = setting(
+        "What if you can afford this many more (per group, or pairs)? Forecast up to there.",
+        None,
+        label="What if this many more?",
+    )
     infer: tuple[str, ...] = ()
     """The settings of the test that were not stated, for the data to fill in."""
 
@@ -84,7 +115,7 @@ class Monitor(StudyRequest):
 
     def compute(self) -> Presentable:
         source = self.data[0] if len(self.data) == 1 else list(self.data)
-        return sw.monitor(self.study, source, infer=self.infer)
+        return sw.monitor(self.study, source, more=self.more, infer=self.infer)
 
     def concluded(self, result: Presentable) -> Study:
         return replace(self.study, test=result.test)  # type: ignore[attr-defined]

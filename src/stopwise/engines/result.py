@@ -53,7 +53,7 @@ class DesignResult(Presentable):
     >>> import stopwise as sw
     >>> result = sw.design(sw.TwoSampleT(), sw.Rule(20, 100, step=20), effect=0.5)
     >>> print(f"{result.p_h1:.3f} {result.expected_n:.1f} {result.n_quantile(0.5)}")
-    0.754 68.2 60
+    0.742 72.1 80
     """
 
     view = "design"

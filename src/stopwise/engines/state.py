@@ -98,5 +98,6 @@ def looks_after(test: Test, rule: Rule, start: State | None) -> Array:
     if start is None:
         return rule.schedule()
     looks = rule.schedule(after=start.n)
+    known = sum(start.sizes)
     totals = np.sum(start.continuing(test)[0].model.sizes(looks), axis=0)
-    return looks[np.diff(totals, prepend=sum(start.sizes)) > 0]
+    return looks[np.diff(np.maximum(totals, known), prepend=known) > 0]

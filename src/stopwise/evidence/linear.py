@@ -52,7 +52,16 @@ class BlockTest(Test):
     def draw_effects(self, rng: np.random.Generator, studies: int) -> Array:
         """Return the length of a multivariate Cauchy vector."""
         length = np.sqrt(rng.chisquare(self.model.degrees(0)[0], studies))
-        return self.scale * length / np.maximum(np.abs(rng.standard_normal(studies)), 1e-6)
+        return self._effect_scale * length / np.maximum(np.abs(rng.standard_normal(studies)), 1e-6)
+
+    def log_prior(self, effect: Array) -> Array:
+        """Return the log density of that length, up to a constant."""
+        p = self.model.degrees(0)[0]
+        return (p - 1) * np.log(effect) - (p + 1) / 2 * np.log1p((effect / self._effect_scale) ** 2)
+
+    @property
+    def _effect_scale(self) -> float:
+        return self.scale / math.sqrt(self.model.layout.groups)
 
 
 @dataclass(frozen=True)
@@ -228,9 +237,6 @@ class Anova(BlockTest):
     @property
     def structure(self) -> Structure:
         return Structure("the grand mean and the standard deviation", "shifts and changes of scale")
-
-    def draw_effects(self, rng: np.random.Generator, studies: int) -> Array:
-        return super().draw_effects(rng, studies) / math.sqrt(self.groups)
 
 
 def _log_bf_unequal(f: Array, sizes: Array, means: Array, scale: float) -> Array:

@@ -43,10 +43,10 @@ class ContrastModel(TModel):
         return n / sum(weight**2 for weight in self.weights), len(self.weights) * (n - 1)
 
     def sizes_of(self, statistics: Statistics) -> tuple[Any, ...]:
-        """Unequal cells count as the smallest equal ones that are at least as informative."""
+        """Unequal cells count as equal ones, so that any later look adds to both I and ν."""
         information, nu = self._design_of(statistics)
         n = max(information / self.design(1)[0], nu / len(self.weights) + 1)
-        return self.sizes(max(statistics["n"], math.ceil(n - 1e-9)))
+        return self.sizes(math.floor(n + 1e-9))
 
     def continued(self, statistics: Statistics) -> Self:
         so_far = tuple(map(float, self._design_of(statistics)))

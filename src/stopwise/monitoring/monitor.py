@@ -11,7 +11,7 @@ from stopwise.data import columns
 from stopwise.data.factors import Levels
 from stopwise.data.reader import is_table
 from stopwise.data.sample import Sample, sample_of
-from stopwise.errors import InputError
+from stopwise.errors import InputError, whole
 from stopwise.evidence.own import as_test
 from stopwise.evidence.test import Test
 from stopwise.evidence.variants import with_other_variances
@@ -23,9 +23,10 @@ from stopwise.monitoring.coefficient import coefficient
 from stopwise.monitoring.descriptives import describe
 from stopwise.monitoring.evidence import Evidence
 from stopwise.monitoring.looks import Looks, every_row, planned_looks
+from stopwise.monitoring.outlook import adjusted_of, forecast_of
 from stopwise.monitoring.result import Decision, MonitorResult
 from stopwise.monitoring.risk import small_effect_risk
-from stopwise.rule import H0, H1, Rule
+from stopwise.rule import H0, H1, MAX_N, Rule
 from stopwise.study.study import Study
 
 
@@ -49,6 +50,7 @@ def monitor(
     groups: Sequence[object] | None = None,
     success: object = None,
     smallest_effect: float | None = None,
+    more: int | None = None,
     infer: Collection[str] = (),
     **options: Any,
 ) -> MonitorResult:
@@ -88,6 +90,8 @@ def monitor(
         The outcome that counts as a success.
     smallest_effect : float, optional
         The effect at which to say how often the rule stops for H0.
+    more : int, optional
+        Forecast the study as if its last look were this much past the present n.
     infer : collection of {"groups", "predictors"}
         Settings of the test to take from the data.
     **options
@@ -126,12 +130,14 @@ def monitor(
     if infer:
         study = replace(study, test=columns.fitted(study.test, spec, table, infer))
     first_look = study.rule.first if study.rule else None
-    return monitor_sample(study, sample_of(study.test, spec, table, first_look))
+    return monitor_sample(study, sample_of(study.test, spec, table, first_look), more)
 
 
-def monitor_sample(study: Study, sample: Sample) -> MonitorResult:
+def monitor_sample(study: Study, sample: Sample, more: int | None = None) -> MonitorResult:
     """Return what the rule of `study` decides on observations that are ready for its test."""
     test, rule, total = study.test, study.rule, len(sample.rows)
+    if more is not None and (whole("more", more, 1, MAX_N // 2) and rule is None):
+        raise InputError("`more` needs a rule. Give `n_min`, `looks` or a design file.", "more")
     evidence = _evidence(test, sample, total)
     if evidence is None:
         raise InputError(" ".join([_why_no_bayes_factor(test, sample), *sample.notes]), "data")
@@ -148,6 +154,15 @@ def monitor_sample(study: Study, sample: Sample) -> MonitorResult:
         at_end = (
             evidence if looks.used[last] == total else _evidence(test, sample, looks.used[last])
         )
+    forecast, adjusted, notes = None, None, [*sample.notes, *cautions(sample, test)]
+    if decision == "continue" or (more and decision == "inconclusive"):
+        forecast, remarks = forecast_of(study, sample, evidence, int(looks.n.max(initial=0)), more)
+        notes += remarks
+    elif more:
+        notes.append("There is no forecast with `more`, as the study is not waiting for data.")
+    if at_end:
+        adjusted, remarks = adjusted_of(study, at_end, int(looks.n[last]), last + 1)
+        notes += remarks
     seen = looks.log_bf[: last + 1]
     has_p = seen.size and in_order and guarantees(test).always_valid_p
     return MonitorResult(
@@ -163,7 +178,9 @@ def monitor_sample(study: Study, sample: Sample) -> MonitorResult:
         in_order=in_order,
         p_value=float(np.exp(-np.fmax.reduce(seen, initial=0))) if has_p else None,
         risk=small_effect_risk(test, rule, study.smallest_effect),
-        notes=(*sample.notes, *cautions(sample, test)),
+        forecast=forecast,
+        adjusted=adjusted,
+        notes=tuple(notes),
     )
 
 

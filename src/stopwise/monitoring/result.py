@@ -9,7 +9,9 @@ from stopwise.data.sample import Sample
 from stopwise.data.selection import Account
 from stopwise.engines.result import DesignResult
 from stopwise.evidence.test import Posterior, Test
+from stopwise.monitoring.adjusted import AdjustedEstimate
 from stopwise.monitoring.evidence import Evidence
+from stopwise.monitoring.forecast import Forecast
 from stopwise.monitoring.looks import Looks
 from stopwise.presentable import Presentable
 from stopwise.rule import Rule
@@ -41,6 +43,10 @@ class MonitorResult(Presentable):
         What the rows are sorted by, if they seem to be.
     in_order : bool
         Whether the looks are taken for the study's history.
+    forecast : Forecast or None
+        How the study will end from here, if it continues.
+    adjusted : AdjustedEstimate or None
+        The effect with allowance for the rule, if the study has ended and its design is exact.
     notes : tuple of str
         What was set aside, and what else in the data deserves a look.
 
@@ -70,6 +76,8 @@ class MonitorResult(Presentable):
     p_value: float | None
     risk: DesignResult | str | None = field(repr=False)
     """`at_small_effect`, or why it could not be computed."""
+    forecast: Forecast | None
+    adjusted: AdjustedEstimate | None
     notes: tuple[str, ...]
 
     @property

@@ -33,10 +33,10 @@ def summarise(result: DesignResult) -> Summary:
     cautions = [*_cautions(result, shown)]
     facts = words.facts(test, rule)
     if result.start:
-        facts.append(("Start", describe_start(result)))
+        facts.append(("Start", words.describe_state(result.start)))
     if result.data:
         facts.append(("Data", str(result.data)))
-    given = f", from {describe_start(result)} onwards" if result.start else ""
+    given = f", from {words.describe_state(result.start)} onwards" if result.start else ""
     return Summary(
         title="Design analysis",
         facts=[*facts, ("Method", describe_method(result))],
@@ -76,14 +76,6 @@ def _cautions(result: DesignResult, shown: list[int]) -> Iterator[str]:
         )
     if result.studies and result.studies < _FEW_STUDIES:
         yield "So few simulated studies give only rough shares. Raise `studies` to 10,000."
-
-
-def describe_start(result: DesignResult) -> str:
-    """Return "t = 2.2, n = 60 (BF10 = 1.7)"."""
-    assert result.start
-    given = result.start.statistics.items()
-    statistics = ", ".join(f"{words.statistic(key)} = {words.number(x)}" for key, x in given)
-    return f"{statistics} ({words.bayes_factor(result.start.log_bf, 3)})"
 
 
 def describe_method(result: DesignResult) -> str:
@@ -150,15 +142,15 @@ def _effect_column(result: DesignResult, rows: Any = None) -> Column:
     return Column("effect", heading, chosen, words.describe_effect)
 
 
-def outcome_columns(*results: DesignResult) -> list[Column]:
+def outcome_columns(*results: DesignResult, decimals: int = 5) -> list[Column]:
     """Return the three probabilities and the mean n, for each effect of each of `results`."""
 
     def joined(name: str) -> Array:
         return np.concatenate([np.ravel(getattr(result, name)) for result in results])
 
-    chance = partial(words.probability, error=joined("error").max())
+    chance = partial(words.probability, error=joined("error").max(), most=decimals)
     bound = " (at least)" if joined("expected_n_is_lower_bound").any() else ""
-    decimals = 2 if results[0].method == "exact" else 1
+    places = 2 if results[0].method == "exact" and decimals > 3 else 1
     names = {"p_h1": "P(H1)", "p_h0": "P(H0)", "p_inconclusive": "P(inconclusive)"}
     if any(result.rule.give_up for result in results):
         names["p_gave_up"] = "of which give up"
@@ -170,7 +162,7 @@ def outcome_columns(*results: DesignResult) -> list[Column]:
             "expected_n",
             f"Mean {words.n_label(results[0].test)}{bound}",
             joined("expected_n"),
-            lambda n: f"{n:,.{decimals}f}",
+            lambda n: f"{n:,.{places}f}",
         ),
     ]
 

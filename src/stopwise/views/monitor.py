@@ -10,7 +10,7 @@ from stopwise import catalog
 from stopwise.monitoring.evidence import Evidence
 from stopwise.monitoring.result import MonitorResult
 from stopwise.monitoring.risk import EVERY_LOOK
-from stopwise.views import accounts, contrasts, evidence, figures, words
+from stopwise.views import accounts, adjusted, contrasts, evidence, figures, forecast, words
 from stopwise.views.departures import with_departures
 from stopwise.views.summary import Column, Summary, Table
 
@@ -36,10 +36,14 @@ def summarise(result: MonitorResult) -> Summary:
         widths = evidence.sensitivity_table(result.evidence)
         tables.append(replace(widths, caption=f"{widths.caption}, from all data"))
     answer = list(_answer(result))
+    outlook = [*forecast.sentences(result.forecast)] if result.forecast else []
+    if result.forecast:
+        tables.insert(1, forecast.table(result.forecast))
+        cautions[:0] = forecast.cautions(result.forecast)
     summary = Summary(
         title="Monitoring",
         facts=facts,
-        sentences=[*answer, *_p_value(result)],
+        sentences=[*answer, *outlook, *_p_value(result)],
         tables=tables,
         cautions=cautions,
         methods=" ".join(
@@ -61,6 +65,8 @@ def summarise(result: MonitorResult) -> Summary:
             "next_look": result.next_look,
             "at_end": result.evidence_at_end and evidence.evidence_data(result.evidence_at_end),
             "always_valid_p": result.p_value,
+            "forecast": result.forecast and forecast.data(result.forecast),
+            "adjusted": result.adjusted and adjusted.data(result.adjusted),
             "small_effect": risk_data,
             "groups": sample.groups,
             "sizes": sample.sizes,
@@ -103,15 +109,18 @@ def _data(result: MonitorResult) -> str:
 def _answer(result: MonitorResult) -> Iterator[str]:
     """Say what the rule decides, then what the data show at the end of the study or so far."""
     whole, end = result.evidence, result.evidence_at_end
+    allowing = [adjusted.sentence(result.adjusted)] if result.adjusted else []
     yield from _outcome(result)
     if end is None or end is whole:
         yield from evidence.opposite_sentences(whole)
         yield from _findings(whole, "With all data, ")
+        yield from allowing
         return
     if whole.opposes_h1 and not end.opposes_h1:
         yield from evidence.opposite_sentences(whole, "All data, with those that came later,")
     yield from evidence.opposite_sentences(end)
     yield from _findings(end, "At that look, ")
+    yield from allowing
     used = result.looks.used[-1 if result.stop is None else result.stop]
     past = "last look" if result.stop is None else "stop"
     yield (

@@ -24,6 +24,7 @@ from stopwise.views.summary import Column, Table
 
 if TYPE_CHECKING:
     from stopwise.engines.result import DesignResult
+    from stopwise.engines.state import State
 
 MISSING = "–"
 STRENGTHS = {100: "extreme", 30: "very strong", 10: "strong", 3: "moderate", 1: "anecdotal"}
@@ -217,6 +218,12 @@ def _runs(rule: Rule, by_look: Sequence[Any]) -> Iterator[tuple[Any, str]]:
 def significance(rule: Rule) -> str:
     """Return "p < .05" for a rule whose evidence is 1/p."""
     return "p < " + f"{1 / (rule.lowest_h1 or math.inf):.4g}".removeprefix("0")
+
+
+def describe_state(state: "State") -> str:
+    """Return "t = 2.2, n = 60 (BF10 = 1.69)"."""
+    given = ", ".join(f"{statistic(key)} = {number(x)}" for key, x in state.statistics.items())
+    return f"{given} ({bayes_factor(state.log_bf, 3)})"
 
 
 def describe_effect(effect: Any) -> str:
