@@ -27,6 +27,8 @@ TIE = 1e-10
 
 Threshold = float | Sequence[float | None] | None
 Range = tuple[float, float]
+GIVING_UP = ("give_up", "give_up_below", "give_up_above")
+"""The settings by which a rule gives up."""
 
 
 class Bounds(NamedTuple):
@@ -49,6 +51,8 @@ _HELP = {
     "h0": "Stop for H0 when BF01 reaches this; none for never. A list gives one for each look.",
     "looks": "The sample size at each look, when they are not evenly spaced.",
     "give_up": "For each look, a range of BF10 in which the study ends as inconclusive, or none.",
+    "give_up_below": "For each look, an observed effect below which it also does, or none.",
+    "give_up_above": "For each look, an observed effect above which it also does, or none.",
 }
 
 
@@ -69,6 +73,9 @@ class Rule:
     give_up : list
         For each look, `None` or a range (low, high) of BF10 in which the study ends as
         inconclusive. A Bayes factor that also reaches a threshold stops for that hypothesis.
+    give_up_below, give_up_above : list
+        For each look, `None` or an observed effect past which the study gives up too. A two-sided
+        Bayes factor cannot tell that the effect points the wrong way.
 
     Examples
     --------
@@ -88,16 +95,23 @@ class Rule:
     give_up: Sequence[Range | None] | None = field(
         default=None, metadata={"help": _HELP["give_up"]}
     )
+    give_up_below: Sequence[float | None] | None = field(
+        default=None, metadata={"help": _HELP["give_up_below"]}
+    )
+    give_up_above: Sequence[float | None] | None = field(
+        default=None, metadata={"help": _HELP["give_up_above"]}
+    )
 
     def __post_init__(self) -> None:
         checked = self._range() if self.looks is None else self._list(self.looks)
         for name, value in checked.items():
             object.__setattr__(self, name, value)
-        for name, check in (("h1", threshold), ("h0", threshold), ("give_up", _give_up_range)):
+        checks = threshold, threshold, _give_up_range, _effect_limit, _effect_limit
+        for name, check in zip(("h1", "h0", *GIVING_UP), checks, strict=True):
             given = getattr(self, name)
-            if _is_list(given) or (name == "give_up" and given is not None):
+            if _is_list(given) or (name in GIVING_UP and given is not None):
                 entries = tuple(check(name, entry) for entry in self._one_per_look(name, given))
-                object.__setattr__(self, name, entries if any(entries) else None)
+                object.__setattr__(self, name, None if set(entries) == {None} else entries)
             else:
                 object.__setattr__(self, name, check(name, given))
         if self.h1 is None and self.h0 is None:
@@ -151,7 +165,21 @@ class Rule:
     @property
     def by_look(self) -> bool:
         """Whether the bounds are given look by look."""
-        return any(isinstance(x, tuple) for x in (self.h1, self.h0, self.give_up))
+        return self.gives_up or isinstance(self.h1, tuple) or isinstance(self.h0, tuple)
+
+    @property
+    def gives_up(self) -> bool:
+        """Whether a study can end as inconclusive before its last look."""
+        return bool(self.give_up) or self.uses_effect
+
+    @property
+    def uses_effect(self) -> bool:
+        """Whether giving up depends on the observed effect."""
+        return bool(self.give_up_below or self.give_up_above)
+
+    def never_giving_up(self) -> "Rule":
+        """Return the rule with the same looks and thresholds that never gives up."""
+        return replace(self, give_up=None, give_up_below=None, give_up_above=None)
 
     @property
     def lowest_h1(self) -> float | None:
@@ -166,7 +194,7 @@ class Rule:
     def settings(self) -> dict[str, Any]:
         """Return the arguments that build this rule again."""
         unused = ["n_min", "n_max", "step"] if self.looks else ["looks"]
-        unused += [] if self.give_up else ["give_up"]
+        unused += [name for name in GIVING_UP if not getattr(self, name)]
         return {f.name: getattr(self, f.name) for f in fields(self) if f.name not in unused}
 
     def looks_up_to(self, n: int) -> Array:
@@ -200,8 +228,11 @@ class Rule:
             return Rule(looks=list(looks), h1=self.h1, h0=self.h0)
         index = self._index(looks).tolist()
         h1, h0 = ([h[i] for i in index] if isinstance(h, tuple) else h for h in (self.h1, self.h0))
-        ranges = dict(zip(self._planned.tolist(), self.give_up or (), strict=False))
-        return Rule(looks=list(looks), h1=h1, h0=h0, give_up=[ranges.get(n) for n in looks])
+        giving_up: dict[str, Any] = {}
+        for name in GIVING_UP:
+            by_n = dict(zip(self._planned.tolist(), getattr(self, name) or (), strict=False))
+            giving_up[name] = [by_n.get(n) for n in looks]
+        return Rule(looks=list(looks), h1=h1, h0=h0, **giving_up)
 
     def ending_at(self, n: int) -> "Rule":
         """Return this rule with its last look at `n`; further looks keep the last spacing."""
@@ -214,21 +245,37 @@ class Rule:
 
     def bounds(self, n: Any) -> Bounds:
         """Return the bounds of the look at `n`, or of many; between looks, those of the next."""
-        return Bounds(*self._table[:, self._index(n)])
+        return Bounds(*self._table[:4, self._index(n)])
 
-    def verdict(self, log_bf: Array | float, n: Any = None) -> Array:
+    def effect_limits(self, n: Any) -> Array:
+        """Return `give_up_below` and `give_up_above` at the look `n`; infinite if absent."""
+        return self._table[4:, self._index(n)]
+
+    def verdict(
+        self, log_bf: Array | float, n: Any = None, effect: Array | float | None = None
+    ) -> Array:
         """Return H1, H0, GAVE_UP or CONTINUE for each log BF10 at the look `n`, broadcasting.
 
-        An undefined (NaN) Bayes factor continues. Only a rule that is `by_look` needs `n`.
+        An undefined (NaN) Bayes factor continues. Only a rule that is `by_look` needs `n`, and only
+        one that `uses_effect` the observed `effect`.
         """
         if n is None and self.by_look:
             raise InputError("This analysis takes one `h1` and one `h0` for all looks.", "h1")
         h0, h1, lower, upper = self.bounds(n if self.by_look else 0)
         verdict = np.subtract(log_bf >= h1 - TIE, log_bf <= h0 + TIE, dtype=np.int8)
-        if self.give_up:
-            hopeless = (verdict == CONTINUE) & (log_bf >= lower - TIE) & (log_bf <= upper + TIE)
-            verdict = verdict + np.int8(GAVE_UP) * hopeless
-        return verdict
+        if not self.gives_up:
+            return verdict
+        hopeless = (log_bf >= lower - TIE) & (log_bf <= upper + TIE)
+        if self.uses_effect:
+            if effect is None:
+                raise InputError(
+                    "This analysis cannot give up by the observed effect. Leave out "
+                    "`give_up_below` and `give_up_above`.",
+                    "give_up_below",
+                )
+            below, above = self.effect_limits(n)
+            hopeless = hopeless | (effect < below - TIE) | (effect > above + TIE)
+        return verdict + np.int8(GAVE_UP) * (hopeless & (verdict == CONTINUE))
 
     @cached_property
     def _planned(self) -> Array:
@@ -237,12 +284,13 @@ class Rule:
 
     @cached_property
     def _table(self) -> Array:
-        """The fields of `Bounds` as rows, with a column for each look or one for all."""
-        h0, h1 = (np.array(h, dtype=float) for h in (self.h0, self.h1))  # None becomes NaN
+        """`Bounds` and `effect_limits` as rows, with a column for each look or one for all."""
+        given = self.h0, self.h1, self.give_up_below, self.give_up_above
+        h0, h1, below, above = (np.array(x, dtype=float) for x in given)  # None becomes NaN
         ranges = np.array([each or (np.inf, 0) for each in self.give_up or [None]]).T
         with np.errstate(divide="ignore"):
             rows = -np.log(np.fmin(h0, np.inf)), np.log(np.fmin(h1, np.inf)), *np.log(ranges)
-        return np.array(np.broadcast_arrays(*rows))
+        return np.array(np.broadcast_arrays(*rows, np.fmax(below, -np.inf), np.fmin(above, np.inf)))
 
     def _index(self, n: Any) -> Array:
         return self._planned[:-1].searchsorted(n)
@@ -269,6 +317,10 @@ def _give_up_range(name: str, value: Any) -> Range | None:
         f"got {value!r:.60}.",
         name,
     )
+
+
+def _effect_limit(name: str, value: Any) -> float | None:
+    return None if value is None else number(name, value)
 
 
 def threshold(name: str, value: float | None) -> float | None:

@@ -41,7 +41,7 @@ def peeking(test: Test, rule: Rule, effect: Any = None, *, alpha: float = 0.05) 
 
     effect = test.null_effect if effect is None else effect
     return design(
-        PValue(test), replace(rule, h1=1 / alpha, h0=None, give_up=None), effect, seed=SEED
+        PValue(test), replace(rule.never_giving_up(), h1=1 / alpha, h0=None), effect, seed=SEED
     )
 
 

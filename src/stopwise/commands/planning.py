@@ -1,6 +1,7 @@
 """`design`, `plan` and `sample-size`."""
 
-from collections.abc import Collection, Iterator, Mapping
+import math
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from typing import TYPE_CHECKING, Self
 
@@ -11,7 +12,9 @@ from stopwise.commands.simulation import Simulation
 from stopwise.engines.raw_data import RawData
 from stopwise.engines.result import DesignResult
 from stopwise.engines.truth import usual_effects
+from stopwise.rule import Threshold
 from stopwise.settings.fields import Texts, Values, setting, values_of
+from stopwise.study.design import Departure
 from stopwise.study.design import Design as Contents
 from stopwise.study.study import Effect, Study
 from stopwise.views import words
@@ -79,26 +82,45 @@ class Design(StudyRequest):
 
 @dataclass(frozen=True, kw_only=True)
 class Plan(StudyRequest):
-    """Find the first look, last look and thresholds that need the fewest participants.
+    """Find the sequential rule that needs the fewest participants.
 
-    The rule has the smallest mean of the expected n under `effect` and under H0. Among rules
-    within 1% of that, it has the earliest last look.
+    It has the smallest mean of the expected n under `effect` and under H0. The thresholds, first
+    look and batch that you give, here or in a design file, are kept; the rest is searched.
     """
 
     uses = ("planning", "data")
     exports = WITH_DESIGN
     examples = (
         "plan two-sample-t --effect 0.5 --power 0.9 --save study.toml",
+        "plan two-sample-t --effect 0.5 --h1 10 --h0 10 --step 10 --give-up",
         "plan paired-t --effect 0.5 --smallest-effect 0.3 --step 10 --n-max 150",
     )
 
     power: float = setting("The wanted probability of stopping for H1 under `effect`.", 0.9)
-    n_max: int | None = setting("The largest n you can afford.", None, label="Largest affordable n")
+    h1: Threshold = setting("Stop for H1 when BF10 reaches this.", None, automatic="searched")
+    h0: Threshold = setting(
+        "Stop for H0 when BF01 reaches this; none for never.", None, automatic="searched"
+    )
+    n_min: int | None = setting(
+        "The sample size at the first look.", None, automatic="searched, from 20 on"
+    )
     step: int | None = setting(
         "The batch size between looks.",
         None,
         label="Batch size",
-        automatic="1, or more in a study of thousands",
+        automatic="1, or a round number in a large study",
+    )
+    n_max: int | None = setting("The largest n you can afford.", None, label="Largest affordable n")
+    looks: Sequence[int] | None = setting("The possible looks, if not evenly spaced.", None)
+    give_up: bool = setting(
+        "Let the rule end a hopeless study as inconclusive.", False, label="Give up when hopeless"
+    )
+    either_direction: bool = setting(
+        "Give up on BF10 alone, so that a two-sided test keeps its power for a reversed effect.",
+        False,
+    )
+    power_h0: float | None = setting(
+        "The wanted probability of stopping for H0 when it is true.", None, label="Power for H0"
     )
     max_false_h1: float = setting(
         "The most often that the rule may stop for H1 under H0.",
@@ -114,9 +136,29 @@ class Plan(StudyRequest):
     min_threshold: float = setting(
         "The lowest threshold to consider, for H1 and for H0.", 3, label="Lowest threshold"
     )
+    never_h0: bool = False
+    """Whether an `h0` of None was stated, and so is no request to search for one."""
+
+    @classmethod
+    def defaults(cls, study: Study, typed: Values) -> Values:
+        if study.rule is None:
+            return {}
+        dropped = study.superseded(typed)
+        kept = {k: x for k, x in study.rule.settings().items() if k not in dropped}
+        return kept | {"give_up": study.rule.gives_up}
+
+    @classmethod
+    def derived(cls, study: Study, typed: Values) -> Values:
+        return {"never_h0": {**cls.defaults(study, typed), **typed}.get("h0", 0) is None}
+
+    def departures(self) -> tuple[Departure, ...]:
+        """A plan makes a new rule, so only the rest of the design can depart from the file."""
+        return self.study.departures
 
     def compute(self) -> "plan.Plan":
         study, targets = self.study, values_of(self, ["study"])
+        if self.never_h0:
+            targets["h0"] = math.inf
         return sw.plan(
             study.test, study.planned_effect, smallest_effect=study.smallest_effect, **targets
         )

@@ -25,7 +25,8 @@ class Boundaries:
     statistic: str
     n: Array
     values: Array = field(repr=False)
-    """The four boundaries in the order above, then the four of `give_up` if the rule has any."""
+    """The four boundaries in the order above, and for a rule that gives up, the four of its
+    ranges of BF10 and its two limits on the observed effect."""
     transformed: Array = field(repr=False)
     """The same on the scale of the model's transformed statistic."""
 
@@ -33,7 +34,7 @@ class Boundaries:
     def of(cls, test: Test, rule: Rule, looks: Array) -> "Boundaries":
         model, (h0, h1, *give_up) = test.model, rule.bounds(looks)
         levels = [h0, h1]
-        if rule.give_up:
+        if rule.gives_up:
             absent = np.maximum(give_up[0], h0) >= np.minimum(give_up[1], h1)
             levels += [np.where(absent, -np.inf, np.clip(end, h0, h1)) for end in give_up]
         lower, upper = level_sets(test, looks, levels)
@@ -41,6 +42,12 @@ class Boundaries:
         x = np.array(
             [row for i in pairs for row in (lower[i + 1], lower[i], upper[i], upper[i + 1])]
         )
+        if rule.gives_up:
+            limits = rule.effect_limits(looks)
+            if (given := np.isfinite(limits)).any():
+                effects = np.clip(np.where(given, limits, 0), *model.effect_range)
+                limits = np.where(given, model.transformed(model.observed(effects, looks)), limits)
+            x = np.vstack([x, limits])
         finite = np.isfinite(x)
         values = model.statistics_at(np.where(finite, x, 0), looks)[model.statistic]
         values = np.where(finite, values, x)
@@ -72,18 +79,30 @@ class Boundaries:
 
     @property
     def give_up(self) -> Array | None:
-        """The lower and the upper range in which the rule gives up, shaped (2, 2, looks).
+        """The ranges in which the rule gives up, in rising order, shaped (ranges, 2, looks).
 
-        Where the two meet, the second is the whole range and the first is empty.
+        There are two ranges, or more if a look needs them. Those that a look lacks come first,
+        and are empty.
         """
         if len(self.values) == 4:
             return None
-        below, first, last, above = self.values[4:]
-        ranges = np.array([[below, first], [last, above]])
-        ranges[1, 0] = np.where(first > last, below, last)
-        empty = ~(ranges[:, 0] < ranges[:, 1])
-        empty[0] |= first > last
-        return np.where(empty[:, None], [[np.inf], [-np.inf]], ranges)
+        order, ends = self.transformed.argsort(axis=0), np.full((1, self.n.size), np.inf)
+        x, values = (
+            np.vstack([-ends, np.take_along_axis(rows, order, axis=0), ends])
+            for rows in (self.transformed, self.values)
+        )
+        middles = np.clip(x[:-1], -1e300, 1e300) / 2 + np.clip(x[1:], -1e300, 1e300) / 2
+        giving_up = self.verdict(middles, np.arange(self.n.size)) == GAVE_UP
+        found = np.tile([[np.inf], [-np.inf]], (len(middles), 1, self.n.size))
+        last = np.full(self.n.size, len(found))
+        for row in reversed(range(len(middles))):
+            (look,) = np.nonzero(giving_up[row] & (values[row] < values[row + 1]))
+            joins = found[np.minimum(last[look], len(found) - 1), 0, look] == values[row + 1, look]
+            new = look[~joins | (last[look] == len(found))]
+            last[new] -= 1
+            found[last[new], 1, new] = values[row + 1, new]
+            found[last[look], 0, look] = values[row, look]
+        return found[min(last.min(), len(found) - 2) :]
 
     def verdict(self, x: Array, look: int | Array) -> Array:
         """Return the rule's verdict on transformed statistics `x` at the look with this index."""
@@ -91,9 +110,9 @@ class Boundaries:
         for_h1, for_h0 = (x <= below) | (x >= above), (x >= first) & (x <= last)
         verdict = np.subtract(for_h1, for_h0, dtype=np.int8)
         if give_up:
-            below, first, last, above = give_up
+            below, first, last, above, least, most = give_up
             between = (x >= below) & (x <= above) & ~((x > first) & (x < last))
-            verdict[between & (verdict == CONTINUE)] = GAVE_UP
+            verdict[(between | (x < least) | (x > most)) & (verdict == CONTINUE)] = GAVE_UP
         return verdict
 
 

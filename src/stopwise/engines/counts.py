@@ -221,9 +221,12 @@ class Counts(ExactEngine):
                 rates = every[running]
                 table.grow(trials, [*((p, p) for p in others), (rates.min(), rates.max())])
                 h0, h1, lower, upper = bounds[look]
-                going = (h0, h1) if lower > upper else None
+                going = (h0, h1) if lower > upper and not self.rule.uses_effect else None
                 index, log_bf = self._grid.log_bf(look, table.axes, table.mass, bounds[look], going)
-                stop = STOP_INDEX[self.rule.verdict(log_bf, self.looks[look])]
+                effect = (
+                    self._observed(table, table.cells(index)) if self.rule.uses_effect else None
+                )
+                stop = STOP_INDEX[self.rule.verdict(log_bf, self.looks[look], effect)]
                 index = tuple(i[stop >= 0] for i in index)
                 stopped, table.mass[index] = table.cells(index), 0
                 yield table, stopped, stop[stop >= 0]

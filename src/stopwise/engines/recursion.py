@@ -144,7 +144,8 @@ class Recursion(ExactEngine):
         """Yield s at runs of looks, for those of `every` effect that the caller keeps `alive`."""
         model, condition = self._model, self._condition
         before, then = (condition.survival(resolution), self.origin) if condition else (None, 0)
-        mirrored = self.test.mirrored and (condition is None or model.folded)
+        one_way = condition is not None or self.rule.uses_effect
+        mirrored = self.test.mirrored and (model.folded or not one_way)
         try:
             for boundaries, span in self._spans():
                 effects, looks, block = every[alive], boundaries.n[span], []

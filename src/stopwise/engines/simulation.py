@@ -172,7 +172,8 @@ class _Work:
             if self.boundaries:
                 verdict = self.boundaries.verdict(model.transformed(statistics), look)
             else:
-                verdict = self.rule.verdict(self.test.log_evidence(**statistics), n)
+                shown = model.observed_effect(statistics) if self.rule.uses_effect else None
+                verdict = self.rule.verdict(self.test.log_evidence(**statistics), n, shown)
             running, then = verdict == CONTINUE, n
             if (stopped := np.flatnonzero(~running)).size:
                 cells.append(len(STOPS) * look + STOP_INDEX[verdict[stopped]])

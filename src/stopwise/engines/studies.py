@@ -79,20 +79,23 @@ class Studies:
 
     def log_bf(self, studies: Array, looks: Array) -> Array:
         """Return log BF10, shaped (studies, looks), and NaN where there is none yet."""
-        log_bf = self._trajectory(studies, looks)
+        log_bf = self._along(self.test.trajectory, studies, looks)
         return log_bf if self.at_start is None else log_bf - self.at_start[studies, None]
 
-    def _trajectory(self, studies: Array, looks: Array) -> Array:
+    def _along(
+        self, trajectory: Callable[[Array, Array, Array], Array], studies: Array, looks: Array
+    ) -> Array:
+        """Return a quantity at each look, from the rows that are present."""
         values, group, ends = self._cut(studies, looks)
         if self._complete:
-            return self.test.trajectory(values, group, ends)
-        log_bf = np.full((len(studies), len(looks)), np.nan)
+            return trajectory(values, group, ends)
+        found = np.full((len(studies), len(looks)), np.nan)
         for row, kept in enumerate(self._present[studies, : ends[-1]]):
             counts = kept.cumsum()[ends - 1]
             if (some := counts > 0).any():
                 remaining = values[row, kept], group[kept], counts[some]
-                log_bf[row, some] = self.test.trajectory(*remaining)
-        return log_bf
+                found[row, some] = trajectory(*remaining)
+        return found
 
     def log_bf_at(self, studies: Array, look: Array) -> Array:
         """Return each study's log BF10 at its own `look`, and 0 if it has none yet."""
@@ -105,7 +108,11 @@ class Studies:
         """Return the verdicts of `rule`, read from its `boundaries` where they apply."""
         if boundaries is None or not self._complete:
             return lambda studies, looks: rule.verdict(
-                self.log_bf(studies, looks), self.rows.looks[looks]
+                self.log_bf(studies, looks),
+                self.rows.looks[looks],
+                self._along(self.test.model.observed_effects, studies, looks)
+                if rule.uses_effect
+                else None,
             )
         model = self.test.model
         assert isinstance(model, ScalarModel)

@@ -7,7 +7,7 @@ import numpy as np
 
 from stopwise.arrays import Array, Numeric
 from stopwise.errors import InputError
-from stopwise.models.base import SamplingModel
+from stopwise.models.base import SamplingModel, SufficientModel
 from stopwise.models.scalar import MarkovModel, ScalarModel
 from stopwise.rule import Rule
 
@@ -70,6 +70,16 @@ class Measure(ABC, Generic[M_co]):
         """Refuse anything but a rule whose looks can all give evidence."""
         if not isinstance(rule, Rule):
             raise InputError("`rule` must be a Rule, such as Rule(n_min=20, n_max=300).", "rule")
+        signed = isinstance(self.model, SufficientModel) and self.model.possible_effects != (
+            0,
+            np.inf,
+        )
+        if rule.uses_effect and not signed:
+            raise InputError(
+                f"The {self.title} has no observed effect with a direction. Give up by BF10, with "
+                "`give_up`.",
+                "give_up_below" if rule.give_up_below else "give_up_above",
+            )
         if rule.first < self.model.min_n:
             raise InputError(
                 f"The {self.title} has no Bayes factor at n = {rule.first}. "

@@ -99,6 +99,10 @@ class SufficientModel(SamplingModel):
         """Return the effect that a sample shows, the inverse of `observed`; NaN if unknown."""
         return math.nan
 
+    def observed_effects(self, values: Array, group: Array, ends: Array) -> Array:
+        """Return the observed effect after each of `ends` rows, as `summarise` takes them."""
+        return np.asarray(self.observed_effect(self.summarise(values, group, ends)))
+
     def sizes_of(self, statistics: Statistics) -> tuple[Any, ...]:
         """Return the size of each group in a sample."""
         first, *planned = self.sizes(statistics["n"])

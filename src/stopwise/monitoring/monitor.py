@@ -142,7 +142,7 @@ def monitor_sample(study: Study, sample: Sample, more: int | None = None) -> Mon
     if evidence is None:
         raise InputError(" ".join([_why_no_bayes_factor(test, sample), *sample.notes]), "data")
     looks = planned_looks(test, sample, rule) if rule else every_row(test, sample)
-    stop, decision = _decide(rule, looks) if rule else (None, None)
+    stop, decision = _decide(test, sample, rule, looks) if rule else (None, None)
     sorted_by = sorting.sorted_by(sample, total)
     ended = stop is not None or decision == "inconclusive"
     last = len(looks.n) - 1 if stop is None else stop
@@ -184,9 +184,12 @@ def monitor_sample(study: Study, sample: Sample, more: int | None = None) -> Mon
     )
 
 
-def _decide(rule: Rule, looks: Looks) -> tuple[int | None, Decision]:
+def _decide(test: Test, sample: Sample, rule: Rule, looks: Looks) -> tuple[int | None, Decision]:
     """Return the first look at which `rule` stops, if any, and the decision."""
-    verdicts = rule.verdict(looks.log_bf, looks.n)
+    effect = np.zeros(looks.n.size)
+    if rule.uses_effect and looks.n.size:
+        effect = test.model.observed_effects(sample.values, sample.group, looks.used)
+    verdicts = rule.verdict(looks.log_bf, looks.n, effect)
     if not verdicts.any():
         return None, "inconclusive" if rule.last in looks.n[-1:] else "continue"
     stop = int(np.flatnonzero(verdicts)[0])

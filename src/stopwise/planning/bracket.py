@@ -1,6 +1,10 @@
-"""The smallest whole number at which a costly, rising function reaches zero."""
+"""Searches along one variable of a costly function."""
 
+import math
 from collections.abc import Callable
+
+_FLAT = 0.004
+"""A function that differs by less than this on both sides has no better minimum worth finding."""
 
 
 def smallest(surplus: Callable[[int], float], start: int, low: int, high: int) -> int | None:
@@ -34,3 +38,42 @@ def smallest(surplus: Callable[[int], float], start: int, low: int, high: int) -
             below, short, moved = i, value, min(moved, 0) - 1
             spare /= 2 if moved < -1 else 1
     return above
+
+
+def lowest(
+    room: Callable[[float], float], start: float, low: float, high: float, tolerance: float
+) -> float:
+    """Return an x in [low, high] at which a rising `room` is at least 0, or else `high`.
+
+    The x is `low`, or has at most `tolerance` of room, or lies within `tolerance` of a failure.
+    The steps are secants, which begin by assuming a slope of 1: a good `start` takes two calls.
+    """
+    x, slope, last = min(max(start, low), high), 1.0, None
+    below, above, stride = -math.inf, math.inf, 0.5
+    while True:
+        value = room(x)
+        below, above = (below, x) if value >= 0 else (x, above)
+        if 0 <= value <= tolerance or above == low or below == high or above - below <= tolerance:
+            return min(above, high)
+        if last:
+            slope = max((value - last[1]) / (x - last[0]), 1e-9)
+        stalled = last is not None and abs(value) > abs(last[1]) / 2
+        last, step = (x, value), (tolerance / 2 - value) / slope
+        if math.isinf(above - below):
+            x, stride = min(max(x + min(max(step, -stride), stride), low), high), 3 * stride
+        else:
+            x = x + step if below < x + step < above and not stalled else (below + above) / 2
+
+
+def descend(f: Callable[[int], float], start: int, stride: int, low: int, high: int) -> int:
+    """Return a local minimum of f in [low, high], by steps that halve until f is flat."""
+    best = min(max(start, low), high)
+    while stride:
+        sides = {max(best - stride, low), min(best + stride, high)}
+        if f(side := min(sides, key=f)) < f(best) - _FLAT / 10:
+            best = side
+        elif max(map(f, sides)) < f(best) + _FLAT:
+            break
+        else:
+            stride //= 2
+    return best

@@ -1,57 +1,74 @@
 """Checks of what a user asks of a plan or an audit."""
 
 import math
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from stopwise.engines.truth import check_effect, is_design_prior
 from stopwise.errors import InputError, number
-from stopwise.evidence.own import OwnTest, as_test
+from stopwise.evidence.own import as_test
 from stopwise.evidence.test import Test
-from stopwise.evidence.variants import at_base_rate
+from stopwise.evidence.variants import assuming, truth_of
+from stopwise.models.base import SufficientModel
+from stopwise.models.own import Model
+from stopwise.rule import MAX_N
 
 MAX_POWER = 0.9999
 MIN_RATE = 1e-4
+_MAX_RAW_N = 20_000
 
 
-def check_test(test: Test, base_rate: float | None) -> Test:
-    """Return `test`, at `base_rate` if that is given."""
-    if isinstance(as_test(test), OwnTest):
+def check_test(test: Test | Model, base_rate: float | None = None) -> Test:
+    """Return a test or a user's model as a test, at `base_rate` if that is given."""
+    test = assuming(as_test(test), base_rate=base_rate)
+    if test.small_effect is None:
         raise InputError(
-            "Planning and auditing need a test with an effect size and a prior to vary. "
-            "For a model of your own, use simulate and calibrate.",
+            f"Give {test.title} an attribute small_effect: the size of a small real effect, at "
+            "which to say how often a rule wrongly stops for H0.",
             "test",
         )
-    return at_base_rate(test, base_rate)
+    return test
 
 
-def check_power(power: float) -> float:
-    number("power", power, 0, 1, strict=True)
-    return number("power", power, 0.01, MAX_POWER)
+def largest_n(test: Test) -> int:
+    """Return the largest n that a search tries: less where every observation must be drawn."""
+    return MAX_N if isinstance(test.model, SufficientModel) else _MAX_RAW_N
 
 
-def one_effect(test: Test, effect: Any) -> Any:
-    """Return `effect` as one number, or as the design prior that it is."""
+def check_power(power: float, name: str = "power") -> float:
+    number(name, power, 0, 1, strict=True)
+    return number(name, power, 0.01, MAX_POWER)
+
+
+def planned_truth(
+    test: Test | Model, effect: object, assumed: Mapping[str, float | None]
+) -> tuple[Test, Any]:
+    """Return the test under `assumed`, and the effect as one number or a design prior."""
+    test, effect = truth_of(check_test(test), effect, **assumed)
+    if effect is None:
+        raise InputError("Give the `effect` to plan for, such as 0.5.", "effect")
     checked = check_effect(test, effect)
     if is_design_prior(checked):
-        return checked
+        return test, checked
     if np.size(checked) != 1:
         raise InputError("Plan for one `effect` at a time, or give a design prior.", "effect")
-    return float(np.ravel(checked)[0])
+    return test, float(np.ravel(checked)[0])
 
 
 def check_real(test: Test, effect: Any) -> None:
     """Refuse an effect under which evidence for H1 would be an error."""
-    if not isinstance(effect, float):
+    if not isinstance(effect, float) or test.in_h1(effect):
         return
-    if effect == test.null_effect:
-        raise InputError(f"`effect` is {effect:g}, which is H0. Give a real effect.", "effect")
-    if test.side * (effect - test.null_effect) < 0:
+    if test.side * (effect - test.null_effect) < 0 and not test.structure.interval_null:
         raise InputError(
             f"`effect` ({effect:g}) points away from H1. Change `effect` or `alternative`.",
             "effect",
         )
+    raise InputError(
+        f"`effect` is {effect:g}, which is H0. Give an effect that H1 allows.", "effect"
+    )
 
 
 def within_range(test: Test, effect: Any) -> Any:

@@ -1,71 +1,82 @@
 """The cheapest sequential rule that keeps given error rates."""
 
 import math
-from collections.abc import Callable
-from dataclasses import dataclass, field, replace
-from functools import cache, cached_property
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
-from stopwise.engines.design import design
 from stopwise.engines.result import DesignResult
 from stopwise.engines.truth import check_smallest_effect
 from stopwise.errors import InputError, number, whole
 from stopwise.evidence.test import Test
-from stopwise.planning.bracket import smallest
-from stopwise.planning.checks import check_power, check_rate, check_real, check_test, one_effect
-from stopwise.planning.goal import MISS, Goal
-from stopwise.planning.margins import SEED, margin, probit
-from stopwise.planning.sample_size import one_look
-from stopwise.planning.search import Search, Setting
+from stopwise.models.own import Model
+from stopwise.planning.cheapest import Planner, Schedule, Solution
+from stopwise.planning.checks import check_power, check_rate, check_real, planned_truth
+from stopwise.planning.fixed import smallest_fixed
+from stopwise.planning.problem import Problem
+from stopwise.planning.search import Thresholds
+from stopwise.planning.targets import EDGE, EFFECT, NULL, SMALL, Targets, shortfall
 from stopwise.presentable import Presentable
 from stopwise.progress import report
-from stopwise.rule import MAX_N, Rule
+from stopwise.rule import MAX_N, MAX_THRESHOLD, Rule, Threshold, threshold
 
 MAX_BATCHES = 2_000
 """The most batches that the fixed-n design may span."""
-_USUAL_BATCHES = 1_000
-_ROUGH_BATCHES = 20
+_USUAL_FIRST_LOOK = 20
+_LONGEST = 3
+"""A rule ends within this many fixed sample sizes."""
 
 
 @dataclass(frozen=True, eq=False)
-class Plan(Presentable):
-    """A rule that meets a goal, with the fixed-n design that it replaces."""
+class Performance:
+    """A rule's design analysis under each truth that a plan considers."""
 
-    view = "plan"
-
-    rule: Rule
-    goal: Goal = field(repr=False)
-    fixed: Rule
-    """The smallest design with one look that keeps the same limits."""
-
-    @property
-    def test(self) -> Test:
-        return self.goal.test
+    at_effect: DesignResult = field(repr=False)
+    at_null: DesignResult = field(repr=False)
+    at_small_effect: DesignResult = field(repr=False)
+    """At the smallest effect of interest, or else at the test's small effect."""
+    at_worst_null: DesignResult = field(repr=False)
+    """At the point of H0 with the most stops for H1, which differs under an interval null."""
 
     @property
-    def small_effect(self) -> float:
-        """The smallest effect of interest, or else the test's small effect."""
-        given = self.goal.smallest_effect
-        return self.test.small_effect if given is None else given
-
-    @cached_property
-    def at_effect(self) -> DesignResult:
-        return self._design(self.goal.effect)
-
-    @cached_property
-    def at_null(self) -> DesignResult:
-        return self._design(self.test.null_effect)
-
-    @cached_property
-    def at_small_effect(self) -> DesignResult:
-        return self._design(self.small_effect)
+    def rule(self) -> Rule:
+        """The rule that was analysed."""
+        return self.at_effect.rule
 
     @property
     def mean_n(self) -> float:
-        """The mean of the expected n under the effect and under H0: what the search minimises."""
+        """The mean of the expected n under the effect and under H0."""
         return float(self.at_effect.expected_n + self.at_null.expected_n) / 2
+
+
+@dataclass(frozen=True, eq=False)
+class Plan(Performance, Presentable):
+    """The rule that `plan` found, how it performs, and the designs that it is compared with."""
+
+    view = "plan"
+
+    test: Test
+    effect: Any
+    targets: Targets
+    given: tuple[str, ...]
+    """The settings of the rule that were given, and so not searched."""
+    one_look: Performance = field(repr=False)
+    """The smallest design with one look that meets the same targets."""
+    if_ignored: Performance | None = field(repr=False)
+    """For a rule that gives up, the same rule when nobody does."""
+    if_reversed: DesignResult | None = field(repr=False)
+    """For a rule that gives up by the direction of the effect, its analysis at the opposite one."""
+    lower_bound: float | None
+    """A mean n that no rule with these looks and thresholds can beat while meeting the targets."""
+    saving_by_giving_up: float | None
+    """About the share of the mean n that giving up saves, or would save."""
+
+    @property
+    def fixed(self) -> Rule:
+        """The rule of the design with one look."""
+        return self.one_look.rule
 
     @property
     def saving(self) -> float:
@@ -77,73 +88,198 @@ class Plan(Presentable):
         """A paragraph that states the test, the rule and its error rates."""
         return self.summary().methods
 
-    def _design(self, effect: Any) -> DesignResult:
-        studies = max(self.goal.studies, 100_000)
-        return design(self.test, self.rule, effect, studies=studies, seed=SEED)
-
 
 def plan(
-    test: Test,
-    effect: Any,
+    test: Test | Model,
+    effect: Any = None,
     power: float = 0.9,
     *,
+    h1: Threshold = None,
+    h0: Threshold = None,
+    n_min: int | None = None,
+    step: int | None = None,
+    n_max: int | None = None,
+    looks: Sequence[int] | None = None,
+    power_h0: float | None = None,
+    give_up: bool = False,
+    either_direction: bool = False,
     max_false_h1: float = 0.05,
     max_false_h0: float = 0.05,
     smallest_effect: float | None = None,
-    step: int | None = None,
-    n_max: int | None = None,
     min_threshold: float = 3,
-    base_rate: float | None = None,
+    **assumed: float | None,
 ) -> Plan:
-    """Return the rule with the smallest mean of the expected n under `effect` and under H0.
+    """Find the rule with the smallest mean of the expected n under `effect` and under H0.
 
-    The rule stops for H1 with probability at least `power` under `effect` (a number or a design
-    prior), and at most `max_false_h1` under H0. It stops for H0 with probability at most
-    `max_false_h0` under `effect`, and under `smallest_effect` if that is given.
+    What is given stays fixed, and the rest is searched.
 
-    The search covers the first look, the last look (up to `n_max`) and both thresholds (from
-    `min_threshold`). Among rules within 1% of the best it prefers the earliest last look. Looks
-    are `step` apart: by default 1, or a round batch if a fixed design would need over 1,000.
+    Parameters
+    ----------
+    test : Test
+        A test, or a model of your own.
+    effect : float or prior
+        The truth to plan for: a number or a design prior.
+    power : float
+        The least probability of stopping for H1 under `effect`.
+    h1, h0 : float or list, optional
+        The thresholds, perhaps by look as in `Rule`. ``h0=math.inf`` never stops for H0.
+    n_min : int, optional
+        The first look. By default it is a multiple of `step`, and not before 20 or half the
+        fixed n, whichever is less.
+    step : int, optional
+        The batch between looks. By default 1, or a round number in a large study.
+    n_max : int, optional
+        The largest n that you can afford. The rule ends sooner if it has its power by then.
+    looks : list of int, optional
+        The possible looks, in place of `n_min`, `step` and `n_max`.
+    power_h0 : float, optional
+        The least probability of stopping for H0 when it is true.
+    give_up : bool
+        Whether the rule may end a study as inconclusive before its last look.
+    either_direction : bool
+        Give up on BF10 alone. Otherwise a two-sided test also gives up on an observed effect
+        that points away from `effect`, which saves more and misses most reversed effects.
+    max_false_h1 : float
+        The highest probability of stopping for H1 under H0.
+    max_false_h0 : float
+        The highest probability of stopping for H0 under `effect`, and under `smallest_effect`.
+    smallest_effect : float, optional
+        The smallest effect that you would not want to miss.
+    min_threshold : float
+        The lowest value to consider for a threshold that is not given.
+    **assumed
+        How the data arise, such as `base_rate`; or `treatment_rate` in place of `effect`.
+
+    Returns
+    -------
+    Plan
+        The `rule`, its `mean_n`, its design analyses, and with `give_up` a `lower_bound`.
+
+    Examples
+    --------
+    >>> import stopwise as sw
+    >>> test = sw.ZTest(sw.Cauchy(0, 0.5))
+    >>> given = dict(h1=10, h0=10, n_min=20, step=10, n_max=200)
+    >>> round(plan(test, 0.35, **given).mean_n, 1)
+    106.5
+    >>> round(plan(test, 0.35, **given, give_up=True).mean_n)
+    54
     """
-    test = check_test(test, base_rate)
-    effect = one_effect(test, effect)
+    test, effect = planned_truth(test, effect, assumed)
     check_real(test, effect)
-    goal = Goal(
-        test,
-        effect,
+    targets = Targets(
         check_power(power),
         check_rate("max_false_h1", max_false_h1),
         check_rate("max_false_h0", max_false_h0),
         check_smallest_effect(test, smallest_effect),
-        None if n_max is None else whole("n_max", n_max, test.model.min_n, MAX_N),
-        number("min_threshold", min_threshold, 1, 1e6, strict=True),
+        None if power_h0 is None else check_power(power_h0, "power_h0"),
     )
-    step = None if step is None else whole("step", step, 1, MAX_N)
-    fixed = _fixed(goal)
-    size = min(fixed.n_min, goal.n_max or MAX_N)
-    step = _batch(step, size)
-    # If every miss may be a stop for H0, few studies end undecided and a late last look is cheap.
-    span, near = (3 if goal.max_false_h0 > 0.9 * (1 - goal.power) else 2) * size + 10, None
-    # With many looks, a search over few finds the neighbourhood at a fraction of the cost.
-    if size > 4 * _ROUGH_BATCHES * step:
-        rough = Search(goal, size, size // _ROUGH_BATCHES, span).cheapest(fixed)
-        if rough and rough.last and rough.h1 and rough.h0:
-            span = round(1.15 * rough.last) - rough.first
-            near = Setting(rough.first, round(1.25 * rough.h1, 1), rough.h0)
-    search = Search(goal, size, step, span)
-    if search.cheapest(fixed, near):
-        rule = _tightened(goal, "h0", _tightened(goal, "h1", search.shortest()))
-    elif fixed.n_min == size:
-        rule = replace(one_look(*fixed), step=step)
-    else:
-        raise InputError(_unreachable(goal, search.strongest(), fixed.n_min), "n_max")
+    problem = Problem(test, effect, targets, bool(either_direction))
+    _check_give_up(problem, give_up)
+    given = _checked_looks(test, n_min, step, n_max, looks)
+    thresholds = _thresholds(h1, h0, min_threshold, given)
+    if power_h0 and math.isinf(thresholds.h0[0]):
+        raise InputError("`power_h0` needs a rule that stops for H0. Give `h0` a number.", "h0")
+    if thresholds.by_look and looks is None:
+        given["step"] = thresholds.by_look.step
+
+    report("Searching", 0, 10)
+    fixed, fixed_results = smallest_fixed(problem, thresholds)
+    if h1 is None:  # under a point null, BF10 ever reaches 1/α with probability α at most
+        highest = min(max(1 / targets.max_false_h1, 30 * fixed.h1), MAX_THRESHOLD)
+        thresholds = thresholds._replace(h1=(thresholds.h1[0], highest))
+    planner = Planner(problem, _schedule(problem, fixed.first, **given), thresholds, fixed)
+    found = planner.giving_up() if give_up else planner.plain()
+    if not planner.keeps_limits(found):
+        raise _unreachable(planner, found)
+    ignored = problem.results(found.rule.never_giving_up()) if found.rule.gives_up else None
+    result = Plan(
+        *_by_truth(found.results),
+        test,
+        effect,
+        targets,
+        tuple(name for name, x in ({"h1": h1, "h0": h0} | given).items() if x is not None),
+        Performance(*_by_truth(fixed_results)),
+        Performance(*_by_truth(ignored)) if ignored else None,
+        problem.result_if_reversed(found.rule) if found.rule.uses_effect else None,
+        found.lower_bound,
+        planner.saving_by_giving_up,
+    )
     report("Searching", 1, 1)
-    return Plan(rule, goal, one_look(*fixed))
+    return result
 
 
-def _batch(step: int | None, size: int) -> int:
+def _by_truth(
+    results: list[DesignResult],
+) -> tuple[DesignResult, DesignResult, DesignResult, DesignResult]:
+    worst = max(results[EDGE:], key=lambda result: result.p_h1)
+    return results[EFFECT], results[NULL], results[SMALL], worst
+
+
+def _thresholds(h1: Threshold, h0: Threshold, least: float, looks: dict[str, Any]) -> Thresholds:
+    free = number("min_threshold", least, 1, 1e6, strict=True), MAX_THRESHOLD
+    never_h0, by_look = isinstance(h0, float) and h0 == math.inf, None
+    h0 = None if never_h0 else h0
+    if any(isinstance(h, list | tuple | np.ndarray) for h in (h1, h0)):
+        by_look = Rule(**looks | {"step": looks["step"] or 1}, h1=h1, h0=h0)
+        h1, h0 = (
+            [x for x in h if x][-1] if isinstance(h, tuple) else h for h in (by_look.h1, by_look.h0)
+        )
+    for_h1, for_h0 = threshold("h1", h1), math.inf if never_h0 else threshold("h0", h0)
+    return Thresholds(
+        (for_h1, for_h1) if for_h1 else free, (for_h0, for_h0) if for_h0 else free, by_look
+    )
+
+
+def _check_give_up(problem: Problem, give_up: object) -> None:
+    if give_up not in (True, False):
+        raise InputError("`give_up` must be true or false: `plan` finds the ranges.", "give_up")
+    if give_up and not problem.has_chain:
+        raise InputError(
+            f"`give_up` needs an exact design, and this {problem.test.title} has to be simulated. "
+            "Leave it out.",
+            "give_up",
+        )
+
+
+def _checked_looks(
+    test: Test, n_min: int | None, step: int | None, n_max: int | None, looks: Sequence[int] | None
+) -> dict[str, Any]:
+    """Return the arguments of `_schedule`, checked as those of a rule."""
+    step = None if step is None else whole("step", step, 1, MAX_N)
+    if looks is None and n_min is None:
+        n_max = None if n_max is None else whole("n_max", n_max, test.model.min_n, MAX_N)
+        return {"n_min": None, "step": step, "n_max": n_max, "looks": None}
+    rule = Rule(n_min, n_max, step or 1, looks=looks)
+    test.check_rule(rule)
+    return {"n_min": rule.n_min, "step": step, "n_max": rule.n_max, "looks": rule.looks}
+
+
+def _schedule(
+    problem: Problem,
+    fixed_n: int,
+    n_min: int | None,
+    step: int | None,
+    n_max: int | None,
+    looks: Sequence[int] | None,
+) -> Schedule:
+    """Return the looks to choose from."""
+    if looks:
+        return Schedule(Rule(looks=looks).schedule(), None, first_is_fixed=True)
+    step = _batch(step, min(fixed_n, n_max or MAX_N), max(problem.most_looks // 3, 20))
+    earliest = max(min(_USUAL_FIRST_LOOK, fixed_n / 2), problem.test.model.min_n)
+    first = n_min or min(step * math.ceil(earliest / step), n_max or MAX_N)
+    last = min(max(_LONGEST * fixed_n + 10, first + step), n_max or MAX_N)
+    found = np.arange(first, last + 1, step)
+    if n_min and last == n_max:  # as in a rule, the last batch may be short
+        found = np.union1d(found, [n_max])
+    return Schedule(found, step, first_is_fixed=n_min is not None)
+
+
+def _batch(step: int | None, size: int, batches: int) -> int:
+    """Return `step`, or the least round batch of which `size` takes no more than `batches`."""
     rounds = (digit * 10**power for power in range(8) for digit in (1, 2, 5))
-    usual = next(batch for batch in rounds if size <= batch * _USUAL_BATCHES)
+    usual = next(batch for batch in rounds if size <= batch * batches)
     if step and size > step * MAX_BATCHES:
         raise InputError(
             f"This study needs about n = {size:,}, which is more than {MAX_BATCHES:,} batches of "
@@ -153,80 +289,24 @@ def _batch(step: int | None, size: int) -> int:
     return step or usual
 
 
-def _fixed(goal: Goal) -> Setting:
-    """Return the smallest single look that meets the goal, with its lowest thresholds."""
-    test = goal.test
-
-    def chance(n: int, effect: Any, h1: float | None, h0: float | None, sign: int) -> float:
-        """Return the chance of crossing the one threshold, plus or minus its margin."""
-        result = design(test, one_look(n, h1, h0), effect, seed=SEED)
-        p = result.p_h1 + result.p_h0
-        return p + sign * margin(result, p)
-
-    def lowest(rate: Callable[[float], float], limit: float) -> float:
-        return _lowest_threshold(goal, lambda h: probit(limit) - probit(rate(h)))
-
-    @cache
-    def h1_at(n: int) -> float:
-        return lowest(lambda h1: chance(n, test.null_effect, h1, None, 1), goal.max_false_h1)
-
-    @cache
-    def power_at(n: int) -> float:
-        return chance(n, goal.effect, h1_at(n), None, -1)
-
-    n = smallest(lambda n: probit(power_at(n)) - probit(goal.power), 32, test.model.min_n, MAX_N)
-    if n is None:
-        raise InputError(
-            f"No study up to n = {MAX_N:,} has `power` {goal.power:g} under this `effect`; at that "
-            f"size it is {max(power_at(MAX_N), 0):.3g}. Lower `power`, or check `effect`.",
-            "power",
+def _unreachable(planner: Planner, nearest: Solution) -> InputError:
+    """Say which target fails, by how much, and which of the fixed settings stands in its way."""
+    schedule, fixed_n, rule = planner.schedule, planner.fixed.first, nearest.rule
+    name, words = shortfall(planner.problem.targets.limits, nearest.figures)
+    relax = f"{'raise' if name.startswith('max') else 'lower'} `{name}`"
+    best = f"at best {words}, with looks from {rule.first:,} to {rule.last:,}"
+    if schedule.looks[-1] < fixed_n and not name.startswith("max"):
+        enough = fixed_n + -(fixed_n - rule.first) % (schedule.step or 1)
+        argument = "n_max" if schedule.step else "looks"
+        return InputError(
+            f"No rule that ends by n = {schedule.looks[-1]:,} meets the targets: {best}. "
+            f"Raise `{argument}` to {enough:,}, or {relax}.",
+            argument,
         )
-    if test.model.layout.binary:  # power is a sawtooth, so a slightly smaller n may do as well
-        smaller = range(max(n - min(round(3 * math.sqrt(n)), 30), test.model.min_n), n + 1)
-        n = next(m for m in smaller if power_at(m) >= goal.power)
-    real = goal.truths[::2]
-
-    def false_h0(h0: float) -> float:
-        return max(chance(n, effect, None, h0, 1) for effect in real)
-
-    h0 = lowest(false_h0, goal.max_false_h0)
-    if false_h0(h0) > goal.max_false_h0:
-        raise InputError(
-            f"The prior is so far from the effects to detect that even BF01 ≥ {h0:.0e} misleads in "
-            f"{false_h0(h0):.2%} of studies. Move the prior, or raise `max_false_h0`.",
-            "max_false_h0",
-        )
-    return Setting(n, h1_at(n), h0)
-
-
-def _tightened(goal: Goal, name: str, rule: Rule) -> Rule:
-    """Lower the threshold `name` as far as the goal allows, which the cost may not ask for."""
-
-    def at(threshold: Any) -> Rule:
-        return replace(rule, **{name: threshold})
-
-    def room(threshold: float) -> float:
-        return -np.log(np.max(goal.measure(at(threshold))[MISS:, -1] / goal.limits))
-
-    return at(_lowest_threshold(goal, room, getattr(rule, name)))
-
-
-def _lowest_threshold(
-    goal: Goal, room: Callable[[float], float], enough: float | None = None
-) -> float:
-    """Return the lowest threshold with `room` ≥ 0, perhaps knowing one that is `enough`."""
-    rungs = goal.thresholds[goal.thresholds <= (enough or np.inf)].tolist()
-    if room(rungs[0]) >= 0:
-        return rungs[0]
-    start = len(rungs) - 2 if enough else 300
-    return rungs[smallest(lambda i: room(rungs[i]), start, 1, len(rungs) - 1) or -1]
-
-
-def _unreachable(goal: Goal, best: Rule, fixed_n: int) -> str:
-    power = 1 - goal.measure(best)[MISS, -1]
-    return (
-        f"No rule that ends by n = {goal.n_max:,} has `power` {goal.power:g} within the "
-        f"limits on misleading evidence. The most is {math.floor(max(power, 0) * 1000) / 1000:g}, "
-        f"with looks from {best.first:,} to {best.last:,} and BF10 ≥ {best.h1:g}. "
-        f"Raise `n_max` to {fixed_n:,}, or lower `power`."
+    side = "h1" if name in ("max_false_h1", "power_h0") else "h0"
+    later = "put the first look (`n_min`) later" if schedule.first_is_fixed else "raise `n_max`"
+    return InputError(
+        f"No rule with these settings meets the targets: {best}. Raise `{side}`, {later}, or "
+        f"{relax}.",
+        name,
     )

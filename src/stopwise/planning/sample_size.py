@@ -1,25 +1,29 @@
 """The size of a study with one look."""
 
+import math
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from functools import cached_property
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from stopwise.arrays import Array
 from stopwise.engines.choice import exact_engine
-from stopwise.engines.design import design
+from stopwise.engines.design import design_each
 from stopwise.engines.result import DesignResult
+from stopwise.engines.truth import is_design_prior
 from stopwise.errors import InputError
 from stopwise.evidence.test import Test
+from stopwise.models.counts import CountModel
+from stopwise.models.own import Model
 from stopwise.planning.bracket import smallest
-from stopwise.planning.checks import check_power, check_real, check_test, one_effect
+from stopwise.planning.checks import check_power, check_real, largest_n, planned_truth
 from stopwise.planning.margins import SEED, margin, probit
 from stopwise.presentable import Presentable
 from stopwise.progress import report
 from stopwise.rule import MAX_N, Rule
 
+_CURVE_POINTS = 60
 _PROBES = 24
 _WIDEST_TEETH = 1_500
 
@@ -30,13 +34,21 @@ class FixedDesign(Presentable):
 
     view = "sample_size"
 
-    result: DesignResult = field(repr=False)
-    """How the study behaves under the effect it was planned for."""
     n: int
     target: float
+    """The power that was asked for."""
+    result: DesignResult = field(repr=False)
+    """How the study behaves under the effect it was planned for."""
+    if_wrong: DesignResult = field(repr=False)
+    """The same study when its evidence would mislead: under H0 for H1, a small effect for H0."""
+    curve: tuple[Array, Array] = field(repr=False)
+    """Sizes up to twice `n`, and the probability of compelling evidence at each."""
+    power_lasts: bool = field(repr=False)
+    """Whether larger studies keep the power: evidence for H0 fades under a real effect."""
 
     @property
     def rule(self) -> Rule:
+        """The rule with this one look."""
         return self.result.rule
 
     @property
@@ -44,64 +56,93 @@ class FixedDesign(Presentable):
         """The probability of compelling evidence at `n`."""
         return _compelling(self.result)
 
-    @property
-    def lasting(self) -> bool:
-        """Whether larger studies keep the power: evidence for H0 fades under a real effect."""
-        return bool(self.rule.h1) or self.result.effect == self.result.test.null_effect
-
-    @cached_property
-    def if_wrong(self) -> DesignResult:
-        """The same study when its evidence would mislead: no effect for H1, a small one for H0."""
-        test = self.result.test
-        return design(
-            test, self.rule, test.null_effect if self.rule.h1 else test.small_effect, seed=SEED
-        )
-
-    @cached_property
-    def curve(self) -> tuple[Array, Array]:
-        """Sizes up to twice `n`, and the probability of compelling evidence at each."""
-        test, effect = self.result.test, self.result.effect
-        spread = np.linspace(test.model.min_n, min(2 * self.n + 4, MAX_N), 60).round().astype(int)
-        sizes = np.union1d(spread, [self.n])
-        rules = (one_look(n, self.rule.h1, self.rule.h0) for n in sizes)
-        return sizes, np.array([_compelling(design(test, r, effect, seed=SEED)) for r in rules])
-
 
 def sample_size(
-    test: Test,
-    effect: Any,
+    test: Test | Model,
+    effect: Any = None,
     power: float = 0.8,
     *,
     h1: float | None = None,
     h0: float | None = None,
-    base_rate: float | None = None,
+    **assumed: float | None,
 ) -> int:
-    """Return the smallest fixed n at which evidence is compelling with probability `power`.
+    """Find the smallest fixed n at which evidence is compelling with probability `power`.
 
-    Compelling means BF10 ≥ `h1`, or BF01 ≥ `h0`: give one of the two (the default is ``h1=10``).
-    `effect` is a number or a design prior. With counts, power rises in a sawtooth, and the answer
-    is the n from which it stays above the target. See Schönbrodt and Wagenmakers (2018).
+    With counts, power rises in a sawtooth, and the answer is the n from which it stays above the
+    target. See Schönbrodt and Wagenmakers (2018).
 
+    Parameters
+    ----------
+    test : Test
+        A test, or a model of your own.
+    effect : float or prior
+        The truth to plan for: a number or a design prior.
+    power : float
+        The least probability of compelling evidence.
+    h1, h0 : float, optional
+        Compelling means BF10 ≥ `h1`, or BF01 ≥ `h0`. Give one; the default is ``h1=10``.
+    **assumed
+        How the data arise, such as `base_rate`; or `treatment_rate` in place of `effect`.
+
+    Returns
+    -------
+    int
+        The size of group 1, or the number of pairs.
+
+    Examples
+    --------
     >>> import stopwise as sw
     >>> sample_size(sw.TwoSampleT(alternative="greater"), effect=0.5, power=0.95, h1=6)
     144
     """
-    return fixed_design(test, effect, power, h1=h1, h0=h0, base_rate=base_rate).n
+    return _smallest_study(*planned_truth(test, effect, assumed), power, h1, h0).rule.first
 
 
 def fixed_design(
-    test: Test,
-    effect: Any,
+    test: Test | Model,
+    effect: Any = None,
     power: float = 0.8,
     *,
     h1: float | None = None,
     h0: float | None = None,
-    base_rate: float | None = None,
+    **assumed: float | None,
 ) -> FixedDesign:
-    """Like `sample_size`, but return a result that prints and plots."""
-    test = check_test(test, base_rate)
+    """Like `sample_size`, but return a result that prints and plots.
+
+    Parameters
+    ----------
+    test, effect, power, h1, h0, **assumed
+        As in `sample_size`.
+
+    Returns
+    -------
+    FixedDesign
+        Its `n`, the `power` reached, the `rule`, and the power at other sizes.
+
+    Examples
+    --------
+    >>> import stopwise as sw
+    >>> found = fixed_design(sw.TwoSampleT(alternative="greater"), 0.5, power=0.95, h1=6)
+    >>> found.n, round(found.power, 2)
+    (144, 0.95)
+    """
+    test, effect = planned_truth(test, effect, assumed)
+    result = _smallest_study(test, effect, power, h1, h0)
+    rule, n = result.rule, result.rule.first
+    wrong = design_each(test, rule, test.null_edges if rule.h1 else [test.small_effect], seed=SEED)
+    points = _CURVE_POINTS if result.method == "exact" else _CURVE_POINTS // 6
+    sizes = np.linspace(test.model.min_n, min(2 * n + 4, MAX_N), points).round().astype(int)
+    sizes = np.union1d(sizes, [n])
+    others = (_analysed(test, replace(rule, n_min=m, n_max=m), effect) for m in sizes.tolist())
+    curve = sizes, np.array([_compelling(other) for other in others])
+    lasts = bool(rule.h1) or not (is_design_prior(effect) or test.in_h1(effect))
+    return FixedDesign(n, float(power), result, max(wrong, key=_compelling), curve, lasts)
+
+
+def _smallest_study(
+    test: Test, effect: Any, power: float, h1: float | None, h0: float | None
+) -> DesignResult:
     power = check_power(power)
-    effect = one_effect(test, effect)
     if h1 is not None and h0 is not None:
         raise InputError(
             "Give `h1` to plan for evidence for H1, or `h0` for evidence for H0, but not both.",
@@ -115,24 +156,31 @@ def fixed_design(
     def surplus(n: int) -> float:
         if n not in results:
             report("Searching", len(results), len(results) + 10)
-            results[n] = design(test, one_look(n, h1, h0), effect, seed=SEED)
+            results[n] = _analysed(test, one_look(n, h1, h0), effect)
         chance = _compelling(results[n])
         doubt = margin(results[n], chance) if results[n].studies else -1e-12  # a tie is enough
         return probit(chance - doubt) - probit(power)
 
-    n = smallest(surplus, test.model.min_n, test.model.min_n, MAX_N)
+    least, most = test.model.min_n, largest_n(test)
+    n = smallest(surplus, least, least, most)
     if n is None:
-        peak = _peak(surplus, max(results, key=surplus), test.model.min_n)
+        peak = _peak(surplus, max(results, key=surplus), least, most)
         if surplus(peak) < 0:
-            raise InputError(_unreachable(results[peak], power), "power")
-        n = smallest(surplus, peak, test.model.min_n, peak) or peak
-    if test.model.layout.binary and results[n].method == "exact":
-        n = _past_the_rare_events(surplus, _past_the_teeth(surplus, n, test), test)
+            raise InputError(_unreachable(results[peak], power, most), "power")
+        n = smallest(surplus, peak, least, peak) or peak
+    if isinstance(test.model, CountModel) and results[n].method == "exact":
+        rarest = min(min(rate, 1 - rate) for rate in test.model.rates(test.null_effect))
+        n = _sustained_with_rare_events(surplus, _sustained(surplus, n, test, rarest), rarest)
     report("Searching", 1, 1)
-    return FixedDesign(results[n], n, power)
+    return results[n]
+
+
+def _analysed(test: Test, rule: Rule, effect: Any) -> DesignResult:
+    return design_each(test, rule, [effect], seed=SEED)[0]
 
 
 def one_look(n: int, h1: float | None, h0: float | None) -> Rule:
+    """Return the rule that looks only at `n`."""
     return Rule(n_min=n, n_max=n, h1=h1, h0=h0)
 
 
@@ -140,22 +188,23 @@ def _compelling(result: DesignResult) -> float:
     return float(result.p_h1 if result.rule.h1 else result.p_h0)
 
 
-def _peak(surplus: Callable[[int], float], n: int, low: int) -> int:
-    """Climb from the best of a doubling sequence to the top of a hump that it may have skipped."""
+def _peak(surplus: Callable[[int], float], n: int, low: int, high: int) -> int:
+    """Return the n of the maximum near `n`, which a doubling sequence may have skipped."""
     for factor in 2 ** (0.5 ** np.arange(1, 8)):
-        n = max((n, max(round(n / factor), low), min(round(n * factor), MAX_N)), key=surplus)
+        n = max((n, max(round(n / factor), low), min(round(n * factor), high)), key=surplus)
     return n
 
 
-def _past_the_teeth(surplus: Callable[[int], float], crossing: int, test: Test) -> int:
+def _sustained(surplus: Callable[[int], float], crossing: int, test: Test, rarest: float) -> int:
     """Return the n from which a sawtooth that first crosses zero near `crossing` stays above it.
 
     Probes at irregular sizes give the trend and the height of the teeth. Once the trend clears
-    zero by a whole tooth no n can fail, so the answer is found by walking down from there. Teeth
-    and trend take about √(n / rate) to part, and simulated sizes would only add noise.
+    zero by a whole tooth no n can fail, so the answer is found by walking down from there. That
+    takes about √(n / `rarest`) more, where `rarest` is the rate of the rarer outcome. Sizes that
+    would be simulated only add noise.
     """
     scatter = (np.arange(_PROBES) * (np.sqrt(5) - 1) / 2) % 1
-    top = min(crossing + min(crossing, round(20 * (crossing / _rarest(test)) ** 0.5)) + 20, MAX_N)
+    top = min(crossing + min(crossing, round(20 * (crossing / rarest) ** 0.5)) + 20, MAX_N)
     sizes = np.arange(crossing, top + 1)
     probes = np.unique(sizes[(scatter**2 * len(sizes)).astype(int)])
     probes = probes[[exact_engine(test, Rule(n, n)) is not None for n in probes.tolist()]]
@@ -170,9 +219,8 @@ def _past_the_teeth(surplus: Callable[[int], float], crossing: int, test: Test) 
     return n
 
 
-def _past_the_rare_events(surplus: Callable[[int], float], n: int, test: Test) -> int:
+def _sustained_with_rare_events(surplus: Callable[[int], float], n: int, rarest: float) -> int:
     """Move `n` past later failures where events are so few that each makes one wide tooth."""
-    rarest = _rarest(test)
     width = min(round(3 / rarest), _WIDEST_TEETH)
     start, last = n, min(n + 10 * width, MAX_N)
     if n * rarest < 20:
@@ -184,18 +232,12 @@ def _past_the_rare_events(surplus: Callable[[int], float], n: int, test: Test) -
     return n
 
 
-def _rarest(test: Test) -> float:
-    """Return the rate, under H0, of the rarer outcome."""
-    per_head = (
-        np.array(list(test.model.observed(test.null_effect, 100).values()), dtype=float) / 100
-    )
-    return min(x for x in (*per_head, *(1 - per_head)) if x > 1e-10)
-
-
-def _unreachable(best: DesignResult, power: float) -> str:
+def _unreachable(best: DesignResult, power: float, most: int) -> str:
     name, evidence = ("h1", "BF10") if best.rule.h1 else ("h0", "BF01")
+    found = _compelling(best)
+    assured = min(found - (margin(best, found) if best.studies else 0), power - 1e-9)
     return (
-        f"No n up to {MAX_N:,} gives {evidence} ≥ {best.rule.h1 or best.rule.h0:g} with "
-        f"probability {power:g}. The most is {_compelling(best):.3g}, at n = {best.rule.first:,}. "
-        f"Lower `power` or `{name}`, or check `effect`."
+        f"No n up to {most:,} gives {evidence} ≥ {best.rule.h1 or best.rule.h0:g} with "
+        f"probability {power:g}. The most is {math.floor(max(assured, 0) * 1e4) / 1e4:g}, at n = "
+        f"{best.rule.first:,}. Lower `power` or `{name}`, or check `effect`."
     )

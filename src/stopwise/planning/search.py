@@ -1,263 +1,308 @@
-"""The search for the cheapest rule.
+"""The search for the cheapest rule on a set of looks.
 
-One run of an engine gives the cost and error rates of a first look and two thresholds for every
-last look at once. These vary smoothly with the three settings, so a radial basis interpolant
-through the runs so far says where to run next (Regis and Shoemaker, 2007). The interpolant only
-proposes: every rule that is returned has been run.
+Each limit has one setting that mends it at a cost in participants: a higher `h1` mends false stops
+for H1, a higher `h0` false stops for H0, and in a rule that gives up a higher price mends the rate
+that it is set on. So the cheapest rule has each setting as low as its limit allows, which nested
+root finding gives. What is left to minimise over is the first look and the last.
 """
 
-from collections.abc import Callable
-from typing import NamedTuple
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from stopwise.arrays import Array
-from stopwise.planning.bracket import smallest
-from stopwise.planning.goal import COST, FALSE_H0, FALSE_H1, MISS, Goal
-from stopwise.planning.margins import SEED
-from stopwise.progress import report
-from stopwise.rule import MAX_N, Rule
+from stopwise.planning.bracket import descend, lowest
+from stopwise.planning.chain import Chain, GivingUp
+from stopwise.planning.targets import (
+    FALSE_H0,
+    FALSE_H0_SMALL,
+    FALSE_H1,
+    MEAN_N,
+    MISSED_H0,
+    MISSED_H1,
+)
+from stopwise.rule import MAX_THRESHOLD, Rule, Threshold
 
-TIE = 0.01
-"""Rules whose cost is within this share of the best count as equally cheap."""
-_PENALTY = 50
-"""The price of breaking a limit, per unit of log rate: more than any limit is worth."""
-_CUSHION = 0.25
-"""Rates are modelled as log(rate / limit + cushion), which stays smooth as they fall to 0."""
-_REACH = 0.8
-_TYPICAL_RUNS = 30
-
-Objective = Callable[[Array, Array], Array]
-"""Maps scores (settings, 5, looks) and last looks (settings, looks) to what is minimised."""
+_LATE_END = 0.015
+"""A last look that is 10% later weighs as much as a mean n that is 0.15% larger."""
+_WORTH_A_CONCLUSION = 0.004
+"""The share of the mean n that a rule which gives up may spend on a lower `h0`."""
+_DEAREST = 10
+"""The highest price is sinh of this, times the last look's n."""
 
 
-class Setting(NamedTuple):
-    n_min: int
+class Thresholds(NamedTuple):
+    """The least and the most that each threshold may be; the same if it is fixed."""
+
+    h1: tuple[float, float]
+    h0: tuple[float, float]
+    by_look: Rule | None = None
+    """A rule with the thresholds that were given look by look. The pairs then hold the last."""
+
+    @property
+    def highest_h1(self) -> float:
+        """The highest BF10 at which a study may go on."""
+        listed = self.by_look.h1 if self.by_look else None
+        return max(h or MAX_THRESHOLD for h in listed) if isinstance(listed, tuple) else self.h1[1]
+
+    def settings(self, h1: float, h0: float, looks: list[int]) -> dict[str, Threshold]:
+        """Return the thresholds of a rule on `looks`, as `Rule` takes them."""
+        found: dict[str, Threshold] = {"h1": h1, "h0": h0 if math.isfinite(h0) else None}
+        given = self.by_look.at_looks(looks).settings() if self.by_look else {}
+        return found | {name: given[name] for name in found if isinstance(given.get(name), tuple)}
+
+    def bounds(self, h1: float, h0: float, looks: Array) -> Array:
+        """Return the values of log BF10 that stop for H0 and for H1, shaped (2, looks)."""
+        found = np.outer([-math.log(h0), math.log(h1)], np.ones(looks.size))
+        if rule := self.by_look:
+            listed = [isinstance(rule.h0, tuple), isinstance(rule.h1, tuple)]
+            found[listed] = np.array(rule.bounds(looks)[:2])[listed]
+        return found
+
+
+class Runner(Protocol):
+    """Runs rules on some `looks`; see `Chain.run`."""
+
+    @property
+    def looks(self) -> Array: ...
+
+    def run(self, first: int, last: int, bounds: Array) -> Array: ...
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A rule, with the mean n and the error rates that the search found for it."""
+
+    first: int
+    last: int
     h1: float
     h0: float
+    figures: Array
+    breach: float = 0
+    """The sum of log(rate / limit) over the limits that it breaks."""
+    giving_up: GivingUp | None = None
+    prices: Array | None = None
+    """Those at which `giving_up` is best."""
+
+    @property
+    def merit(self) -> float:
+        """What the search minimises. Any rule that keeps the limits beats any that does not."""
+        if self.breach:
+            return 100 + self.breach
+        return math.log(self.figures[MEAN_N]) + _LATE_END * math.log(self.last)
 
 
+class _Setting(NamedTuple):
+    """A value from `low` to `high` that mends `rows`. Thresholds are logs, and prices asinh."""
+
+    name: str | int
+    rows: list[int]
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
 class Search:
-    """Rules that look every `step`, for up to `span` more, in a problem of about `size`."""
+    """Searches among the rules that `runner` can run. Looks are taken by their index.
 
-    def __init__(self, goal: Goal, size: int, step: int, span: int) -> None:
-        self.goal, self.size, self.step = goal, size, step
-        self.looks = min(span, (goal.n_max or MAX_N) - goal.test.model.min_n) // step + 2
-        self.runs: dict[Setting, Array] = {}
-        self.rng = np.random.default_rng(SEED)
-        # With few counts, rates jump from one first look to the next and defy interpolation.
-        self.erratic = goal.test.model.layout.binary and size <= 60
-        # How far the interpolant may overstate the log cost between runs.
-        self.doubt = min((13 if goal.test.model.layout.binary else 3) / size, 0.3)
+    A setting is low enough once its rate is within the share `tolerance` of its limit.
+    """
 
-    def cheapest(self, fixed: Setting, near: Setting | None = None) -> Rule | None:
-        """Return the cheapest rule that meets the goal, given the `fixed` design, or None.
+    runner: Runner
+    limits: Array
+    thresholds: Thresholds
+    first_is_fixed: bool
+    tolerance: float
 
-        The search is narrower if the answer is known to be `near` some setting.
-        """
-        start = near or self._start(fixed)
-        self._poll(start, np.diag([0.2, 0.3, 0.1] if near else [0.6, 0.6, 0.25]))
-        if len({setting.n_min for setting in self.runs}) == 1:  # the interpolant needs two
-            self._run(start._replace(n_min=start.n_min + 1))
-        self._descend(_cost)
-        self._poll(self._best(_cost)[0], np.array([[0, 0, 0.12]]))
-        for _ in range(4):
-            centre, merit = self._best(_cost)
-            for first in self._other_firsts(centre):
-                if self.erratic and self.step > 1:  # and so cheap to run
-                    self._climb(centre._replace(n_min=first), "h1", 1.06, self._false_h1_share)
-                self._descend(_cost, first)
-            self._descend(_cost)
-            if self._best(_cost)[1] > merit - TIE / 2:
-                break
-        self._run(fixed)
-        feasible = self._feasible()
-        return (
-            self._rule(np.where(feasible, self._figures()[:, COST], np.inf))
-            if feasible.any()
-            else None
+    def cheapest(self, near: Candidate, scan: bool = False) -> Candidate:
+        """Return the best rule that does not give up, from a `scan` or from `near` a known one."""
+        end = self.runner.looks.size - 1
+        best = self._over_first(lambda first, start: self._plain(first, end, start), near, scan)
+        if best.breach or self.thresholds.h0[0] == self.thresholds.h0[1]:
+            return best
+        # A higher h0 lets the study end sooner, which may also be cheaper.
+        first, last = self._index(best.first), self._index(best.last)
+        shorter = self._minimised(
+            lambda end, start: self._plain(first, end, start),
+            best,
+            [last, min(self._index(near.last), last)],
+            range(first, last + 1),
         )
+        if shorter.last == best.last:
+            return min(best, shorter, key=_merit)
+        end = self._index(shorter.last)
+        again = self._over_first(lambda first, start: self._plain(first, end, start), shorter)
+        return min(best, shorter, again, key=_merit)
 
-    def shortest(self) -> Rule:
-        """Return the rule with the earliest last look among those about as cheap as the best."""
+    def cheapest_giving_up(self, near: Candidate, scan: bool = False) -> Candidate:
+        """Like `cheapest`, for rules that give up. Each has the lowest `h0` that it may."""
+        return self._over_first(self._giving_up, near, scan)
 
-        def length(scores: Array, last: Array) -> Array:
-            excess = scores[:, COST] - np.log(self._budget())
-            return np.log(last) + _PENALTY * (_breach(scores[:, MISS:]) + np.maximum(excess, 0))
+    def without_h0(self) -> "Search":
+        """Return this search with its highest `h0`, unless evidence for H0 is a target.
 
-        self._descend(length)
-        for distance in (0.1, 0.2):  # a later first look is what buys an earlier last one
-            later = self._encode(np.array([self._best(length)[0]])) + np.array([distance, 0, 0])
-            self._descend(length, min(int(self._round(later)[0, 0]), self.goal.n_max or MAX_N))
-        self._descend(length)
-        cost, last = self._figures()[:, COST], self._last(self._settings())
-        allowed = self._feasible() & (cost <= self._budget())
-        return self._rule(np.where(allowed, last + cost / (last + 1), np.inf))
-
-    def strongest(self) -> Rule:
-        """Return the rule with the most power among those that keep the other limits."""
-        self._descend(_miss)
-        return self._rule(self._merit(_miss, self._scores(), self._settings()))
-
-    def _run(self, setting: Setting) -> Array:
-        if setting not in self.runs:
-            report("Searching", len(self.runs), max(_TYPICAL_RUNS, len(self.runs) + 5))
-            last = min(setting.n_min + (self.looks - 1) * self.step, MAX_N)
-            figures = self.goal.measure(Rule(setting.n_min, last, self.step, *setting[1:]))
-            self.runs[setting] = np.pad(figures, [(0, 0), (0, self.looks - len(figures.T))], "edge")
-        return self.runs[setting]
-
-    # Moves
-
-    def _start(self, fixed: Setting) -> Setting:
-        """Return a setting whose H0 threshold is about as low as the goal allows.
-
-        Far above that nothing stops for H0, and the cost has no slope to follow.
+        Giving up can stand in for any stop for H0, so no lower threshold is cheaper.
         """
-        goal = self.goal
-        limits = np.minimum(goal.max_false_h0, [0.7 * (1 - goal.power), 1])
-        start = Setting(round(self.size / 3), 2 * fixed.h1, goal.min_threshold)
-        return self._climb(start, "h0", 1.25, lambda rates: np.max(rates[FALSE_H0:] / limits))
+        if math.isfinite(self.limits[MISSED_H0]):
+            return self
+        return self.with_h0(self.thresholds.h0[1])
 
-    def _climb(
-        self, setting: Setting, name: str, ratio: float, share: Callable[[Array], float]
-    ) -> Setting:
-        """Return `setting` with the lowest threshold `name`, in steps of `ratio`, that is enough.
+    def with_h0(self, least: float) -> "Search":
+        """Return this search with `h0` from `least` on."""
+        return replace(self, thresholds=self.thresholds._replace(h0=(least, self.thresholds.h0[1])))
 
-        Enough means that `share` of the figures is at most 1, at the first look with the power.
-        """
+    def lowest_h0(self, best: Candidate) -> float:
+        """Return the lowest `h0` at which a rule that gives up costs hardly more than `best`."""
+        least, most = self.thresholds.h0
+        if least == most or best.breach or math.isfinite(self.limits[MISSED_H0]):
+            return least
 
-        def at(rung: int) -> Setting:
-            value = self.goal.min_threshold * ratio ** (rung - 1)
-            wanted = np.array([list((setting._asdict() | {name: value}).values())])
-            return _setting(self._round(self._encode(wanted))[0])
+        def room(log_h0: float) -> float:
+            found = self.with_h0(math.exp(log_h0))._giving_up(self._index(best.first), best)
+            excess = math.log(found.figures[MEAN_N] / best.figures[MEAN_N]) + found.breach
+            return 25 * (_WORTH_A_CONCLUSION - excess)
 
-        def room(rung: int) -> float:
-            figures = self._run(at(rung))
-            look = np.argmax(figures[MISS] <= max(1 - self.goal.power, figures[MISS, -1]))
-            return -np.log(share(figures[:, look]))
+        low = math.log(least)
+        return max(_round_up(math.exp(lowest(room, low, low, math.log(most), 0.05)), 2), least)
 
-        top = round(np.log(1e9) / np.log(ratio))
-        return at(smallest(room, 2, 1, top) or top)
+    def _over_first(
+        self, solve: Callable[[int, Candidate], Candidate], near: Candidate, scan: bool = False
+    ) -> Candidate:
+        if self.first_is_fixed:
+            return solve(0, near)
+        count, start = self.runner.looks.size, self._index(near.first)
+        starts = np.linspace(0, start, 5).round().astype(int).tolist() if scan else [start]
+        return self._minimised(solve, near, starts, range(count))
 
-    def _false_h1_share(self, figures: Array) -> float:
-        return figures[FALSE_H1] / self.goal.max_false_h1
+    def _minimised(
+        self,
+        solve: Callable[[int, Candidate], Candidate],
+        near: Candidate,
+        starts: Sequence[int],
+        allowed: range,
+    ) -> Candidate:
+        """Minimise over the index of a look. Each solution starts from the best one so far."""
+        found: dict[int, Candidate] = {}
 
-    def _poll(self, centre: Setting, offsets: Array) -> None:
-        """Run the neighbours of `centre`, so that the interpolant learns the slopes there."""
-        for row in self._round(self._encode(np.array(centre)) + np.vstack([offsets, -offsets])):
-            self._run(_setting(row))
+        def merit(look: int) -> float:
+            if look not in found:
+                kept = [each for each in found.values() if not each.breach]
+                found[look] = solve(look, min(kept, key=_merit, default=near))
+            return found[look].merit
 
-    def _other_firsts(self, centre: Setting) -> list[int]:
-        """Return first looks near and far: whole batches make the cost uneven along them."""
-        points = self._encode(np.array(centre)) + np.outer([-0.8, -0.3, 0.3, 0.8], [1, 0, 0])
-        batches = np.r_[-3, -2, np.linspace(-1, 1, 11), 2]
-        firsts = np.r_[self._round(points)[:, 0], centre.n_min + self.step * batches]
-        if self.erratic:
-            firsts = np.r_[firsts, np.linspace(1, 0.8 * self.size, 16)]
-        whole = np.unique(firsts.round().astype(int)).tolist()
-        return [n for n in whole if self.goal.test.model.min_n <= n <= (self.goal.n_max or MAX_N)]
+        start = min(starts, key=merit)
+        stride = max(self._index(1.12 * self.runner.looks[start]) - start, 1)
+        return found[descend(merit, start, stride, allowed[0], allowed[-1])]
 
-    def _descend(self, objective: Objective, first: int | None = None) -> None:
-        """Run what the interpolant proposes until it promises no more, perhaps at one `first` look.
+    def _plain(self, first: int, end: int, near: Candidate) -> Candidate:
+        """Return the cheapest rule from `first` to `end` at most: it ends once it has its power."""
+        missed = [MISSED_H1, MISSED_H0]
 
-        A first look that has hardly been run gets a chance even if it promises a little less.
-        """
-        for _ in range(4 if first else 10):
-            centre, merit = self._best(objective)
-            proposal, promise = self._propose(objective, centre, first)
-            tries = sum(setting.n_min == first for setting in self.runs)
-            doubt = self.doubt / 3**tries if first and tries < 3 else 0
-            if proposal in self.runs or promise > merit + doubt - 1e-3:
-                return
-            self._run(proposal)
+        def run(values: dict[str | int, float]) -> Candidate:
+            h1, h0 = self._thresholds(values)
+            bounds = self.thresholds.bounds(h1, h0, self.runner.looks)
+            figures = self.runner.run(first, max(first, end), bounds)
+            enough = (figures[missed] <= self.limits[missed, None]).all(axis=0)
+            enough[-1] = True
+            return self._candidate(first, h1, h0, figures[:, : enough.argmax() + 1])
 
-    def _propose(
-        self, objective: Objective, centre: Setting, first: int | None
-    ) -> tuple[Setting, float]:
-        """Minimise the interpolant near `centre` by the cross-entropy method."""
-        from scipy.interpolate import RBFInterpolator
+        def shortfall(found: Candidate, rows: list[int]) -> float:
+            # Power that a later last look could still supply is no reason to raise h0.
+            spare = found.last < self.runner.looks[end]
+            return self._room(found, [row for row in rows if row != MISSED_H1 or not spare])
 
-        model = RBFInterpolator(self._encode(self._settings()), self._scores(), kernel="cubic")
-        elite = np.array([centre._replace(n_min=first or centre.n_min)])
-        origin, shape = self._encode(elite[0]), np.diag([first is None, 1, 1]) * _REACH / 3
-        # Limits are lenient at first, so that the method finds narrow pockets that keep them.
-        for strictness in (0.02, 0.05, 0.2, 1, 1, 1, 1):
-            moves = self.rng.standard_normal((100, len(shape))) @ shape
-            points = np.clip(self._encode(elite[0]) + moves, origin - _REACH, origin + _REACH)
-            settings = np.vstack([elite[:1], self._round(points)])
-            scores = model(self._encode(settings))
-            scores[:, MISS:] *= strictness
-            merits = self._merit(objective, scores, settings).min(axis=1)
-            elite = settings[np.argsort(merits, kind="stable")[:12]]
-            shape = (self._encode(elite) - self._encode(elite[0])) / np.sqrt(len(elite))
-        return _setting(elite[0]), merits.min()
+        settings = self._free([FALSE_H0, FALSE_H0_SMALL, MISSED_H1])
+        start: dict[str | int, float] = {"h1": math.log(near.h1), "h0": math.log(near.h0)}
+        return self._settle(settings, start, run, shortfall)
 
-    # Coordinates in which a unit is about the same change along each axis
+    def _giving_up(self, first: int, near: Candidate) -> Candidate:
+        chain, end = self.runner, self.runner.looks.size - 1
+        assert isinstance(chain, Chain)
+        unit = float(chain.looks[-1]) / 10
 
-    def _encode(self, settings: Array) -> Array:
-        first = 3 * np.sqrt(settings[..., :1] / self.size)
-        return np.concatenate([first, np.log(settings[..., 1:])], axis=-1)
+        def run(values: dict[str | int, float]) -> Candidate:
+            h1, h0 = self._thresholds(values)
+            prices = np.array([1, *(unit * math.sinh(values.get(row, 0)) for row in range(1, 6))])
+            best = chain.run_giving_up(
+                first, end, self.thresholds.bounds(h1, h0, chain.looks), prices
+            )
+            found = self._candidate(first, h1, h0, best.figures)
+            return replace(found, giving_up=best, prices=prices)
 
-    def _round(self, points: Array) -> Array:
-        """Return the nearest settings that a rule may have."""
-        first = np.round(self.size * (np.maximum(points[:, :1], 0) / 3) ** 2)
-        ladder = self.goal.thresholds
-        rungs = ladder[:-1].searchsorted(np.exp(points[:, 1:] - 1e-9))
-        return np.hstack([np.clip(first, self.goal.test.model.min_n, MAX_N), ladder[rungs]])
+        settings = self._free([FALSE_H0, FALSE_H0_SMALL])
+        mended = [row for setting in settings for row in setting.rows]
+        start: dict[str | int, float] = {"h1": math.log(near.h1), "h0": math.log(near.h0)}
+        for row in (FALSE_H0_SMALL, FALSE_H0, FALSE_H1, MISSED_H0, MISSED_H1):
+            if row not in mended and math.isfinite(self.limits[row]):
+                settings.append(_Setting(row, [row], 0, _DEAREST))
+                usual = 10 * unit * (row in (MISSED_H1, MISSED_H0))
+                start[row] = math.asinh((usual if near.prices is None else near.prices[row]) / unit)
+        # Stops for H0 are misses too, and must leave some of that limit for giving up.
+        limits = self.limits.copy()
+        if FALSE_H0 in mended:
+            limits[FALSE_H0] = min(limits[FALSE_H0], 0.8 * limits[MISSED_H1])
+        return self._settle(settings, start, run, replace(self, limits=limits)._room)
 
-    # The runs so far
+    def _settle(
+        self,
+        settings: Sequence[_Setting],
+        values: dict[str | int, float],
+        run: Callable[[dict[str | int, float]], Candidate],
+        room: Callable[[Candidate, list[int]], float],
+    ) -> Candidate:
+        """Lower the first setting as far as its rows allow, with the others settled at each try."""
+        if not settings:
+            return run(values)
+        name, rows, low, high = settings[0]
 
-    def _settings(self) -> Array:
-        return np.array(list(self.runs))
+        @cache
+        def at(value: float) -> Candidate:
+            values[name] = value
+            return self._settle(settings[1:], values, run, room)
 
-    def _figures(self) -> Array:
-        return np.array(list(self.runs.values()))
+        values[name] = lowest(lambda x: room(at(x), rows), values[name], low, high, self.tolerance)
+        return at(values[name])
 
-    def _scores(self) -> Array:
-        """Return the log cost, and for each rate a score that is positive past its limit."""
-        figures = self._figures()
-        shares = figures[:, MISS:] / self.goal.limits[:, None]
-        return np.log(np.hstack([figures[:, :MISS], (shares + _CUSHION) / (1 + _CUSHION)]))
+    def _free(self, h0_rows: list[int]) -> list[_Setting]:
+        """Return the thresholds that are not fixed."""
+        both = ("h0", h0_rows, self.thresholds.h0), ("h1", [FALSE_H1], self.thresholds.h1)
+        return [
+            _Setting(key, rows, math.log(a), math.log(b)) for key, rows, (a, b) in both if a < b
+        ]
 
-    def _last(self, settings: Array) -> Array:
-        return settings[:, :1] + self.step * np.arange(self.looks)
+    def _thresholds(self, values: dict[str | int, float]) -> tuple[float, float]:
+        h1, h0 = (
+            least
+            if least == most or values[key] <= math.log(least)
+            else _round_up(math.exp(values[key]), 3)
+            for key, (least, most) in (("h1", self.thresholds.h1), ("h0", self.thresholds.h0))
+        )
+        return h1, h0
 
-    def _affordable(self, settings: Array) -> Array:
-        return self._last(settings) <= (self.goal.n_max or MAX_N)
+    def _room(self, found: Candidate, rows: list[int]) -> float:
+        """Return about log(limit / rate) for the worst of `rows`, but finite at a rate of 0."""
+        share = max((found.figures[rows] / self.limits[rows]).tolist())
+        return 1.1 * math.log(1.1 / (max(share, 0) + 0.1))
 
-    def _feasible(self) -> Array:
-        return (self._scores()[:, MISS:] <= 0).all(axis=1) & self._affordable(self._settings())
+    def _candidate(self, first: int, h1: float, h0: float, figures: Array) -> Candidate:
+        """Return the rule that ends at the last column of `figures`."""
+        looks, at_end = self.runner.looks, figures[:, -1]
+        breach = float(np.log(np.maximum(at_end / self.limits, 1)).sum())
+        last = int(looks[first + figures.shape[1] - 1])
+        return Candidate(int(looks[first]), last, h1, h0, at_end, breach)
 
-    def _budget(self) -> float:
-        return (1 + TIE) * self._figures()[:, COST][self._feasible()].min()
-
-    def _merit(self, objective: Objective, scores: Array, settings: Array) -> Array:
-        return np.where(self._affordable(settings), objective(scores, self._last(settings)), np.inf)
-
-    def _best(self, objective: Objective) -> tuple[Setting, float]:
-        merits = self._merit(objective, self._scores(), self._settings()).min(axis=1)
-        return list(self.runs)[merits.argmin()], merits.min()
-
-    def _rule(self, merits: Array) -> Rule:
-        run, look = divmod(int(merits.argmin()), self.looks)
-        n_min, h1, h0 = list(self.runs)[run]
-        return Rule(n_min, n_min + look * self.step, self.step, h1, h0)
-
-
-def _setting(row: Array) -> Setting:
-    return Setting(int(row[0]), float(row[1]), float(row[2]))
-
-
-def _breach(scores: Array) -> Array:
-    """Return how far limits are broken, with a step that makes a near miss worth mending."""
-    total = np.maximum(scores, 0).sum(axis=1)
-    return total + 1e-3 * (total > 0)
-
-
-def _cost(scores: Array, last: Array) -> Array:
-    return scores[:, COST] + _PENALTY * _breach(scores[:, MISS:])
+    def _index(self, n: float) -> int:
+        return int(self.runner.looks[:-1].searchsorted(n))
 
 
-def _miss(scores: Array, last: Array) -> Array:
-    return scores[:, MISS] + _PENALTY * _breach(scores[:, MISS + 1 :])
+def _merit(candidate: Candidate) -> float:
+    return candidate.merit
+
+
+def _round_up(x: float, digits: int) -> float:
+    unit = 10.0 ** (math.floor(math.log10(x)) + 1 - digits)
+    return float(f"{math.ceil(x / unit - 1e-9) * unit:.{digits}g}")

@@ -69,7 +69,13 @@ def _cautions(result: DesignResult, shown: list[int]) -> Iterator[str]:
             "there count as inconclusive, so their mean n is a lower bound."
         )
     rule, start = result.rule, result.start
-    if start and start.n in rule.looks_up_to(start.n) and rule.verdict(start.log_bf, start.n):
+    if (
+        start
+        and start.n in rule.looks_up_to(start.n)
+        and rule.verdict(
+            start.log_bf, start.n, result.test.model.observed_effect(dict(start.statistics))
+        )
+    ):
         yield (
             f"The rule itself stops at the start ({words.bayes_factor(start.log_bf)}). "
             "These are the outcomes if the study goes on regardless."
@@ -114,7 +120,7 @@ def _sentence(result: DesignResult, index: int) -> str:
         words.percent(np.ravel(p)[index], np.ravel(result.error)[index])
         for p in (result.p_h1, result.p_h0, result.p_inconclusive)
     )
-    if rule.give_up:
+    if rule.gives_up:
         gave_up = words.percent(np.ravel(result.p_gave_up)[index], np.ravel(result.error)[index])
         undecided += f" are inconclusive ({gave_up} give up)"
     else:
@@ -152,7 +158,7 @@ def outcome_columns(*results: DesignResult, decimals: int = 5) -> list[Column]:
     bound = " (at least)" if joined("expected_n_is_lower_bound").any() else ""
     places = 2 if results[0].method == "exact" and decimals > 3 else 1
     names = {"p_h1": "P(H1)", "p_h0": "P(H0)", "p_inconclusive": "P(inconclusive)"}
-    if any(result.rule.give_up for result in results):
+    if any(result.rule.gives_up for result in results):
         names["p_gave_up"] = "of which give up"
     if isinstance(results[0].test, PValue):
         names = {"p_h1": "P(significant)", "p_inconclusive": "P(never)"}
@@ -201,7 +207,7 @@ def _undecided(result: DesignResult) -> list[Table]:
         Column(name, name, bins[:, (low <= middles) & (middles < high)].sum(axis=1), chance)
         for name, (low, high) in _UNDECIDED.items()
     ]
-    who = "studies undecided at the end" if result.rule.give_up else "inconclusive studies"
+    who = "studies undecided at the end" if result.rule.gives_up else "inconclusive studies"
     caption = f"The last Bayes factor of {who}, as shares of all studies"
     return [Table(caption, [_effect_column(result, rows), *columns], words.spaced(rows.size, 6))]
 
@@ -224,7 +230,7 @@ def _looks(result: DesignResult) -> Table:
                 columns.append(Column(key, heading, values, _boundary))
     columns += give_up_columns(result)
     ends = {"p_h1": ("H1", result.stop_h1), "p_h0": ("H0", result.stop_h0)}
-    if result.rule.give_up:
+    if result.rule.gives_up:
         ends["p_gave_up"] = "gave up", result.gave_up
     if isinstance(result.test, PValue):
         ends = {"p_h1": ("significant", result.stop_h1)}
@@ -241,11 +247,18 @@ def _looks(result: DesignResult) -> Table:
 
 def give_up_columns(result: DesignResult) -> list[Column]:
     """Return where the rule gives up: in the statistic if the test has one, and else in BF10."""
-    if not result.rule.give_up:
+    if not result.rule.gives_up:
         return []
     if not (found := result.boundaries):
         ranges = np.exp(result.rule.bounds(result.looks)[2:]).T.tolist()
-        return [Column("give_up", "Give up if BF10 in", [_ranges([pair]) for pair in ranges])]
+        columns = [Column("give_up", "Give up if BF10 in", [_ranges([pair]) for pair in ranges])]
+        return columns + [
+            Column(f"give_up_{way}", f"or effect {way}", limits, _boundary)
+            for way, limits in zip(
+                ("below", "above"), result.rule.effect_limits(result.looks), strict=True
+            )
+            if np.isfinite(limits).any()
+        ]
     assert found.give_up is not None
     texts, name = (
         [_ranges(two) for two in np.moveaxis(found.give_up, -1, 0).tolist()],

@@ -75,7 +75,7 @@ def _legend(axes: "Axes") -> None:
 def _outcomes(result: DesignResult) -> list[tuple[str, str, str, str]]:
     if isinstance(result.test, PValue):
         return [("p_h1", "significant", figures.H1, "-")]
-    return [*OUTCOMES, *([("p_gave_up", "gave up", GAVE_UP, "-.")] if result.rule.give_up else [])]
+    return [*OUTCOMES, *([("p_gave_up", "gave up", GAVE_UP, "-.")] if result.rule.gives_up else [])]
 
 
 def _sorted(curve: DesignResult, values: Any) -> tuple[Array, Array]:

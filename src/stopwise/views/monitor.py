@@ -149,7 +149,7 @@ def _outcome(result: MonitorResult) -> Iterator[str]:
             place = f"participant {sample.subjects[looks.used[stop] - 1]}"
         at = f"at n = {words.size(test, looks.n[stop])} ({place})"
         if result.decision == "inconclusive":
-            yield f"Inconclusive: the Bayes factor made the rule give up {at}."
+            yield f"Inconclusive: the rule gave up {at}."
         else:
             hypothesis = str(result.decision).upper()
             yield f"Stop for {hypothesis}: the Bayes factor first crossed a boundary {at}."

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 from stopwise import catalog
 from stopwise.engines.truth import is_design_prior
+from stopwise.planning.sample_size import FixedDesign
 from stopwise.views import figures, words
 from stopwise.views.design import describe_method
 from stopwise.views.summary import Column, Summary, Table
@@ -11,10 +12,8 @@ from stopwise.views.summary import Column, Summary, Table
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from stopwise.planning.sample_size import FixedDesign
 
-
-def summarise(fixed: "FixedDesign") -> Summary:
+def summarise(fixed: FixedDesign) -> Summary:
     result, wrong = fixed.result, fixed.if_wrong
     test, effect, evidence = result.test, result.effect, _evidence(fixed)
     truth = words.describe_truth(test, effect)
@@ -22,16 +21,19 @@ def summarise(fixed: "FixedDesign") -> Summary:
         f"With n = {words.size(test, fixed.n)}, the probability of {evidence} is "
         f"{words.percent(fixed.power, result.error)} if {truth}."
     )
-    sawtooth = test.model.layout.binary and fixed.lasting
+    sawtooth = test.model.layout.binary and fixed.power_lasts
     lasting = "from which it stays at or above" if sawtooth else "that reaches"
     sentences = [f"{finding} This is the smallest n {lasting} {100 * fixed.target:g}%."]
     cautions = []
     if fixed.rule.h1:
         chance = words.percent(float(wrong.p_h1), wrong.error)
-        sentences.append(f"If there is no effect, the probability of {evidence} is {chance}.")
+        null = "there is no effect"
+        if test.structure.interval_null:
+            null = f"{words.describe_truth(test, wrong.effect)}, the worst point of H0"
+        sentences.append(f"If {null}, the probability of {evidence} is {chance}.")
     else:
         cautions.append(words.small_effect_caution(wrong))
-    if not fixed.lasting:
+    if not fixed.power_lasts:
         cautions.append("This effect is real, so a much larger study may no longer favour H0.")
     sizes, power = fixed.curve
     columns = [
@@ -62,7 +64,7 @@ def summarise(fixed: "FixedDesign") -> Summary:
     )
 
 
-def draw(fixed: "FixedDesign", figure: "Figure") -> Any:
+def draw(fixed: FixedDesign, figure: "Figure") -> Any:
     (axes,) = figures.panels(figure, 1)
     test, colour = fixed.result.test, figures.H1 if fixed.rule.h1 else figures.H0
     axes.plot(*fixed.curve, color=colour)
@@ -74,6 +76,6 @@ def draw(fixed: "FixedDesign", figure: "Figure") -> Any:
     return axes
 
 
-def _evidence(fixed: "FixedDesign") -> str:
+def _evidence(fixed: FixedDesign) -> str:
     rule = fixed.rule
     return f"BF10 ≥ {rule.h1:g}" if rule.h1 else f"BF01 ≥ {rule.h0:g}"

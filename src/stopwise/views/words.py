@@ -201,9 +201,17 @@ def describe_give_up(rule: Rule, most: int | None = None) -> str:
         else f"up to {number(high, 6)} ({when})"
         for (low, high), when in _runs(rule, rule.give_up or ())
     ]
-    if most and len(ranges) > most:
-        return f"at BF10 in {len(ranges):,} ranges: first {ranges[0]}, last {ranges[-1]}"
-    return f"at BF10 {listing(ranges, 'or')}"
+    parts = {"at BF10": ranges}
+    for way, limits in (("below", rule.give_up_below), ("above", rule.give_up_above)):
+        texts = [f"{way} {number(x, 6)} ({when})" for x, when in _runs(rule, limits or ())]
+        parts.setdefault("at an observed effect", []).extend(texts)
+    return ", or ".join(
+        f"{what} in {len(texts):,} ranges: first {texts[0]}, last {texts[-1]}"
+        if most and len(texts) > most
+        else f"{what} {listing(texts, 'or')}"
+        for what, texts in parts.items()
+        if texts
+    )
 
 
 def _runs(rule: Rule, by_look: Sequence[Any]) -> Iterator[tuple[Any, str]]:
@@ -274,7 +282,7 @@ def facts(
         found.append(("Assumed", listing(assumed)))
     if rule:
         found += [("Looks", describe_looks(test, rule)), ("Stops", describe_stops(rule))]
-    if rule and rule.give_up:
+    if rule and rule.gives_up:
         found.append(("Gives up", f"as inconclusive {describe_give_up(rule, most=4)}"))
     return found
 
@@ -307,7 +315,7 @@ def methods(
     text += f" The Bayes factor is computed {describe_looks(test, rule)}"
     if rule.first == rule.last:
         return f"{text}, and the study decides {stops}."
-    if rule.give_up:
+    if rule.gives_up:
         stops += (
             f". Otherwise the study gives up {describe_give_up(rule)}; it is then inconclusive, "
             "which is no evidence for H0"

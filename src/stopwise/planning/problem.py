@@ -1,0 +1,102 @@
+"""A planning problem: a test, its truths and its targets, and the ways to run rules on it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from stopwise.arrays import Array
+from stopwise.engines.design import design_each
+from stopwise.engines.result import DesignResult
+from stopwise.engines.truth import TruncatedPrior, is_design_prior
+from stopwise.evidence.test import Test
+from stopwise.models.base import SufficientModel
+from stopwise.models.counts import CountModel
+from stopwise.models.scalar import MarkovModel
+from stopwise.planning.chain import Chain
+from stopwise.planning.checks import within_range
+from stopwise.planning.grids import continuous_grids, count_grids
+from stopwise.planning.margins import SEED
+from stopwise.planning.paths import Paths
+from stopwise.planning.targets import Targets
+from stopwise.rule import Rule
+
+_MOST_PATHS = 200_000
+
+
+@dataclass(frozen=True)
+class Problem:
+    """A rule for `test` must meet `targets` under `effect`, a number or a design prior."""
+
+    test: Test
+    effect: Any
+    targets: Targets
+    either_direction: bool
+    """Whether giving up must treat effects in both directions alike."""
+
+    @cached_property
+    def central_effect(self) -> float:
+        """The effect, or the median of the design prior."""
+        if not is_design_prior(self.effect):
+            return float(self.effect)
+        return float(TruncatedPrior(self.test, self.effect).ppf(np.array([0.5]))[0])
+
+    @property
+    def direction(self) -> int:
+        """The sign of the effect if giving up may use it and BF10 does not show it, or else 0."""
+        test = self.test
+        if self.either_direction or test.side or getattr(test.model, "folded", False):
+            return 0
+        return int(np.sign(self.central_effect - test.typical_null))
+
+    @property
+    def has_chain(self) -> bool:
+        """Whether the test's statistics can be put on grids, which giving up needs."""
+        return isinstance(self.test.model, MarkovModel | CountModel)
+
+    @property
+    def most_looks(self) -> int:
+        """The most looks that a search should run: fewer where each is costly."""
+        model = self.test.model
+        if not self.has_chain:
+            return 60 if isinstance(model, SufficientModel) else 20
+        return 120 if isinstance(model, CountModel) and model.layout.groups > 1 else 600
+
+    @cached_property
+    def studies(self) -> int:
+        """How many studies check a rule that has no exact engine: 200 or more of each error."""
+        usual = 100_000 if isinstance(self.test.model, SufficientModel) else 10_000
+        return max(round(200 / self.targets.limits.min()), usual)
+
+    def runner(self, looks: Array, highest_h1: float) -> Chain | Paths:
+        """Return what runs many rules on `looks` quickly, and nearly exactly."""
+        truths, roles = self._truths(self.targets.smallest_effect)
+        if not self.has_chain:
+            return Paths(self.test, truths, roles, looks, min(self.studies // 4, _MOST_PATHS))
+        signed = bool(self.direction)
+        if isinstance(self.test.model, CountModel):
+            grids = count_grids(self.test, truths, looks, signed)
+        else:
+            grids = continuous_grids(self.test, truths, looks, highest_h1, signed)
+        return Chain(looks, grids, roles, self.direction, self.test.typical_null)
+
+    def results(self, rule: Rule) -> list[DesignResult]:
+        """Return the engine's design analysis of `rule`, in the order of `targets.figures`."""
+        small = self.targets.smallest_effect
+        truths, roles = self._truths(self.test.small_effect if small is None else small)
+        found = design_each(self.test, rule, truths, studies=self.studies, seed=SEED)
+        return [found[role] for role in roles]
+
+    def result_if_reversed(self, rule: Rule) -> DesignResult:
+        """Return the design analysis of `rule` at an effect as far from H0 the other way."""
+        effect = within_range(self.test, 2 * self.test.typical_null - self.central_effect)
+        return design_each(self.test, rule, [float(effect)], studies=self.studies, seed=SEED)[0]
+
+    def _truths(self, small: float | None) -> tuple[list[Any], list[int]]:
+        """Return the distinct truths, and which of them has each role."""
+        test = self.test
+        edges = sorted(test.null_edges, key=lambda edge: edge != test.null_effect)
+        others = [test.typical_null, test.typical_null if small is None else small, *edges]
+        distinct = list(dict.fromkeys(others))
+        return [self.effect, *distinct], [0, *(1 + distinct.index(x) for x in others)]

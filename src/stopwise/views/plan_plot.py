@@ -1,0 +1,82 @@
+"""A planned rule in plots: how studies end, what they cost, and where the rule stops."""
+
+import textwrap
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from stopwise.arrays import Array
+from stopwise.engines.result import DesignResult
+from stopwise.planning.plan import Performance, Plan
+from stopwise.views import figures, words
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+
+def by_truth(found: Performance) -> dict[str, DesignResult]:
+    """Return the design analyses by the name of their truth."""
+    named = {
+        "planned effect": found.at_effect,
+        "no effect": found.at_null,
+        "small effect": found.at_small_effect,
+    }
+    edge = {} if found.at_worst_null is found.at_null else {"edge of H0": found.at_worst_null}
+    return named | edge
+
+
+def draw(plan: Plan, figure: "Figure") -> Array:
+    axes, results = figures.panels(figure, 5, height=3), by_truth(plan)
+    for panel, result in zip(axes[:3], results.values(), strict=False):
+        _draw_course(panel, plan, result)
+    axes[0].legend(loc="upper left")
+    sizes = [plan.fixed.first, *(result.expected_n for result in results.values())]
+    colours = [figures.UNDECIDED, *[figures.PALETTE[2]] * len(results)]
+    bars = axes[3].barh(["one look", *results], sizes, color=colours)
+    axes[3].bar_label(bars, fmt="{:,.0f}", padding=3)
+    axes[3].invert_yaxis()
+    axes[3].margins(x=0.12)
+    axes[3].set(title="Expected size of the study", xlabel=words.n_label(plan.test))
+    _draw_rule(axes[4], plan)
+    return axes
+
+
+def _draw_course(axes: "Axes", plan: Plan, result: DesignResult) -> None:
+    """Draw the share of studies that has ended each way, against n."""
+    end = 1.05 * result.looks[-1]
+    endings = [
+        (result.stop_h1, figures.H1, "-", "stopped for H1"),
+        (result.stop_h0, figures.H0, "--", "stopped for H0"),
+    ]
+    if plan.rule.gives_up:
+        endings.append((result.gave_up, figures.UNDECIDED, ":", "gave up"))
+    for stops, colour, dashes, label in endings:
+        shares = np.cumsum([0, *stops, 0])
+        axes.step([0, *result.looks, end], shares, dashes, where="post", c=colour, label=label)
+    axes.set(xlim=(0, end), ylim=(0, 1), xlabel=words.n_label(plan.test), ylabel="Share of studies")
+    title = textwrap.fill(f"If {words.describe_truth(plan.test, result.effect)}", 48)
+    axes.set_title(figures.literal(title))
+
+
+def _draw_rule(axes: "Axes", plan: Plan) -> None:
+    """Draw the Bayes factors at which each look ends the study."""
+    looks = plan.at_effect.looks
+    h0, h1, lower, upper = np.broadcast_arrays(*plan.rule.bounds(looks), looks)[:4]
+    levels = np.concatenate([h0, h1, upper, [0]])
+    bottom, top = (end(levels[np.isfinite(levels)]) for end in (np.min, np.max))
+    bottom, top = bottom - 0.15 * (top - bottom), top + 0.15 * (top - bottom)
+    width = min(200 / looks.size, 8)
+    for low, high, colour, label in (
+        (h1, top, figures.H1, "stop for H1"),
+        (np.maximum(lower, h0), np.minimum(upper, h1), figures.UNDECIDED, "give up: inconclusive"),
+        (bottom, h0, figures.H0, "stop for H0"),
+    ):
+        low, high = np.broadcast_arrays(np.maximum(low, bottom), np.minimum(high, top))
+        if (there := low < high).any():
+            axes.vlines(looks[there], low[there], high[there], colour, lw=width, label=label)
+    axes.axhline(0, color=figures.UNDECIDED, linewidth=0.8)
+    axes.set(xlim=(0, 1.05 * looks[-1]), ylim=(bottom, top), xlabel=words.n_label(plan.test))
+    axes.set_title("Where each look ends the study")
+    axes.legend(loc="center left", bbox_to_anchor=(1, 0.5))
+    figures.bf_axis(axes)
