@@ -1,11 +1,14 @@
 import math
+import os
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pytest
+from matplotlib.figure import Figure
 from scipy import stats
 
 import stopwise as sw
+from stopwise.engines import parallel
 
 HASTY = sw.Rule(n_min=10, n_max=100, step=10, h1=3, h0=3)
 
@@ -141,7 +144,8 @@ def test_each_remedy_is_the_smallest_change_that_works():
         after = sw.design(remedy.test, remedy.rule, [0, 0.3])
         assert after.p_h0[1] <= target
         assert remedy.extra_n == pytest.approx(after.expected_n.mean() - before, abs=1e-3)
-    assert audit.remedies[0].extra_n == min(remedy.extra_n for remedy in audit.remedies)
+    costs = [remedy.extra_n for remedy in audit.remedies if remedy.finds_h0]
+    assert costs == sorted(costs)
 
 
 def test_a_careful_rule_needs_no_remedy():
@@ -227,6 +231,109 @@ def test_things_that_are_no_test_or_rule(call, argument):
 
 
 def test_an_audit_is_the_same_on_many_cores(monkeypatch):
-    alone = str(sw.audit(sw.ZTest(), HASTY))
-    monkeypatch.setattr("stopwise.engines.parallel.WORTH_SHARING", 0)
+    monkeypatch.setattr(parallel, "WORTH_SHARING", math.inf)
+    alone, elsewhere, on_cores = str(sw.audit(sw.ZTest(), HASTY)), [], parallel._on_cores
+
+    def watched(work, tasks, workers):
+        for process, result in on_cores(lambda task: (os.getpid(), work(task)), tasks, workers):
+            elsewhere.append(process != os.getpid())
+            yield result
+
+    monkeypatch.setattr(parallel, "WORTH_SHARING", 0)
+    monkeypatch.setattr(parallel, "_on_cores", watched)
+    monkeypatch.setattr("joblib.cpu_count", lambda: 2)
     assert str(sw.audit(sw.ZTest(), HASTY)) == alone
+    assert len(elsewhere) > 8
+    assert all(elsewhere)
+
+
+def test_remedies_that_still_find_h0_come_first():
+    audit = sw.audit(sw.TwoSampleT(), sw.Rule(20, 100, h1=3, h0=3))
+    assert [remedy.finds_h0 for remedy in audit.remedies] == [True, False, False, False]
+    assert audit.remedies[0].at_null.p_h0 > 0.9
+    assert audit.remedies[-1].lever == "prior width"
+    for remedy in audit.remedies:  # found on thinned looks, and true of the whole rule
+        assert sw.design(remedy.test, remedy.rule, 0.2).p_h0 <= 0.05
+    assert "overstate a small effect 3.1-fold" in str(audit)
+
+
+def test_an_interval_null_is_offered_and_reaches_to_the_small_effect():
+    audit = sw.audit(sw.Binomial(null=0.3), HASTY, smallest_effect=0.4)
+    (remedy,) = (one for one in audit.remedies if one.lever == "interval null")
+    assert remedy.test.null_interval == (0.2, 0.4)
+    assert "interval null 0.2 to 0.4" in str(audit)
+
+
+def test_an_interval_null_is_audited_at_its_worst_point():
+    test, rule = sw.ZTest(null_interval=(-0.05, 0.3)), sw.Rule(looks=[50, 400, 3000], h1=10)
+    audit, within = sw.audit(test, rule), sw.design(test, rule, np.linspace(-0.05, 0.3, 15))
+    assert audit.false_positive_rate == pytest.approx(within.p_h1.max(), abs=1e-5)
+    assert (audit.at_null.effect, audit.peeking) == (0, None)
+    assert audit.guarantees.error_control.strength == "on average"
+    assert not audit.guarantees.always_valid_p
+    assert "At the worst point of H0" in str(audit)
+    assert "interval null" not in [remedy.lever for remedy in audit.remedies]
+
+
+def test_a_non_inferiority_rule_is_audited_at_its_margin():
+    test = sw.TwoSampleT(alternative="greater", null_interval=(-math.inf, -0.2))
+    audit = sw.audit(test, sw.Rule(looks=[50, 100], h1=10, h0=3))
+    assert audit.at_worst_null.effect == -0.2 < audit.small_effect
+
+
+def test_a_rule_with_bounds_by_look():
+    rule = sw.Rule(
+        looks=[30, 60, 90], h1=[None, 20, 10], h0=[3, 3, None], give_up=[None, (0.4, 0.8), None]
+    )
+    audit = sw.audit(sw.OneSampleT(), rule)
+    assert audit.false_positive_bound == 0.1
+    assert audit.at_small_effect.p_gave_up > 0.05
+    levers = {lever.name: lever for lever in audit.levers}
+    assert levers["thresholds"].high.rule == replace(rule, h1=[None, 60, 30], h0=[9, 9, None])
+    assert levers["last look"].high.rule.give_up == (None, (0.4, 0.8), None, None)
+    assert all(sw.design(one.test, one.rule, 0.2).p_h0 <= 0.05 for one in audit.remedies)
+    assert "from 30 and 9" in str(audit)
+    assert sw.calibrate(sw.OneSampleT(), rule, studies=2000, seed=1).calibrated
+
+
+class KnownVariance:
+    """The z-test with a Normal(0, `scale`) prior, as a user would write it."""
+
+    small_effect = 0.2
+
+    def __init__(self, scale=1):
+        self.scale = scale
+
+    def draw(self, rng, effect, n):
+        return rng.normal(effect, 1, n)
+
+    def summarise(self, x):
+        return {"total": x.sum(), "n": len(x)}
+
+    def log_bf(self, total, n):
+        spread = 1 + n * self.scale**2
+        return (total * self.scale) ** 2 / (2 * spread) - math.log(spread) / 2
+
+    def widened(self, factor):
+        return KnownVariance(self.scale * factor)
+
+
+def test_a_model_of_ones_own_is_audited_like_the_test_that_it_copies():
+    rule = sw.Rule(looks=[30], h1=3, h0=3)
+    own, ours = sw.audit(KnownVariance(), rule), sw.audit(sw.ZTest(sw.Normal(0, 1)), rule)
+    assert own.misled_up_to == pytest.approx(ours.misled_up_to, abs=0.02)
+    for theirs, exact in zip(own.levers, ours.levers, strict=True):
+        if theirs.name != "noise":  # which for the z-test is sigma
+            assert theirs.high.p_h0 == pytest.approx(exact.high.p_h0, abs=4 * theirs.high.error)
+    assert own.remedies
+    assert "unproven" in str(own)
+
+
+def test_showing_a_result_computes_nothing(monkeypatch):
+    test = sw.OneSampleT()
+    results = sw.audit(test, HASTY), sw.catch_up(test, 0.1), sw.calibrate(test, HASTY, studies=200)
+    monkeypatch.delattr(sw.OneSampleT, "log_bf")
+    monkeypatch.setattr("stopwise.engines.design.results", None)
+    for result in results:
+        assert result.summary().data()
+        assert len(result.plot(Figure())) > 1

@@ -155,7 +155,8 @@ def test_a_starting_sample_that_settles_the_question_is_reported():
 
 def test_intervals_are_clopper_pearson():
     hits, misses = np.array([0, 3, 40]), np.array([9, 20, 0])
-    band = special.expit(Odds(None, None, hits, misses, None).log_band)
+    h0, h1 = (Tally.of(np.repeat([-3.0, 0.1, 3], k), 10, 0) for k in (misses, hits))
+    band = special.expit(Odds.of(h0, h1).log_band)
     expected = [
         stats.binomtest(k, k + m).proportion_ci() for k, m in zip(hits, misses, strict=True)
     ]

@@ -64,7 +64,7 @@ def test_plan_in_words():
 
 def test_audit_in_words():
     printed = text("audit proportions --looks 20,40,60 --h1 3 --h0 2")
-    for phrase in ("Holds only on average", "p < .05", "five levers", "– H0 threshold"):
+    for phrase in ("hold only on average", "p < .05", "five levers", "– H0 threshold"):
         assert phrase in printed
 
 

@@ -2,148 +2,95 @@
 
 import math
 from dataclasses import dataclass, field
-from functools import cached_property
 
 import numpy as np
 
-from stopwise.arrays import Array
-from stopwise.auditing.comparisons import peeking
+from stopwise.auditing.comparisons import peeking_rule
+from stopwise.auditing.curve import half_point, sides, survey
 from stopwise.auditing.guarantees import Guarantees, guarantees
-from stopwise.auditing.levers import Lever, cut_short, levers
+from stopwise.auditing.levers import Lever, levers
 from stopwise.auditing.remedies import Remedy, remedies
-from stopwise.engines.design import design, design_each
+from stopwise.auditing.thinning import LEAST_ERROR, SPACINGS, Thinning
+from stopwise.engines.choice import exact_engine
+from stopwise.engines.design import design_each
 from stopwise.engines.result import DesignResult
 from stopwise.engines.truth import check_smallest_effect
-from stopwise.evidence.p_value import has_p_value
+from stopwise.errors import InputError
+from stopwise.evidence.own import as_test
+from stopwise.evidence.p_value import PValue, has_p_value
 from stopwise.evidence.test import Test
-from stopwise.planning.checks import check_rate, check_test, within_range
+from stopwise.evidence.variants import assuming
+from stopwise.planning.checks import check_rate
 from stopwise.planning.margins import SEED
 from stopwise.presentable import Presentable
 from stopwise.rule import Rule
 
-_SETTLED = 0.01
-"""The curve ends where its probabilities are this near their limit."""
+PEEKING_LOOKS = 500
+"""Up to this many looks, peeking at p-values is followed through every one."""
 
 
 @dataclass(frozen=True, eq=False)
 class Audit(Presentable):
-    """The audit of one test and rule. The costly parts are computed when first read."""
+    """What `audit` found for one test and rule.
+
+    Attributes
+    ----------
+    small_effect : float
+        The smallest effect of interest, or else the test's small effect.
+    at_null, at_worst_null, at_small_effect : DesignResult
+        The design with no effect, at the point of H0 with the most false positives (the same,
+        unless H0 is an interval), and at the small effect.
+    curve : DesignResult
+        The design from the null outwards, until the verdict no longer changes.
+    both_ways : bool
+        Whether effects fare differently on the other side of the null, where `curve` then begins.
+    misled_up_to, misled_other_way : float or None
+        The effect at which P(stop for H0) falls to 0.5, the way H1 points and the other way. None
+        if it is never above that (or that side is not audited), and infinite if it never falls.
+    peeking : DesignResult or None
+        Stopping at p < .05 on the same looks, under H0; None if the test has no p-value.
+    levers : tuple of Lever
+        The design at the small effect with each of five choices turned `low` and `high`.
+    remedies : tuple of Remedy
+        Changes that meet `max_false_h0` at the small effect, those that still find H0 first.
+    guarantees : Guarantees
+        Which of the three guarantees under optional stopping hold, and why.
+
+    Examples
+    --------
+    >>> import stopwise as sw
+    >>> found = audit(sw.ZTest(), sw.Rule(looks=[20, 40], h1=10, h0=3))
+    >>> found.false_positive_rate < found.false_positive_bound
+    True
+    """
 
     view = "audit"
 
     test: Test
     rule: Rule
     small_effect: float
-    """The smallest effect of interest, or else the test's small effect."""
     max_false_h0: float
+    both_ways: bool
+    misled_up_to: float | None
+    misled_other_way: float | None
     at_null: DesignResult = field(repr=False)
+    at_worst_null: DesignResult = field(repr=False)
     at_small_effect: DesignResult = field(repr=False)
-
-    @property
-    def both_ways(self) -> bool:
-        """Whether H1 has a side that it does not lean to, where effects fare differently.
-
-        That is so for a shifted prior, or a null or base rate other than one half. The other side
-        is also covered if the small effect lies there.
-        """
-        test, null = self.test, self.test.null_effect
-        if test.side or test.model.effect_range[0] >= null:
-            return False
-        mirrored = within_range(test, np.array([test.small_effect, 2 * null - test.small_effect]))
-        log_bf = test.log_bf(**test.model.observed(mirrored, self.rule.first))
-        return bool(np.ptp(log_bf) > 1e-6 or (self.small_effect - null) * test.direction < 0)
-
-    @cached_property
-    def curve(self) -> DesignResult:
-        """The design at effects from the null outwards, until the verdict no longer changes.
-
-        If the audit goes `both_ways`, the effects begin on the other side of the null.
-        """
-        points = 41 if self.at_null.method == "exact" else 21
-        way = self.test.direction
-        effects = np.linspace(self.test.null_effect, self._reach(way), points)
-        if self.both_ways:
-            behind = np.linspace(self._reach(-way), self.test.null_effect, points // 2, False)
-            effects = np.r_[behind, effects]
-        return self._design(effects)
-
-    @cached_property
-    def misled_up_to(self) -> float | None:
-        """The effect, out from the null the way H1 points, at which P(stop for H0) falls to 0.5.
-
-        It is None if that probability is never above 0.5, and infinite if it never falls.
-        """
-        return self._edge(self.test.direction)
-
-    @cached_property
-    def misled_other_way(self) -> float | None:
-        """The same on the other side of the null; None unless the audit goes `both_ways`."""
-        return self._edge(-self.test.direction) if self.both_ways else None
+    curve: DesignResult = field(repr=False)
+    peeking: DesignResult | None = field(repr=False)
+    levers: tuple[Lever, ...] = field(repr=False)
+    remedies: tuple[Remedy, ...] = field(repr=False)
+    guarantees: Guarantees = field(repr=False)
 
     @property
     def false_positive_rate(self) -> float:
-        """The probability of stopping for H1 under H0."""
-        return float(self.at_null.p_h1)
+        """The probability of stopping for H1 under H0, at its worst point."""
+        return float(self.at_worst_null.p_h1)
 
     @property
     def false_positive_bound(self) -> float:
-        """1 / `h1`, which bounds that rate for any looks if `guarantees.error_control` holds."""
-        return 1 / (self.rule.h1 or math.inf)
-
-    @cached_property
-    def peeking(self) -> DesignResult | None:
-        """Stopping at p < .05 on the same looks, under H0; None if the test has no p-value."""
-        return peeking(self.test, self.rule) if has_p_value(self.test) else None
-
-    @cached_property
-    def levers(self) -> tuple[Lever, ...]:
-        """How far each of five choices moves the verdict at the small effect."""
-        return levers(self.at_small_effect)
-
-    @cached_property
-    def remedies(self) -> tuple[Remedy, ...]:
-        """Single changes that meet `max_false_h0` at the small effect, cheapest first."""
-        return remedies(self.at_small_effect, self.at_null, self.max_false_h0)
-
-    @property
-    def guarantees(self) -> Guarantees:
-        return guarantees(self.test)
-
-    def _reach(self, way: int) -> float:
-        """Return an effect, on side `way` of the null, past which the verdict hardly changes."""
-        test, null = self.test, self.test.null_effect
-        brief = cut_short(self.rule, int(self.at_small_effect.n_quantile(0.99)))
-        distances = abs(test.small_effect - null) * 2.0 ** np.arange(-2, 22)
-        wrong = np.empty(0)
-        for some in np.split(distances, 3):  # far effects are costly, and seldom needed
-            rough = design(test, brief, within_range(test, null + way * some), seed=SEED)
-            wrong = np.append(wrong, rough.p_h0 if self.rule.h0 else 1 - rough.p_h1)
-            if wrong[-1] <= _SETTLED:
-                break
-        settled = np.flatnonzero(np.abs(wrong - wrong[-1]) > _SETTLED).max(initial=-1) + 1
-        least = max(distances[2], 1.25 * way * (self.small_effect - null))
-        return float(within_range(test, null + way * max(distances[settled], least)))
-
-    def _edge(self, way: int) -> float | None:
-        """Return the last effect, on side `way` of the null, at which half stop for H0."""
-        outwards = slice(None, None, way * self.test.direction)
-        effects, chance = self.curve.effect[outwards], self.curve.p_h0[outwards]
-        misled = np.flatnonzero((chance > 0.5) & ((effects - self.test.null_effect) * way >= 0))
-        if not misled.size:
-            return None
-        if misled[-1] == len(effects) - 1:
-            return way * math.inf
-        for _ in range(4 if self.curve.method == "exact" else 0):
-            effects = np.linspace(effects[misled[-1]], effects[misled[-1] + 1], 17)
-            chance = np.r_[chance[misled[-1]], self._design(effects[1:]).p_h0]
-            misled = np.flatnonzero(chance[:-1] > 0.5)
-            if np.ptp(chance) < 0.16:  # nearly straight between neighbours
-                break
-        cell = slice(misled[-1], misled[-1] + 2)
-        return float(np.interp(-0.5, -chance[cell], effects[cell]))
-
-    def _design(self, effect: Array) -> DesignResult:
-        return design(self.test, self.rule, effect, seed=SEED)
+        """1 / `h1`, which bounds that rate for any looks if error control holds strongly."""
+        return 1 / (self.rule.lowest_h1 or math.inf)
 
 
 def audit(
@@ -152,21 +99,75 @@ def audit(
     *,
     smallest_effect: float | None = None,
     max_false_h0: float = 0.05,
-    base_rate: float | None = None,
+    **assumed: float,
 ) -> Audit:
-    """Audit `rule`: how often it dismisses a real effect or finds a false one, and what moves that.
+    """Find how often a rule dismisses a real effect or finds a false one, and what moves that.
 
-    Remedies aim to bring the chance of stopping for H0 at `smallest_effect` (by default the test's
-    small effect) down to `max_false_h0`. See Szillat (2024) and Hendriksen, de Heide and Grünwald
-    (2021).
+    See Szillat (2024), and Hendriksen, de Heide and Grünwald (2021).
 
+    Parameters
+    ----------
+    test : Test or Joint
+        A test, a model of your own, or several hypotheses.
+    rule : Rule
+        The rule to audit.
+    smallest_effect : float, optional
+        The smallest effect of interest; by default the test's small effect.
+    max_false_h0 : float
+        The chance of stopping for H0 at that effect which remedies must not exceed.
+    **assumed : float
+        Settings of the test that say how data arise, such as `base_rate`.
+
+    Returns
+    -------
+    Audit
+
+    Examples
+    --------
     >>> import stopwise as sw
     >>> round(audit(sw.OneSampleT(), sw.Rule(n_min=2, n_max=250, h1=3, h0=3)).misled_up_to, 2)
     0.32
     """
-    test = check_test(test, base_rate)
+    test = assuming(as_test(test), **assumed)
+    test.check_rule(rule)
     small = check_smallest_effect(test, smallest_effect)
-    small = test.small_effect if small is None else small
+    if (small := test.small_effect if small is None else small) is None:
+        raise InputError(f"Give a `smallest_effect` for {test.title}.", "smallest_effect")
     max_false_h0 = check_rate("max_false_h0", max_false_h0)
-    at_null, at_small = design_each(test, rule, [test.null_effect, small], seed=SEED)
-    return Audit(test, rule, small, max_false_h0, at_null, at_small)
+
+    ways, null, exact = sides(test, rule, small), test.typical_null, exact_engine(test, rule)
+    reach, dense = zip(*(survey(test, rule, small, way) for way in ways), strict=True)
+    points = 41 if exact else 17
+    behind = np.linspace(reach[-1], null, points // 2 * (len(ways) - 1), endpoint=False)
+    effects = np.r_[behind, np.linspace(null, reach[0], points)]
+    quoted = list(dict.fromkeys([small, null, *test.null_edges]))
+    if exact:  # one run serves every effect
+        *found, curve, near = design_each(
+            test, rule, [*quoted, effects, np.concatenate([test.null_edges, *dense])]
+        )
+    else:
+        found = design_each(test, rule, quoted, seed=SEED)
+        curve = near = Thinning(SPACINGS[0], LEAST_ERROR).run(test, rule, [effects])[0]
+    at_small, at_null = found[:2]
+    edges = [half_point(way, curve, near) for way in ways]
+
+    thinning = Thinning.checked_on(curve)
+    quick = Thinning() if exact and rule.schedule().size <= PEEKING_LOOKS else thinning
+    peeking = has_p_value(test) and quick.run(PValue(test), peeking_rule(rule, 0.05), [null])
+    return Audit(
+        test,
+        rule,
+        small,
+        max_false_h0,
+        both_ways=len(ways) == 2,
+        misled_up_to=edges[0],
+        misled_other_way=edges[1] if len(ways) == 2 else None,
+        at_null=at_null,
+        at_worst_null=max(found[1:], key=lambda result: result.p_h1),
+        at_small_effect=at_small,
+        curve=curve,
+        peeking=peeking[0] if peeking else None,
+        levers=levers(at_small, thinning),
+        remedies=remedies(at_small, at_null, max_false_h0, thinning),
+        guarantees=guarantees(test),
+    )

@@ -39,20 +39,37 @@ _NULL, _PRIOR, _GIVEN = range(3)
 
 @dataclass(frozen=True, eq=False)
 class Calibration(Presentable):
-    """What `calibrate` found: one `Case` for each setting of the nuisance parameters."""
+    """What `calibrate` found.
+
+    Attributes
+    ----------
+    cases : tuple of Case
+        One for each setting of the nuisance parameters, with `odds` by bin of the Bayes factor,
+        `mean_bf`, `crossing_rate` and their errors.
+    effect : float, prior or None
+        The truth under H1; None if it was drawn from the test's prior.
+    guarantees : Guarantees
+        What theory promises, under a rule that reads only the Bayes factor.
+
+    Examples
+    --------
+    >>> import stopwise as sw
+    >>> len(calibrate(sw.ZTest(), sw.Rule(5, 20), studies=500, seed=1).cases)
+    1
+    """
 
     view = "calibration"
 
     test: Test
     rule: Rule
     effect: Any
-    """The truth under H1, or None if it was drawn from the test's prior."""
     stop: Callable[..., Any] | None
     start: int | None
     last_look: int
     cases: tuple[Case, ...] = field(repr=False)
     studies: int
     seed: int
+    guarantees: Guarantees = field(repr=False)
 
     @property
     def calibrated(self) -> bool:
@@ -70,11 +87,6 @@ class Calibration(Presentable):
         """Whether BF10 reaches a threshold k under H0 in at most 1/k of studies."""
         return all(case.crossing_holds for case in self.cases)
 
-    @property
-    def guarantees(self) -> Guarantees:
-        """What theory promises for this test, under a rule that reads only the Bayes factor."""
-        return guarantees(self.test)
-
 
 def calibrate(
     test: Test | Model,
@@ -89,21 +101,45 @@ def calibrate(
     workers: int | None = None,
     scheduler: str | None = None,
 ) -> Calibration:
-    """Simulate `studies` under each hypothesis (10,000), and check three guarantees apart.
+    """Simulate studies under each hypothesis, and check three guarantees apart.
 
     1. Calibration: among studies that stop at BF10 = b, H1 is b times as frequent as H0.
     2. Under H0 the mean of BF10 at the stop is at most 1.
-    3. Under H0, BF10 ever reaches k (the rule's `h1`, or 10) in at most 1/k of studies.
+    3. Under H0, BF10 ever reaches k (the rule's lowest `h1`, or 10) in at most 1/k of studies.
 
-    `nuisance` holds parameters fixed, such as ``{"sigma": [0.5, 2]}``; each combination is a case.
-    The others are drawn from their prior if it is proper, and have their usual values if not.
-    Under H1 the effect is drawn from the test's prior, unless `effect` gives a number or another
-    prior. ``stop(data)`` replaces the rule's thresholds: at each look it gets the data so far, one
-    array per group, and also `log_bf` if it has a parameter of that name.
+    Under an interval null, the effects under H0 are drawn from its prior.
 
-    `start` conditions on a starting sample of that size: the Bayes factor is BF(n) / BF(start).
-    Studies are then kept with probability min(1, BF(start)) under H0 and min(1, 1 / BF(start))
-    under H1, which gives the starting samples one law under both hypotheses.
+    Parameters
+    ----------
+    test : Test or Model
+    rule : Rule
+    nuisance : mapping, optional
+        Values to hold fixed, such as ``{"sigma": [0.5, 2]}``; each combination is a case. Other
+        parameters are drawn from their prior if it is proper, and have their usual values if not.
+    effect : float or prior, optional
+        The truth under H1, in place of the test's prior.
+    stop : callable, optional
+        Replaces the rule's thresholds. At each look it gets the data so far, one array per group,
+        and also `log_bf` if it has a parameter of that name.
+    start : int, optional
+        Condition on a starting sample of this size: the Bayes factor is BF(n) / BF(start). Studies
+        are kept with probability min(1, BF(start)) under H0 and min(1, 1 / BF(start)) under H1,
+        which gives the starting samples one law under both.
+    studies : int, optional
+        How many to simulate under each hypothesis; 10,000 by default.
+    seed, workers, scheduler : optional
+        As in `simulate`.
+
+    Returns
+    -------
+    Calibration
+
+    Examples
+    --------
+    >>> import stopwise as sw
+    >>> found = calibrate(sw.OneSampleT(), sw.Rule(5, 30, h0=3), studies=2000, seed=1)
+    >>> found.calibrated, found.mean_holds, found.crossing_holds
+    (True, True, True)
     """
     test = as_test(test)
     cases, effect = _cases(test, nuisance), _one_truth(test, effect)
@@ -119,7 +155,8 @@ def calibrate(
         _check_stop(stop, test.model.layout.groups)
 
     rows = Rows.planned(test, looks if start is None else np.insert(looks, 0, start))
-    crossing = replace(rule, h1=rule.h1 or THRESHOLD, h0=None)
+    level = rule.lowest_h1 or THRESHOLD
+    crossing = replace(rule.never_giving_up(), h1=level, h0=None)
     boundaries = {
         each: None if start else boundaries_of(test, each, looks) for each in (rule, crossing)
     }
@@ -134,10 +171,12 @@ def calibrate(
         key = tasks[task][1:]
         sums[key] = sums[key] + tally if key in sums else tally
     found = tuple(
-        Case.of(fixed, crossing.h1 or THRESHOLD, *(sums[i, a] for a in (_NULL, _PRIOR, arms[-1])))
+        Case.of(fixed, level, *(sums[i, a] for a in (_NULL, _PRIOR, arms[-1])))
         for i, fixed in enumerate(cases)
     )
-    return Calibration(test, rule, effect, stop, start, int(looks[-1]), found, studies, seed)
+    return Calibration(
+        test, rule, effect, stop, start, int(looks[-1]), found, studies, seed, guarantees(test)
+    )
 
 
 def _cases(test: Test, nuisance: Mapping[str, Any] | None) -> list[dict[str, float]]:
@@ -234,7 +273,9 @@ class _Experiment:
 
     def _crossings(self, studies: Studies, verdict: Array) -> int:
         """Count the studies whose BF10 would reach the threshold if nothing else stopped them."""
-        if self.rule.h1 and not self.stop:  # only a stop for H0 leaves that open
+        if self.rule.h1 and not (
+            self.stop or self.rule.by_look
+        ):  # only a stop for H0 leaves that open
             crossed, unknown = verdict == H1, verdict == H0
         else:
             crossed, unknown = np.zeros(len(verdict), bool), np.ones(len(verdict), bool)
@@ -245,10 +286,11 @@ class _Experiment:
     def _effects(self, rng: np.random.Generator, arm: int, size: int) -> Array:
         if arm == _PRIOR:
             return self.test.draw_effects(rng, size)
-        effect = self.test.null_effect if arm == _NULL else self.effect
-        if isinstance(effect, float | int):
-            return np.full(size, float(effect))
-        return draw_effects(self.test, effect, rng, size)
+        if arm == _NULL:
+            return self.test.draw_null_effects(rng, size)
+        if isinstance(self.effect, float | int):
+            return np.full(size, float(self.effect))
+        return draw_effects(self.test, self.effect, rng, size)
 
     def _judge(self, studies: Studies, rule: Rule) -> Judge:
         return studies.judge(rule, self.boundaries[rule])

@@ -5,30 +5,49 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from stopwise.engines.design import design
+from stopwise.arrays import Numeric
+from stopwise.engines.design import design, design_each
 from stopwise.engines.result import DesignResult
 from stopwise.errors import InputError, number
 from stopwise.evidence.own import as_test
 from stopwise.evidence.p_value import PValue, has_p_value
 from stopwise.evidence.test import Test
 from stopwise.planning.margins import SEED
-from stopwise.planning.sample_size import one_look
 from stopwise.progress import report
 from stopwise.rule import Rule
 
 
 class Approximation(NamedTuple):
-    p_h1: Any
-    p_h0: Any
+    """The probabilities of stopping for each hypothesis, shaped like the effect."""
+
+    p_h1: Numeric
+    p_h0: Numeric
 
 
 def peeking(test: Test, rule: Rule, effect: Any = None, *, alpha: float = 0.05) -> DesignResult:
     """Analyse the habit of stopping at the first of the rule's looks with p ≤ `alpha`.
 
-    The `p_h1` of the result is the chance of a significant finding, by default under H0. The
-    engines treat 1/p as the evidence and 1/`alpha` as its threshold. See Armitage, McPherson and
-    Rowe (1969).
+    The engines treat 1/p as the evidence and 1/`alpha` as its threshold. See Armitage, McPherson
+    and Rowe (1969).
 
+    Parameters
+    ----------
+    test : Test
+        The test whose classical p-value is watched.
+    rule : Rule
+        Only its looks count.
+    effect : float, array or prior, optional
+        The truth; by default H0.
+    alpha : float
+        The significance level.
+
+    Returns
+    -------
+    DesignResult
+        Its `p_h1` is the chance of a significant finding.
+
+    Examples
+    --------
     >>> import stopwise as sw
     >>> round(float(peeking(sw.ZTest(), sw.Rule(n_min=1, n_max=5)).p_h1), 3)
     0.142
@@ -40,9 +59,12 @@ def peeking(test: Test, rule: Rule, effect: Any = None, *, alpha: float = 0.05) 
         raise InputError(f"The {test.title} has no p-value to peek at.", "test")
 
     effect = test.null_effect if effect is None else effect
-    return design(
-        PValue(test), replace(rule.never_giving_up(), h1=1 / alpha, h0=None), effect, seed=SEED
-    )
+    return design(PValue(test), peeking_rule(rule, alpha), effect, seed=SEED)
+
+
+def peeking_rule(rule: Rule, alpha: float) -> Rule:
+    """Return the rule on the same looks that stops when 1/p reaches 1/`alpha`."""
+    return replace(rule.never_giving_up(), h1=1 / alpha, h0=None)
 
 
 def independent_looks(test: Test, rule: Rule, effect: Any) -> Approximation:
@@ -50,16 +72,37 @@ def independent_looks(test: Test, rule: Rule, effect: Any) -> Approximation:
 
     P(H0) ≈ Σ_k p0_k Π_{i<k} (1 − p0_i − p1_i), where p0 and p1 are the probabilities of a fixed-n
     study at each look. Looks share most of their data, so this can be far from `design`.
+
+    Parameters
+    ----------
+    test : Test
+    rule : Rule
+    effect : float, array or prior
+        As in `design`.
+
+    Returns
+    -------
+    Approximation
+        `p_h1` and `p_h0`.
+
+    Examples
+    --------
+    >>> import stopwise as sw
+    >>> rule = sw.Rule(n_min=10, n_max=50, step=10, h1=None, h0=3)
+    >>> bool(independent_looks(sw.ZTest(), rule, 0.2).p_h0 > sw.design(sw.ZTest(), rule, 0.2).p_h0)
+    True
     """
     as_test(test).check_rule(rule)
-    looks = rule.schedule().tolist()
+    looks = rule.schedule()
+    bounds = rule.bounds(looks)
     p_h1 = p_h0 = 0.0
-    for index, n in enumerate(looks):
-        report("Fixed designs", index, len(looks))
-        running = 1 - p_h1 - p_h0
+    running = 1.0
+    for index in np.flatnonzero(np.isfinite(bounds.h1) | np.isfinite(bounds.h0)):
+        report("Fixed designs", index, looks.size)
+        (fixed,) = design_each(test, rule.at_looks([looks[index]]), [effect], seed=SEED)
+        p_h1, p_h0 = p_h1 + running * fixed.p_h1, p_h0 + running * fixed.p_h0
+        running = running * (fixed.p_inconclusive - fixed.p_gave_up)
         if np.max(running) < 1e-9:
             break
-        fixed = design(test, one_look(n, rule.h1, rule.h0), effect, seed=SEED)
-        p_h1, p_h0 = p_h1 + running * fixed.p_h1, p_h0 + running * fixed.p_h0
     report("Fixed designs", 1, 1)
     return Approximation(p_h1, p_h0)

@@ -16,13 +16,17 @@ Strength = Literal["strong", "on average", "unproven", "fails"]
 
 @dataclass(frozen=True)
 class Guarantee:
+    """How firmly one guarantee holds, and why."""
+
     strength: Strength
-    """"strong" is at every value of the nuisance parameters; "on average" is over their prior."""
+    """"strong" is at every value of the nuisance parameters; "on average" is over a prior."""
     reason: str
 
 
 @dataclass(frozen=True)
 class Guarantees:
+    """The three meanings of "Bayes factors can handle optional stopping"."""
+
     independence: Guarantee
     """The same data give the same Bayes factor, whatever the stopping rule."""
     calibration: Guarantee
@@ -37,7 +41,26 @@ class Guarantees:
 
 
 def guarantees(test: Test | Model) -> Guarantees:
-    """Return what `test` guarantees under any rule that stops on its Bayes factor, and why."""
+    """Return what a test guarantees under any rule that stops on its Bayes factor, and why.
+
+    Parameters
+    ----------
+    test : Test or Model
+        A test, or a model of your own that declares its `structure`.
+
+    Returns
+    -------
+    Guarantees
+        `independence`, `calibration` and `error_control`, each with a `strength` and a `reason`.
+
+    Examples
+    --------
+    >>> import stopwise as sw
+    >>> guarantees(sw.TwoSampleT()).error_control.strength
+    'strong'
+    >>> guarantees(sw.TwoSampleT(null_interval=(-0.1, 0.1))).error_control.strength
+    'on average'
+    """
     structure = as_test(test).structure
     if structure.plan_dependent_prior:
         changes = "The prior depends on the sampling plan, so another plan gives the same data "
@@ -70,4 +93,8 @@ def _frequency_guarantees(structure: Structure) -> tuple[Guarantee, Guarantee]:
         strength = "unproven"
         calibration = f"The prior on {free} is neither proper nor the right Haar prior of a group."
         control = "Without either, BF10 need not be a martingale under H0."
+    if structure.interval_null and strength != "unproven":
+        strength = "on average"
+        calibration = "It holds over the prior on the effects within H0, not at each of them."
+        control = "An effect near an end of the null interval can break the bound."
     return Guarantee(strength, calibration), Guarantee(strength, control)

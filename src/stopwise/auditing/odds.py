@@ -71,59 +71,58 @@ class Odds:
     under_h0: Array
     log_nominal: Array
     """The log odds of the bin's mean posterior probability, which are exact for any bin width."""
+    log_observed: Array
+    """Infinite where only one hypothesis gave studies."""
+    log_band: tuple[Array, Array]
+    """The 95% Clopper–Pearson interval of the observed log odds."""
+    p_values: Array
+    """Each bin's test of its nominal odds, corrected for the number of tests."""
+    p_value: float
+    """The least of those, and of two tests that pool the bins on either side of BF10 = 1."""
 
     @classmethod
     def of(cls, h0: Tally, h1: Tally) -> Self:
         both = h0 + h1
         seen = both.count > 0
+        start, hits, misses = BF_EDGES[:-1][seen], h1.count[seen], h0.count[seen]
         log_nominal = np.log(both.claimed_h1[seen] / both.claimed_h0[seen])
-        return cls(
-            BF_EDGES[:-1][seen], BF_EDGES[1:][seen], h1.count[seen], h0.count[seen], log_nominal
+        sides = [side for side in (start < 1, start >= 1) if side.any()]
+        pools = np.vstack([np.eye(start.size, dtype=int), *sides])
+        p_values = np.minimum(
+            _binomial_tests(pools, hits, misses, log_nominal) * (start.size + 2), 1
         )
-
-    @property
-    def log_observed(self) -> Array:
-        """Infinite where only one hypothesis gave studies."""
-        return special.logit(self.under_h1 / (self.under_h1 + self.under_h0))
-
-    @property
-    def log_band(self) -> tuple[Array, Array]:
-        """The 95% Clopper–Pearson interval of the observed log odds."""
-
-        def lower(hits: Array, misses: Array) -> Array:
-            share = special.betaincinv(np.maximum(hits, 1), misses + 1, 0.025)
-            return special.logit(np.where(hits > 0, share, 0))
-
-        return lower(self.under_h1, self.under_h0), -lower(self.under_h0, self.under_h1)
-
-    @property
-    def p_values(self) -> Array:
-        """Each bin's test of its nominal odds, corrected for the number of tests."""
-        return self._tests(np.eye(len(self.under_h1), dtype=int))
-
-    @property
-    def p_value(self) -> float:
-        """The least of those, and of two tests that pool the bins on either side of BF10 = 1."""
-        sides = [side for side in (self.bf_from < 1, self.bf_from >= 1) if side.any()]
-        return float(min(*self.p_values, *self._tests(np.array(sides, dtype=int))))
-
-    def _tests(self, pools: Array) -> Array:
-        """Return two-sided binomial tests; unequal odds within a pool only make them cautious."""
-        sizes = self.under_h1 + self.under_h0
-        total = pools @ sizes
-        tails = [
-            special.bdtr(pools @ seen, total, pools @ (sizes * special.expit(claimed)) / total)
-            for seen, claimed in [
-                (self.under_h1, self.log_nominal),
-                (self.under_h0, -self.log_nominal),
-            ]
-        ]
-        return np.minimum(2 * np.minimum(*tails) * (len(sizes) + 2), 1)
+        return cls(
+            start,
+            BF_EDGES[1:][seen],
+            hits,
+            misses,
+            log_nominal,
+            special.logit(hits / (hits + misses)),
+            (_lower_log_odds(hits, misses), -_lower_log_odds(misses, hits)),
+            p_values[: start.size],
+            float(p_values.min()),
+        )
 
     @property
     def calibrated(self) -> bool:
         """Whether the observed odds agree with the nominal ones, within simulation error."""
         return self.p_value >= FALSE_ALARM
+
+
+def _lower_log_odds(hits: Array, misses: Array) -> Array:
+    share = special.betaincinv(np.maximum(hits, 1), misses + 1, 0.025)
+    return special.logit(np.where(hits > 0, share, 0))
+
+
+def _binomial_tests(pools: Array, hits: Array, misses: Array, log_odds: Array) -> Array:
+    """Return a two-sided p-value for each pool of bins; unequal odds only make it cautious."""
+    sizes = hits + misses
+    total = pools @ sizes
+    tails = [
+        special.bdtr(pools @ seen, total, pools @ (sizes * special.expit(claimed)) / total)
+        for seen, claimed in [(hits, log_odds), (misses, -log_odds)]
+    ]
+    return 2 * np.minimum(*tails)
 
 
 @dataclass(frozen=True, eq=False)

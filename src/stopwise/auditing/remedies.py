@@ -6,17 +6,18 @@ from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import NamedTuple
 
-from stopwise.auditing.levers import cut_short, starting_at, widened
+from stopwise.auditing.levers import each_threshold, starting_at, widened
+from stopwise.auditing.thinning import Thinning
 from stopwise.engines import parallel
-from stopwise.engines.design import design_each
 from stopwise.engines.result import DesignResult
+from stopwise.errors import InputError
+from stopwise.evidence.effect import EffectTest
 from stopwise.evidence.test import Test
-from stopwise.planning.bracket import smallest
-from stopwise.planning.margins import SEED, margin, probit
+from stopwise.planning.margins import margin, probit
 from stopwise.rule import MAX_N, MAX_THRESHOLD, Rule
 
 
-class _Dial(NamedTuple):
+class _Search(NamedTuple):
     """A lever as whole-number settings, from `low` to `high`, with a guess to `start` from."""
 
     lever: str
@@ -35,6 +36,8 @@ class Remedy:
     at_null: DesignResult
     extra_n: float
     """The cost in participants: the rise in expected n, averaged over those two truths."""
+    finds_h0: bool
+    """Whether a true H0 is still found at least half as often as before."""
 
     @property
     def test(self) -> Test:
@@ -45,62 +48,106 @@ class Remedy:
         return self.at_null.rule
 
 
-def remedies(small: DesignResult, null: DesignResult, target: float) -> tuple[Remedy, ...]:
-    """Return each single change that brings `small.p_h0` down to `target`, cheapest first.
+def remedies(
+    small: DesignResult, null: DesignResult, target: float, thinning: Thinning
+) -> tuple[Remedy, ...]:
+    """Return each change that brings `small.p_h0` down to `target`.
 
-    The H0 threshold moves in tenths, the first look by one and the prior's width by 1%. An earlier
+    Those that still find H0 come first, cheapest first; then the rest, by how often they find it.
+    The H0 threshold moves in tenths, the first look by one and the prior's width by 1%. An interval
+    null reaches to the small effect, and comes with the H0 threshold that it needs. An earlier
     last look is no remedy: it avoids wrong decisions only by making fewer of any kind.
     """
     test, rule = small.test, small.rule
-    if rule.h0 is None or small.p_h0 <= target:
+    if rule.lowest_h0 is None or small.p_h0 <= target:
         return ()
-    tenths, latest = math.floor(10 * rule.h0), min(max(20_000, 10 * rule.first), MAX_N)
-    later = max(int(small.expected_n), 2 * rule.first)
-    dials = [
-        _Dial(
+
+    def stricter(tenths: int) -> Rule:
+        return replace(rule, h0=each_threshold(rule.h0, partial(max, tenths / 10)))
+
+    tenths, latest = math.floor(10 * rule.lowest_h0), min(max(20_000, 10 * rule.first), MAX_N)
+    later = max(4 * int(small.expected_n), 2 * rule.first)
+    searches = [
+        _Search(
             "H0 threshold",
-            lambda i: (test, replace(rule, h0=i / 10)),
-            start=tenths * 3 // 2,
+            lambda i: (test, stricter(i)),
+            start=2 * tenths,
             low=tenths + 1,
             high=int(10 * MAX_THRESHOLD),
         ),
-        _Dial("first look", lambda n: (test, starting_at(rule, n)), later, rule.first, latest),
-        _Dial("prior width", lambda cut: (widened(test, 1 - cut / 100), rule), 40, 1, 99),
+        _Search("first look", lambda n: (test, starting_at(rule, n)), later, rule.first, latest),
+        _Search("prior width", lambda cut: (widened(test, 1 - cut / 100), rule), 40, 1, 99),
     ]
-    search = partial(_just_enough, small, null, target)
-    found = filter(None, parallel.run(search, dials, label="Looking for remedies"))
-    return tuple(sorted(found, key=lambda remedy: remedy.extra_n))
+    if equivalence := _with_interval_null(test, float(small.effect)):
+        search = searches[0]._replace(
+            start=10 * tenths, low=tenths, variant=lambda i: (equivalence, stricter(i))
+        )
+        searches.append(search._replace(lever="interval null"))
+    solve = partial(_just_enough, small, null, target, thinning)
+    found = filter(None, parallel.run(solve, searches, label="Looking for remedies"))
+    return tuple(sorted(found, key=_rank))
+
+
+def _with_interval_null(test: Test, small: float) -> Test | None:
+    """Return `test` with every effect nearer than `small` in H0, if it can have such an H0."""
+    if not isinstance(test, EffectTest) or test.null_interval:
+        return None
+    small /= test.design_unit
+    lower, upper = sorted([small, round(2 * test.no_effect - small, 12)])
+    least, most = test.model.possible_effects
+    try:
+        return replace(test, null_interval=(max(lower, least), min(upper, most)))
+    except InputError:
+        return None
+
+
+def _rank(remedy: Remedy) -> tuple[bool, float]:
+    return not remedy.finds_h0, remedy.extra_n if remedy.finds_h0 else -remedy.at_null.p_h0
 
 
 def _just_enough(
-    small: DesignResult, null: DesignResult, target: float, dial: _Dial
+    small: DesignResult, null: DesignResult, target: float, thinning: Thinning, search: _Search
 ) -> Remedy | None:
-    """Return the lowest setting of `dial` that meets `target`, if there is one.
-
-    Late stops for H0 are rare under a real effect, so it searches on rules that are cut short. That
-    can only understate the rate, and the whole rules then need a step or two more at most.
-    """
-    cut = int(small.n_quantile(0.99))
+    """Return the lowest setting that meets `target` by more than its error, if there is one."""
 
     @cache
     def run(test: Test, rule: Rule, *truths: float) -> list[DesignResult]:
-        return design_each(test, rule, truths, seed=SEED, workers=1)
+        return thinning.run(test, rule, truths)
 
-    def brief(i: int) -> DesignResult:
-        test, rule = dial.variant(i)
-        return run(test, cut_short(rule, cut), small.effect)[0]
+    # An exact run serves a second effect for next to nothing; a simulation does not.
+    both = float(small.effect), float(null.effect)
+    truths = both if small.method == "exact" else both[:1]
 
-    def whole(i: int) -> list[DesignResult]:
-        return run(*dial.variant(i), small.effect, null.effect)
+    def surplus(setting: int) -> float:
+        result = run(*search.variant(setting), *truths)[0]
+        p = float(result.p_h0)
+        # Thinning misplaces a boundary slightly, which matters less the further out in the tail.
+        doubt = margin(result, p) if result.studies else 2 * result.error * math.sqrt(p - p * p)
+        return 0 if target - doubt < p + doubt <= target else probit(target) - probit(p + doubt)
 
-    def surplus(result: DesignResult) -> float:
-        return probit(target) - probit(result.p_h0 + margin(result, result.p_h0))
-
-    if (least := smallest(lambda i: surplus(brief(i)), dial.start, dial.low, dial.high)) is None:
+    if (setting := lowest_setting(surplus, search.start, search.low, search.high)) is None:
         return None
-    steps = smallest(lambda i: surplus(whole(least + i - 1)[0]), 1, 1, dial.high - least + 1)
-    if steps is None:
-        return None
-    at_small, at_null = whole(least + steps - 1)
+    at_small, at_null = run(*search.variant(setting), *both)
     extra = at_small.expected_n + at_null.expected_n - small.expected_n - null.expected_n
-    return Remedy(dial.lever, at_small, at_null, float(extra) / 2)
+    finds_h0 = bool(at_null.p_h0 >= null.p_h0 / 2)
+    return Remedy(search.lever, at_small, at_null, float(extra) / 2, finds_h0)
+
+
+def lowest_setting(surplus: Callable[[int], float], start: int, low: int, high: int) -> int | None:
+    """Return where a rising `surplus` is 0, or first above it; None if it is still below at `high`.
+
+    The steps are secants in the log of the setting, on which scale a probit is nearly straight.
+    One that leaves the bracket bisects it, or with an open end moves fourfold at most.
+    """
+    short, enough, setting, before = low - 1, high + 1, min(max(start, low), high), None
+    while enough - short > 1:
+        if (value := surplus(setting)) == 0:
+            return setting
+        short, enough = (setting, enough) if value < 0 else (short, setting)
+        guess = setting * (2 if value < 0 else 0.7)
+        if before and (slope := (value - before[1]) / math.log(setting / before[0])) > 0:
+            guess = setting * math.exp(min(max(-value / slope, -1.4), 1.4))
+        if low <= short and enough <= high and not short < guess < enough:
+            guess = math.sqrt(short * enough)
+        before, setting = (setting, value), min(max(round(guess), short + 1), enough - 1)
+    return enough if enough <= high else None

@@ -67,3 +67,10 @@ def horner(coefficients: Array, x: Array) -> Array:
         total *= x
     total += coefficients[0]
     return total
+
+
+def lagrange(nodes: Array, at: Array) -> Array:
+    """Return the matrix that takes values at `nodes` to those of their polynomial `at` others."""
+    own = np.eye(nodes.size, dtype=bool)[..., None]
+    gaps = np.where(own, 1, (nodes[:, None] - nodes)[..., None])
+    return np.where(own, 1, (at - nodes[:, None]) / gaps).prod(axis=1)

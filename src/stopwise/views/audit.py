@@ -7,7 +7,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from stopwise import catalog
+from stopwise.auditing.audit import Audit
+from stopwise.auditing.guarantees import Guarantees
+from stopwise.auditing.levers import Lever
+from stopwise.auditing.remedies import Remedy
 from stopwise.engines.result import DesignResult
+from stopwise.rule import Rule
 from stopwise.views import figures, words
 from stopwise.views.design import describe_method
 from stopwise.views.hypotheses import short_prior
@@ -16,69 +21,85 @@ from stopwise.views.summary import Column, Summary, Table
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from stopwise.auditing.audit import Audit
-    from stopwise.auditing.levers import Lever
-    from stopwise.auditing.remedies import Remedy
 
+_HELD = {
+    "strong": ("holds", "hold strongly"),
+    "on average": ("holds only on average", "hold only on average"),
+    "unproven": ("is unproven", "are unproven"),
+    "fails": ("fails", "fail"),
+}
 _ENDS = {"low": "Turned down", "high": "Turned up"}
 
 
-def summarise(audit: "Audit") -> Summary:
-    findings = [_false_positives(audit), _dismissals(audit)]
-    guarantees = {name.replace("_", " "): g for name, g in vars(audit.guarantees).items()}
-    verdicts = [
-        (
-            words.capitalised(name),
-            f"{words.capitalised(_held(g.strength, name).removeprefix('is '))}. {g.reason}",
-        )
-        for name, g in guarantees.items()
-    ]
-    held = words.listing([f"{name} {_held(g.strength, name)}" for name, g in guarantees.items()])
+def summarise(audit: Audit) -> Summary:
+    findings = [_false_positives(audit), *_overstatement(audit), _dismissals(audit)]
     return Summary(
         title="Audit of a stopping rule",
         facts=[
             *words.facts(audit.test, audit.rule),
-            ("Method", describe_method(audit.at_null)),
-            *verdicts,
+            ("Method", _method(audit)),
+            ("Guarantees", guaranteed(audit.guarantees)),
         ],
         sentences=[*findings, *_advice(audit)],
         tables=[_curve(audit), _levers(audit)],
         cautions=_horizon(audit),
         methods=(
             f"{words.methods(audit.test, audit.rule)} Of the guarantees of Hendriksen, de Heide "
-            f"and Grünwald (2021), {held}. {' '.join(findings)} The rule was audited with "
-            f"{words.software()}."
+            f"and Grünwald (2021), {guaranteed(audit.guarantees)}. {' '.join(findings)} The rule "
+            f"was audited with {words.software()}."
         ),
         data=lambda: _data(audit),
     )
 
 
-def _held(strength: str, name: str = "") -> str:
-    if name == "independence" and strength == "strong":
-        return "holds"
-    return {
-        "strong": "holds strongly",
-        "on average": "holds only on average",
-        "unproven": "is unproven",
-    }.get(strength, strength)
+def guaranteed(guarantees: Guarantees) -> str:
+    """Say which guarantees hold, with the reason for the last that falls short."""
+    groups: dict[str, list[str]] = {}
+    for name, one in vars(guarantees).items():
+        groups.setdefault(one.strength, []).append(name.replace("_", " "))
+    text = "; ".join(
+        f"{words.listing(names)} {_HELD[strength][len(names) > 1]}"
+        for strength, names in groups.items()
+    )
+    weak = [one.reason for one in vars(guarantees).values() if one.strength != "strong"]
+    return f"{text}. {weak[-1].removesuffix('.')}" if weak else text
 
 
-def _horizon(audit: "Audit") -> list[str]:
+def _method(audit: Audit) -> str:
+    variants = [lever.high for lever in audit.levers] + [r.at_null for r in audit.remedies]
+    error = max(result.error for result in variants)
+    rougher = (
+        f"; levers and remedies, {error:.1g}" if error > max(2 * audit.at_null.error, 1e-4) else ""
+    )
+    return describe_method(audit.at_null) + rougher
+
+
+def _horizon(audit: Audit) -> list[str]:
     null = audit.at_null
     if not null.expected_n_is_lower_bound:
         return []
     return [
-        f"The rule was followed to n = {null.looks[-1]:,}, where "
+        f"Figures end at n = {null.looks[-1]:,}, where "
         f"{words.percent(null.p_inconclusive, null.error)} of studies without an effect were "
-        "still running. Rates and costs count only what happens by then."
+        "still running."
     ]
 
 
-def _small_effect(audit: "Audit") -> str:
-    return f"{audit.test.model.effect_name.removeprefix('the ')} = {words.number(audit.small_effect, 3)}"
+def _effect(audit: Audit, effect: float) -> str:
+    return f"{audit.test.model.effect_name.removeprefix('the ')} = {words.number(effect, 3)}"
 
 
-def _dismissals(audit: "Audit") -> str:
+def _overstatement(audit: Audit) -> list[str]:
+    small = audit.at_small_effect
+    if not small.overstatement > 1.05:
+        return []
+    return [
+        f"Studies that stop for H1 overstate a small effect {small.overstatement:.1f}-fold: "
+        f"{words.number(audit.small_effect, 3)} is seen as {words.number(small.observed_at_h1, 2)}."
+    ]
+
+
+def _dismissals(audit: Audit) -> str:
     if audit.rule.h0 is None:
         return "The rule never stops for H0, so it cannot dismiss a real effect."
     small, exact = audit.at_small_effect, audit.curve.method == "exact"
@@ -97,26 +118,29 @@ def _dismissals(audit: "Audit") -> str:
         reach = f"the way H1 points, {reach}"
     chance = words.percent(small.p_h0, small.error)
     return (
-        f"At a small real effect ({_small_effect(audit)}), {chance} of studies stop for H0, which "
-        f"the three guarantees do not limit. {words.capitalised(reach)}."
+        f"At a small real effect ({_effect(audit, audit.small_effect)}), {chance} of studies stop "
+        f"for H0, which the guarantees do not limit. {words.capitalised(reach)}."
     )
 
 
-def _false_positives(audit: "Audit") -> str:
-    rate = words.percent(audit.false_positive_rate, audit.at_null.error)
+def _false_positives(audit: Audit) -> str:
+    rate = words.percent(audit.false_positive_rate, audit.at_worst_null.error)
     text = "The rule never stops for H1."
     if audit.rule.h1:
         strength = audit.guarantees.error_control.strength
-        bound = f"1/{audit.rule.h1:g} = {100 * audit.false_positive_bound:.3g}%"
-        caveat = "" if strength == "strong" else f", which {_held(strength)} for this test"
-        text = f"With no effect, {rate} of studies stop for H1; the bound is {bound}{caveat}."
+        bound = f"1/{audit.rule.lowest_h1:g} = {100 * audit.false_positive_bound:.3g}%"
+        caveat = "" if strength == "strong" else f", which {_HELD[strength][0]} for this test"
+        where = "With no effect"
+        if audit.test.structure.interval_null:
+            where = f"At the worst point of H0 ({_effect(audit, audit.at_worst_null.effect)})"
+        text = f"{where}, {rate} of studies stop for H1; the bound is {bound}{caveat}."
     if audit.peeking:
-        peeking = words.percent(audit.peeking.p_h1, audit.peeking.error)
+        peeking = words.percent(audit.peeking.p_h1, 4 * audit.peeking.error)
         text += f" Stopping at p < .05 on the same looks would give {peeking} false positives."
     return text
 
 
-def _advice(audit: "Audit") -> list[str]:
+def _advice(audit: Audit) -> list[str]:
     target = f"{100 * audit.max_false_h0:g}%"
     if audit.rule.h0 is None:
         return []
@@ -126,59 +150,66 @@ def _advice(audit: "Audit") -> list[str]:
         return [f"No single change brings wrong H0 decisions within {target}. Try plan."]
     now = words.percent(audit.at_null.p_h0, audit.at_null.error)
     return [
-        f"Any one of these changes brings wrong H0 decisions at the small effect within {target}:",
-        *(
-            f"– {_change(remedy)}: mean {words.n_label(audit.test)} {remedy.extra_n:+,.1f}; a true "
-            f"H0 is found in {words.percent(remedy.at_null.p_h0, remedy.at_null.error)} (now {now})"
-            for remedy in audit.remedies
-        ),
+        f"Any one of these brings that within {target}. A true H0 is now found in {now}:",
+        *(_remedy(audit, remedy) for remedy in audit.remedies),
     ]
 
 
-def _change(remedy: "Remedy") -> str:
-    rule = remedy.rule
-    return {
-        "H0 threshold": f"H0 threshold {words.number(rule.h0 or math.inf, 6)}",
-        "first look": f"{'one' if rule.first == rule.last else 'first'} look at {rule.first:,}",
-        "prior width": f"prior {short_prior(remedy.test)}",
-    }[remedy.lever]
+def _remedy(audit: Audit, remedy: Remedy) -> str:
+    change = moved(remedy.lever, remedy.rule)
+    if remedy.lever == "prior width":
+        change = f"prior {short_prior(remedy.test)}"
+    elif remedy.lever == "interval null":
+        lower, upper = (words.number(end, 3) for end in getattr(remedy.test, "null_interval", ()))
+        change = f"interval null {lower} to {upper}, {change}"
+    found = "but " * (not remedy.finds_h0) + "H0 is found in "
+    found += words.percent(remedy.at_null.p_h0, remedy.at_null.error)
+    return f"– {change}: mean {words.n_label(audit.test)} {remedy.extra_n:+,.0f}; {found}"
 
 
-def _setting(audit: "Audit", lever: "Lever", end: str) -> str:
+def moved(lever: str, rule: Rule) -> str:
+    """Say where a remedy puts the first look, or else the H0 threshold."""
+    if lever == "first look":
+        return f"{'one' if rule.first == rule.last else 'first'} look at {rule.first:,}"
+    return f"H0 threshold {'from ' * rule.by_look}{words.number(rule.lowest_h0 or math.inf, 6)}"
+
+
+def _setting(audit: Audit, lever: Lever, end: str) -> str:
     """Return where `lever` stands at its `end`, which is "low" or "high"."""
     result = getattr(lever, end)
     rule = result.rule
     if result is audit.at_small_effect:
         return "unchanged"
+    lowest = " and ".join(words.number(h, 3) for h in (rule.lowest_h1, rule.lowest_h0) if h)
     return {
-        "thresholds": " and ".join(words.number(h, 3) for h in (rule.h1, rule.h0) if h),
+        "thresholds": "from " * rule.by_look + lowest,
         "first look": f"{rule.first:,}",
         "last look": f"{rule.last or 0:,}",
     }.get(lever.name, "halved" if end == "low" else "doubled")
 
 
-def _chance(key: str, heading: str, values: Any, audit: "Audit") -> Column:
-    return Column(key, heading, values, lambda p: words.probability(p, audit.at_null.error, 3))
+def _chance(key: str, heading: str, values: Any, error: Any) -> Column:
+    return Column(key, heading, values, lambda p: words.probability(p, 4 * np.max(error), 3))
 
 
-def _curve(audit: "Audit") -> Table:
+def _curve(audit: Audit) -> Table:
     curve = audit.curve
     columns = [
         Column("effect", words.effect_label(audit.test), curve.effect, words.number),
-        _chance("p_h0", "P(H0)", curve.p_h0, audit),
-        _chance("p_h1", "P(H1)", curve.p_h1, audit),
-        _chance("p_inconclusive", "P(no decision)", curve.p_inconclusive, audit),
+        _chance("p_h0", "P(H0)", curve.p_h0, curve.error),
+        _chance("p_h1", "P(H1)", curve.p_h1, curve.error),
+        _chance("p_inconclusive", "P(no decision)", curve.p_inconclusive, curve.error),
         Column(
             "expected_n", f"Mean {words.n_label(audit.test)}", curve.expected_n, "{:,.1f}".format
         ),
     ]
-    null = int(np.abs(curve.effect - audit.test.null_effect).argmin())
-    ahead = null + (len(curve.effect) - 1 - null) * np.array([0, 1, 2, 4, 8]) // 8
+    null = int(np.abs(curve.effect - audit.test.typical_null).argmin())
+    ahead = null + (len(curve.effect) - 1 - null) * np.array([0, 1, 2, 4]) // 8
     shown = [null // 2, null, *ahead[2:]] if null else ahead.tolist()
     return Table("How studies end", columns, shown)
 
 
-def _levers(audit: "Audit") -> Table:
+def _levers(audit: Audit) -> Table:
     levers, small = audit.levers, audit.at_small_effect
     verdicts = {f"p_{h}": f"P({h.upper()})" for h in ("h0", "h1") if getattr(audit.rule, h)}
     columns = [Column("lever", "Lever", [lever.name for lever in levers])]
@@ -186,16 +217,20 @@ def _levers(audit: "Audit") -> Table:
         columns.append(Column(end, heading, [_setting(audit, lever, end) for lever in levers]))
         for key, name in verdicts.items():
             chances = [float(getattr(getattr(lever, end), key)) for lever in levers]
-            columns.append(_chance(f"{key}_{end}", name, chances, audit))
+            columns.append(
+                _chance(
+                    f"{key}_{end}", name, chances, [getattr(lever, end).error for lever in levers]
+                )
+            )
     now = ", ".join(
         f"{name} = {words.probability(getattr(small, key), small.error, 3)}"
         for key, name in verdicts.items()
     )
-    return Table(f"The five levers at {_small_effect(audit)} (now {now})", columns)
+    return Table(f"The five levers at {_effect(audit, audit.small_effect)} (now {now})", columns)
 
 
 def _outcome(result: DesignResult) -> dict[str, Any]:
-    keys = ("effect", "p_h1", "p_h0", "p_inconclusive", "expected_n", "error")
+    keys = ("effect", "p_h1", "p_h0", "p_inconclusive", "expected_n", "error", "overstatement")
     return {key: getattr(result, key) for key in keys}
 
 
@@ -203,13 +238,14 @@ def _design(result: DesignResult) -> dict[str, Any]:
     return catalog.record(result.test) | {"rule": result.rule.settings()}
 
 
-def _data(audit: "Audit") -> dict[str, Any]:
+def _data(audit: Audit) -> dict[str, Any]:
     curve = _outcome(audit.curve)
     return _design(audit.at_null) | {
         "method": audit.at_null.method,
         "misled_up_to": audit.misled_up_to,
         "misled_other_way": audit.misled_other_way,
         "false_positive_rate": audit.false_positive_rate,
+        "worst_null": audit.at_worst_null.effect,
         "false_positive_bound": audit.false_positive_bound,
         "peeking_rate": audit.peeking and audit.peeking.p_h1,
         "small_effect": _outcome(audit.at_small_effect),
@@ -221,7 +257,12 @@ def _data(audit: "Audit") -> dict[str, Any]:
             for lever in audit.levers
         ],
         "remedies": [
-            {"lever": remedy.lever, "extra_n": remedy.extra_n, **_design(remedy.at_null)}
+            {
+                "lever": remedy.lever,
+                "extra_n": remedy.extra_n,
+                "finds_h0": remedy.finds_h0,
+                **_design(remedy.at_null),
+            }
             | {"small_effect": _outcome(remedy.at_small_effect), "null": _outcome(remedy.at_null)}
             for remedy in audit.remedies
         ],
@@ -229,7 +270,7 @@ def _data(audit: "Audit") -> dict[str, Any]:
     }
 
 
-def draw(audit: "Audit", figure: "Figure") -> Any:
+def draw(audit: Audit, figure: "Figure") -> Any:
     axes = figures.panels(figure, 3)
     _draw_curve(audit, axes[0])
     _draw_false_positives(audit, axes[1])
@@ -237,7 +278,7 @@ def draw(audit: "Audit", figure: "Figure") -> Any:
     return axes
 
 
-def _draw_curve(audit: "Audit", axes: Any) -> None:
+def _draw_curve(audit: Audit, axes: Any) -> None:
     curve = audit.curve
     axes.plot(curve.effect, curve.p_h0, "--", color=figures.H0, label="stop for H0")
     axes.plot(curve.effect, curve.p_h1, color=figures.H1, label="stop for H1")
@@ -255,24 +296,24 @@ def _draw_curve(audit: "Audit", axes: Any) -> None:
     axes.legend()
 
 
-def _draw_false_positives(audit: "Audit", axes: Any) -> None:
+def _draw_false_positives(audit: Audit, axes: Any) -> None:
     for result, colour, dashes, label in (
         (audit.peeking, figures.INK, ":", "peeking at p < .05"),
-        (audit.at_null, figures.H1, "-", "this rule"),
+        (audit.at_worst_null, figures.H1, "-", "this rule"),
     ):
         if result:
             marker = "o" if len(result.looks) < 12 else ""
             rate = result.stop_h1.cumsum()
             axes.step(result.looks, rate, dashes + marker, where="post", color=colour, label=label)
     if audit.rule.h1:
-        label = f"1/{audit.rule.h1:g}"
+        label = f"1/{audit.rule.lowest_h1:g}"
         axes.axhline(audit.false_positive_bound, c=figures.UNDECIDED, linestyle="--", label=label)
     axes.set(title="False positives so far", xlabel=words.n_label(audit.test), ylabel="Probability")
     axes.set_ylim(bottom=0)
     axes.legend()
 
 
-def _draw_levers(audit: "Audit", axes: Any) -> None:
+def _draw_levers(audit: Audit, axes: Any) -> None:
     key, verdict, colour = (
         ("p_h0", "H0", figures.H0) if audit.rule.h0 else ("p_h1", "H1", figures.H1)
     )
@@ -286,5 +327,5 @@ def _draw_levers(audit: "Audit", axes: Any) -> None:
     labels = [f"{lever.name}\n{text}" for lever, text in zip(audit.levers, ends, strict=True)]
     axes.set_yticks(range(len(labels)), labels, fontsize=8)
     axes.set(xlim=(-0.02, 1.02), ylim=(len(labels) - 0.5, -0.5), xlabel=f"P(stop for {verdict})")
-    axes.set_title(f"The five levers at {_small_effect(audit)}")
+    axes.set_title(f"The five levers at {_effect(audit, audit.small_effect)}")
     axes.legend()

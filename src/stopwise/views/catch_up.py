@@ -6,22 +6,19 @@ import numpy as np
 
 from stopwise import catalog
 from stopwise.arrays import Array
+from stopwise.auditing.catch_up import CatchUp
 from stopwise.views import figures, words
 from stopwise.views.summary import Column, Summary, Table
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from stopwise.auditing.catch_up import CatchUp
-
 _SIDES = {"h0": "BF01", "h1": "BF10"}
 
 
-def summarise(curve: "CatchUp") -> Summary:
+def summarise(curve: CatchUp) -> Summary:
     test, marked = curve.test, _marked(curve)
-    crossings = {side: curve.crossings(**{side: value}) for side, value in marked.items()}
-    sizes = _round_sizes(curve)
-    log_bf = curve.log_bf(sizes)
+    crossings, (sizes, log_bf, critical) = curve.crossed, curve.table
     columns = [
         Column("n", words.n_label(test), sizes, "{:,}".format),
         Column("log_bf10", "Bayes factor", log_bf, words.bayes_factor),
@@ -29,7 +26,6 @@ def summarise(curve: "CatchUp") -> Summary:
             "evidence", "Evidence", [words.evidence(x).split(" evidence for ")[0] for x in log_bf]
         ),
     ]
-    critical = {side: _critical(curve, sizes, side) for side in marked}
     for side, found in critical.items():
         cells = [", ".join(words.number(x, 3) for x in row) or words.MISSING for row in found]
         heading = f"Effects with {_SIDES[side]} = {marked[side]:g}"
@@ -52,7 +48,7 @@ def summarise(curve: "CatchUp") -> Summary:
             "min_log_bf10": curve.min_log_bf,
             "h1": curve.h1,
             "h0": curve.h0,
-            "crossings": crossings,
+            "crossings": dict(crossings),
             "curve": [
                 {"n": n, "log_bf10": log_bf[row]}
                 | {f"critical_{side}": found[row] for side, found in critical.items()}
@@ -62,11 +58,10 @@ def summarise(curve: "CatchUp") -> Summary:
     )
 
 
-def draw(curve: "CatchUp", figure: "Figure") -> Any:
+def draw(curve: CatchUp, figure: "Figure") -> Any:
     axes = course, region = figures.panels(figure, 2)
     test, marked = curve.test, _marked(curve)
-    sizes = np.geomspace(test.model.min_n, _reach(curve), 200)
-    log_bf = curve.log_bf(sizes)
+    sizes, log_bf, _ = curve.path
     course.plot(sizes, log_bf, color=figures.INK)
     course.axhline(0, color=figures.UNDECIDED, linewidth=0.8)
     if curve.catches_up and curve.n_at_minimum > test.model.min_n:
@@ -76,9 +71,9 @@ def draw(curve: "CatchUp", figure: "Figure") -> Any:
         colour, dashes, sign = (figures.H1, "--", 1) if side == "h1" else (figures.H0, "-.", -1)
         level, label = sign * np.log(value), f"{_SIDES[side]} = {value:g}"
         course.axhline(level, color=colour, linestyle=dashes, linewidth=1.2, label=label)
-        found = curve.crossings(**{side: value})
+        found = curve.crossed[side]
         course.plot(found, [level] * len(found), "o", color=colour)
-        region.plot(sizes[::5], _branches(curve, sizes[::5], side), dashes, color=colour)
+        region.plot(curve.table.n, _branches(curve, side), dashes, marker=".", color=colour)
         region.plot([], [], dashes, color=colour, label=label)
     ceiling = np.log(max(marked.get("h1", 1), 10) * 10)
     if log_bf.min() < ceiling < log_bf.max():
@@ -103,33 +98,14 @@ def draw(curve: "CatchUp", figure: "Figure") -> Any:
     return axes
 
 
-def _marked(curve: "CatchUp") -> dict[str, float]:
+def _marked(curve: CatchUp) -> dict[str, float]:
     return {side: value for side in _SIDES if (value := getattr(curve, side))}
 
 
-def _reach(curve: "CatchUp") -> float:
-    """Return an n a little past everything worth showing."""
-    events = [n for side, value in _marked(curve).items() for n in curve.crossings(**{side: value})]
-    events += curve.crossings(1)
-    return min(max(2 * max(events, default=500), 30 * curve.test.model.min_n), curve.sizes[-1])
-
-
-def _round_sizes(curve: "CatchUp") -> Array:
-    reach = _reach(curve)
-    digits = (1, 2, 5) if reach < 1e3 else (1, 3) if reach < 1e6 else (1,)
-    sizes = [digit * 10**power for power in range(10) for digit in digits]
-    sizes = [n for n in sizes if curve.test.model.min_n <= n <= reach]
-    return np.unique([*sizes, curve.whole_n_at_minimum or curve.test.model.min_n])
-
-
-def _critical(curve: "CatchUp", sizes: Array, side: str) -> list[tuple[float, ...]]:
-    return [curve.critical_effects(n, **{side: getattr(curve, side)}) for n in sizes]
-
-
-def _branches(curve: "CatchUp", sizes: Array, side: str) -> Array:
+def _branches(curve: CatchUp, side: str) -> Array:
     """Return the lower and the upper critical effect at each size, NaN where one is absent."""
-    branches = np.full((len(sizes), 2), np.nan)
-    for row, found in enumerate(_critical(curve, sizes, side)):
+    branches = np.full((len(curve.table.n), 2), np.nan)
+    for row, found in enumerate(curve.table.critical[side]):
         if len(found) == 1:
             branches[row, int(curve.test.direction > 0)] = found[0]
         elif found:
@@ -137,14 +113,14 @@ def _branches(curve: "CatchUp", sizes: Array, side: str) -> Array:
     return branches
 
 
-def _dip(curve: "CatchUp") -> str:
+def _dip(curve: CatchUp) -> str:
     test, whole = curve.test, curve.whole_n_at_minimum
     if curve.flat:
         return "BF10 never moves: this effect fits H0 and H1 equally well at every n."
     if whole is None:
         return "BF10 falls for ever: the larger the sample, the more this effect favours H0."
     if curve.n_at_minimum <= test.model.min_n:
-        start = words.bayes_factor(curve.log_bf(whole))
+        start = words.bayes_factor(curve.path.log_bf[0])
         return f"There is no dip: from {start} at n = {words.size(test, whole)}, BF10 only rises."
     return (
         f"BF10 falls until n = {curve.n_at_minimum:,.2f} (in whole numbers, "
@@ -152,11 +128,11 @@ def _dip(curve: "CatchUp") -> str:
     )
 
 
-def _span(curve: "CatchUp", side: str, crossings: tuple[float, ...]) -> str:
+def _span(curve: CatchUp, side: str, crossings: tuple[float, ...]) -> str:
     """Say over which sizes the Bayes factor is past the threshold `side`."""
     value, sign = getattr(curve, side), 1 if side == "h1" else -1
     edges = [f"{n:,.2f}" for n in crossings]
-    if sign * curve.log_bf(curve.sizes[0]) >= np.log(value):
+    if sign * curve.path.log_bf[0] >= np.log(value):
         edges.insert(0, str(curve.test.model.min_n))
     spans = [
         f"from n = {edges[i]} " + (f"to {edges[i + 1]}" if i + 1 < len(edges) else "on")

@@ -1,0 +1,191 @@
+"""Variants of a rule with many looks, run on few of them.
+
+A random walk that is checked every Δ steps crosses a boundary about as often as a continuous one
+crosses the boundary moved outward by 0.5826 standard deviations of those Δ steps (Siegmund, 1985,
+*Sequential Analysis*). So a rule keeps its outcomes on fewer looks if its boundaries move inward by
+the difference. That fails where stops begin or end abruptly, so looks stay dense near the first
+one, the last one, and the first that can stop for H0.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cache, lru_cache
+
+import numpy as np
+
+from stopwise.arrays import Array
+from stopwise.engines.design import design_each
+from stopwise.engines.result import DesignResult
+from stopwise.evidence.measure import AnyMeasure, has_model, is_scalar
+from stopwise.models.base import SufficientModel
+from stopwise.models.counts import CountModel
+from stopwise.models.scalar import ScalarModel
+from stopwise.numerics.polynomials import lagrange
+from stopwise.planning.margins import SEED
+from stopwise.rule import MAX_THRESHOLD, Rule
+
+SPACINGS = (0.2, 0.05)
+"""The gaps between looks to try, as shares of n."""
+LEAST_ERROR, MOST_ERROR = 0.003, 0.01
+STUDIES, RAW_STUDIES = 10_000, 2_000
+"""For each variant of a design that has to be simulated, from statistics or from raw data."""
+_OVERSHOOT = 0.5826
+_DENSE_UP_TO = 16
+_Z, _FINE_Z = np.linspace(-5, 7, 25), np.linspace(-5, 7, 601)
+
+
+@dataclass(frozen=True)
+class Thinning:
+    """Runs designs on looks `spacing` · n apart (0 keeps all), which may cost `error`."""
+
+    spacing: float = 0
+    error: float = 0
+
+    @classmethod
+    def checked_on(cls, exact: DesignResult) -> "Thinning":
+        """Return the widest spacing that reproduces `exact`, a design at many effects.
+
+        Its error is three times the largest difference, since variants may fare worse.
+        """
+        if exact.method != "exact":
+            return cls(SPACINGS[0], LEAST_ERROR)  # less than the noise of a simulation
+        for spacing in SPACINGS:
+            (rough,) = cls(spacing).run(exact.test, exact.rule, [exact.effect])
+            worst = np.abs([rough.p_h1 - exact.p_h1, rough.p_h0 - exact.p_h0]).max()
+            if 3 * worst <= MOST_ERROR:
+                return cls(spacing, max(3 * float(worst), LEAST_ERROR))
+        return cls()
+
+    def run(
+        self,
+        test: AnyMeasure,
+        rule: Rule,
+        truths: Sequence[float | Array],
+        studies: int | None = None,
+    ) -> list[DesignResult]:
+        """Return the design under each truth, with the stops spread over the rule's own looks."""
+        studies = studies or (STUDIES if has_model(test, SufficientModel) else RAW_STUDIES)
+        thin = thinned(test, rule, self.spacing)
+        found = design_each(test, thin or rule, truths, studies=studies, seed=SEED, workers=1)
+        return [self._spread(result, rule) for result in found] if thin else found
+
+    def _spread(self, result: DesignResult, rule: Rule) -> DesignResult:
+        """A check every Δ steps sees a crossing Δ/4 later than one at every step, on average."""
+        looks, kept = rule.schedule(), result.looks
+        gaps = (
+            np.diff(kept, append=kept[-1])
+            - np.diff(looks, append=looks[-1])[looks.searchsorted(kept)]
+        )
+
+        def spread(stops: Array) -> Array:
+            total = np.apply_along_axis(
+                lambda row: np.interp(looks, kept + gaps / 4, row), -1, stops.cumsum(axis=-1)
+            )
+            return np.diff(total, prepend=0)
+
+        return replace(
+            result,
+            rule=rule,
+            looks=looks,
+            stop_h1=spread(result.stop_h1),
+            stop_h0=spread(result.stop_h0),
+            gave_up=spread(result.gave_up),
+            error=result.error + self.error,
+        )
+
+
+def thinned(test: AnyMeasure, rule: Rule, spacing: float) -> Rule | None:
+    """Return a rule on at most half the looks that behaves like `rule`, if there is one."""
+    looks = rule.schedule()
+    known = is_scalar(test) or has_model(test, CountModel)
+    if not (spacing and known) or rule.by_look or looks.size < 50:
+        return None
+    dense = max(_DENSE_UP_TO, 2 * test.model.min_n)
+    first, last = np.log2(np.maximum(looks[[0, -1]], dense) / dense)
+    sizes = dense * 2 ** np.arange(int(first), int(last) + 2)
+    table = np.array([_log_bf_by_z(test, int(n)) for n in sizes])
+    h0, h1 = rule.bounds(0)[:2]
+    can_stop = np.interp(np.log(looks), np.log(sizes), (table @ _refinement()).min(axis=1)) <= h0
+    index = _kept(looks, [0, int(can_stop.argmax()), looks.size - 1], spacing, dense)
+    if 2 * index.size > looks.size:
+        return None
+
+    n = looks[index]
+    shifts = _OVERSHOOT * (_root_gaps(n) - _root_gaps(looks)[index]) / np.sqrt(n)
+    rows = np.transpose([np.interp(np.log(n), np.log(sizes), column) for column in table.T])
+    rows = rows @ _refinement()
+    for_h0 = np.exp([-_moved(h0, row, shift) for row, shift in zip(rows, shifts, strict=True)])
+    for_h1 = np.exp([_moved(h1, row, -shift) for row, shift in zip(rows, shifts, strict=True)])
+    if min(for_h0.min(), for_h1.min()) <= 1:
+        return None
+    return Rule(
+        looks=n.tolist(),
+        h1=rule.h1 and np.minimum(for_h1, MAX_THRESHOLD).tolist(),
+        h0=rule.h0 and np.minimum(for_h0, MAX_THRESHOLD).tolist(),
+    )
+
+
+def _kept(looks: Array, anchors: list[int], spacing: float, dense: int) -> Array:
+    """Return the indices of the looks to keep: no gap passes half the way to an anchor."""
+    index = [0]
+    while (here := index[-1]) < looks.size - 1:
+        n = looks[here]
+        gap = min(spacing * n * (n >= dense), np.abs(looks[anchors] - n).min() / 2)
+        index.append(max(int(looks.searchsorted(n + gap, "right")) - 1, here + 1))
+    return np.array(index)
+
+
+def _root_gaps(looks: Array) -> Array:
+    """Return the mean square root of the gaps on either side of each look."""
+    roots = np.pad(np.sqrt(np.diff(looks)), 1, "edge")
+    return (roots[1:] + roots[:-1]) / 2
+
+
+def _moved(level: float, log_bf: Array, shift: float) -> float:
+    """Return log BF10 at `shift` standard errors from where it rises through `level`."""
+    lowest = int(log_bf.argmin())
+    if not log_bf[lowest] < level < log_bf[-1]:
+        return level
+    z = np.interp(level, log_bf[lowest:], _FINE_Z[lowest:])
+    return float(np.interp(z + shift, _FINE_Z, log_bf))
+
+
+@cache
+def _refinement() -> Array:
+    """Return the matrix that takes values at `_Z` to `_FINE_Z`, by local cubics."""
+    matrix, first = (
+        np.zeros((_Z.size, _FINE_Z.size)),
+        np.clip(_Z.searchsorted(_FINE_Z) - 2, 0, _Z.size - 4),
+    )
+    for i in np.unique(first):
+        matrix[i : i + 4, first == i] = lagrange(_Z[i : i + 4], _FINE_Z[first == i])
+    return matrix
+
+
+@lru_cache(maxsize=1024)
+def _log_bf_by_z(test: AnyMeasure, n: int) -> Array:
+    """Return log BF10 at each of `_Z` standard errors from the null, the way H1 points."""
+    null, z = test.null_effect, np.sign(test.small_effect - test.null_effect) * _Z
+    if is_scalar(test):
+        centre = test.model.transformed(test.model.observed(null, n))
+        return test.log_evidence_at(centre + z * _diffusion(test.model, null, n), n + 0.0 * z)
+    model = test.model
+    assert isinstance(model, CountModel)
+    rates, nudged = (np.array(model.rates(effect), dtype=float) for effect in (null, null + 1e-6))
+    variance = rates * (1 - rates)
+    slope = np.abs((nudged - rates) / variance).sum() / 1e-6  # of the log odds, or their ratio
+    error = np.sqrt(np.sum(1 / (variance * model.sizes(n)))) / slope
+    return test.log_evidence(**model.observed(np.clip(null + z * error, *model.effect_range), n))
+
+
+@lru_cache(maxsize=256)
+def _diffusion(model: ScalarModel, null: float, n: int) -> float:
+    """Return the SD of a short step of the transformed statistic from `n`, over √(Δn / n).
+
+    For a mean this is the standard error. It is measured, which serves every scalar model alike.
+    """
+    rng, effect, later = np.random.default_rng(SEED), np.full(20_000, null), n + 1 + n // 50
+    state, before = model.advance(rng, effect, None, 0, n)
+    start = model.transformed(before)
+    _, after = model.advance(rng, effect, state, n, later)
+    return float(np.std(model.transformed(after) - start) / np.sqrt(1 - n / later))
