@@ -82,6 +82,7 @@ def test_from_a_plan_to_a_decision(at):
     tab.press("Copy the methods paragraph")
     assert page.evaluate("navigator.clipboard.readText()") == paragraph
     tab.type({"Treatment": "drug", "Control": "none"})
+    tab.answer()
     page.reload()
     assert "the mean of drug is above" in tab.answer()
     assert "power 90%" in page.inner_text("#methods")
@@ -270,7 +271,7 @@ def test_sheets_and_columns_carry_over_where_they_can(at, files, tmp_path):
     )
     tab.type({"Sheet": "Scores"})
     tab.give(DATA, "wrong.pdf")
-    assert "wrong.pdf" in tab.problem()
+    assert "cannot be read" in tab.problem()
     tab.give(DATA, "long.csv")
     assert same_as_command(tab)["log_bf10"] == expected
 
@@ -309,12 +310,34 @@ def test_published_files(at, name, test, inputs, tmp_path):
     assert np.isfinite(same_as_command(tab)["log_bf10"])
 
 
+def test_a_bandit_fit_is_fresh_and_a_pilot_informs_a_design(at):
+    trials = pd.DataFrame(sw.bandit.simulate(games=12, tau=np.linspace(0.1, 0.5, 12), seed=1))
+    trials.rename(columns={"outcome": "points"}).to_csv("choices.csv", index=False)
+    tab = at("bandit recover")
+    tab.type({"Perseveration": "0.5"})
+    tab.press("Fit agents to real choices, and compare groups.")
+    tab.give(DATA, "choices.csv")
+    tab.type({"Outcome": "points", "Free": "tau"})
+    assert tab.command() == "stopwise bandit fit choices.csv --outcome points --free tau"
+    tab.press("How many people, and how many games?")
+    tab.type({"Simulated studies": "4", "People per group": "10"})
+    assert "--pilot" not in tab.command()
+    tab.give(DATA, "choices.csv")
+    tab.type({"Outcome column": "points"})
+    assert "--pilot ./choices.csv" in tab.command()
+    tab.give(DESIGN, tab.download("Save the design file"))
+    tab.press("Fit agents to real choices, and compare groups.")
+    assert tab.command().startswith("stopwise bandit fit study.toml choices.csv")
+
+
 # Jobs
 
 
 def start_long_job(tab, server):
     """Start a simulation that takes minutes, and wait until it has worker processes of its own."""
-    tab.type({"Skewness": "1", "Simulated studies": "100000000"})
+    tab.type({"Seed": "not yet", "Skewness": "1", "Simulated studies": "100000000"})
+    tab.problem()
+    tab.type({"Seed": "1"})
     expect(tab.page.locator("#status progress")).to_be_visible()
     deadline = time.monotonic() + 60
     while os.cpu_count() > 1 and not pool_of(server):
@@ -333,9 +356,8 @@ def pool_of(server):
 
 
 def assert_gone(processes):
-    _, alive = psutil.wait_procs(processes, timeout=0)
     deadline = time.monotonic() + 20
-    while alive := [one for one in alive if is_running(one)]:
+    while alive := [one for one in processes if is_running(one)]:
         assert time.monotonic() < deadline, alive
         time.sleep(0.1)
 

@@ -45,7 +45,7 @@ class Draft:
     """What was typed: under `STUDY` if the questions share it, or else under its command."""
     opened: Opened | None = None
     uploads: dict[str, Upload] = field(default_factory=dict)
-    """By family of commands."""
+    """By `upload_key`."""
     apply_rule: bool | None = None
     """Whether the rule is the visitor's own, and applies to their data. None until they say."""
     adopted: Adopted | None = None
@@ -57,6 +57,11 @@ class Draft:
     @property
     def family(self) -> str:
         return self.request.design.family
+
+    @property
+    def upload_key(self) -> str:
+        """The commands of a family share their data; any other file belongs to one command."""
+        return self.family if self.request.reads_data else self.command
 
     def design(self) -> Design | None:
         """Return the opened design if it suits the command; refuse a file that has a fault."""
@@ -93,12 +98,13 @@ class Draft:
         self.typed = {STUDY: columns if design.kind == self.test else {}}
         has_rule = bool(RULE_NAMES & values.keys())
         if design.family != self.family or (has_rule and self.command in ("plan", "sample-size")):
-            self.command = f"{design.family} design".strip()
+            question = "monitor" if self.request.reads_data else "design"
+            self.command = f"{design.family} {question}".strip()
 
     def upload(self, upload: Upload, sheets: tuple[str, ...]) -> None:
         """Take other files, and drop the settings that can only be about the old ones."""
-        same = self.uploads.get(self.family, {}).get("names") == upload["names"]
-        self.uploads[self.family] = upload
+        same = self.uploads.get(self.upload_key, {}).get("names") == upload["names"]
+        self.uploads[self.upload_key] = upload
         for scope, typed in self.typed.items():
             if scope.rpartition(" ")[0] == self.family:
                 stale = [] if same else ["header", "keep_rows", "skip_rows"]

@@ -16,6 +16,7 @@ from stopwise.data.reading import Reading
 from stopwise.settings.fields import Texts
 from stopwise.settings.syntax import Flag
 from stopwise.study.design import Design
+from stopwise.study.design_file import dumps
 from stopwise.study.study import Study
 from stopwise.views import exports, figures, html, report, words
 from stopwise.web import examples
@@ -111,6 +112,10 @@ class Desk:
         export = self.downloads[name]
         content = export.content(self.outcome, name.rpartition(".")[2])
         return content.encode() if isinstance(content, str) else content
+
+    def design_file(self) -> bytes:
+        assert self.outcome.study is not None
+        return dumps(self.outcome.study).encode()
 
     def found(self) -> tuple[Study, str]:
         """Return the study that a search found, and its methods paragraph."""

@@ -73,7 +73,6 @@ LABELS = {
     "skew": "Skewness",
     "tail_df": "Heavy tails",
     "sd_ratio": "Ratio of SDs",
-    "start": "Start from",
 }
 """For settings that have no ``metadata["label"]``."""
 
@@ -109,9 +108,13 @@ BY_ORIGIN = {
     "rule": RULE,
     "data": FILTERS,
     "planning": MORE,
+    "bandit": "Analysis",
     "": MORE,
 }
 """Where the settings of each section of the design, and a command's own, go."""
+
+SHARED = ("step", "sd_ratio")
+"""Settings of single commands that are the study's too."""
 
 NAMES = ("treatment", "control", "groups", "success")
 COLUMNS = ("value", "x", "y", "group", "between", "subject", *NAMES)
@@ -132,6 +135,7 @@ FIRST_SETTINGS = {
 
 RIVALS = (
     (("looks",), ("n_min", "n_max", "step")),
+    (("n",), ("looks", "n_min", "n_max", "step")),
     (("effect",), RAW_EFFECTS),
     (("null_interval",), ("null_difference",)),
     (("groups",), ("treatment", "control", "n_groups")),

@@ -6,18 +6,22 @@ from dataclasses import asdict
 
 import numpy as np
 
-from stopwise import catalog
+from stopwise import catalog, notation
+from stopwise.data.reading import Reading
 from stopwise.errors import StopwiseError
 from stopwise.evidence.test import Test
+from stopwise.settings.fields import Setting, settings_of
 from stopwise.settings.syntax import Flag, Names
 from stopwise.study.design import Design
 from stopwise.study.study import Study
 from stopwise.views import departures, words
 from stopwise.web import layout
-from stopwise.web.form import Field, Form, is_column
+from stopwise.web.fields import Field, values
+from stopwise.web.form import Form
 
 Json = dict[str, object]
 _PRIOR_POINTS = 120
+_READING = {one.name for one in settings_of(Reading)}
 
 
 def screen(form: Form) -> Json:
@@ -27,7 +31,7 @@ def screen(form: Form) -> Json:
         "draft": asdict(draft),
         "views": layout.views(),
         "sections": _sections(form),
-        "readsData": form.request.reads_data,
+        "upload": _upload_hint(form),
         "files": form.upload["names"] if form.upload else [],
         "opened": draft.opened["name"] if draft.opened and (form.opened or form.fault) else None,
         "prior": _prior(form.test) if form.test else None,
@@ -63,7 +67,7 @@ def _sections(form: Form) -> list[Json]:
         "step",
         "looks",
     )
-    defaults = form.defaults()
+    defaults = _defaults(form)
 
     def rank(one: Field) -> int:
         return (
@@ -74,13 +78,55 @@ def _sections(form: Form) -> list[Json]:
 
     for one in sorted(form.fields, key=rank):
         described = _input(form, one, defaults.get(one.name, one.setting.shown_default))
-        inputs.setdefault(form.section_of(one), []).append(described)
+        inputs.setdefault(_section(form, one), []).append(described)
     open_ = {layout.FIRST, layout.RULE, layout.PRIOR, layout.DATA if reads else layout.FIRST}
     return [
         {"title": title, "folded": title not in open_, "fields": fields}
         for title, fields in inputs.items()
         if fields or title == layout.FIRST or (title == layout.DATA and reads)
     ]
+
+
+def _upload_hint(form: Form) -> str | None:
+    """Return what the question does with files, if it takes any."""
+    if form.request.reads_data:
+        return "CSV, Excel, SPSS or Stata. They stay on this computer."
+    return form.file_setting and "A pilot study, to take the true values from."
+
+
+def _section(form: Form, one: Field) -> str:
+    setting = one.setting
+    if one.origin == "data":
+        comes_first = one.name in layout.COLUMNS or (form.draft.family and _is_column(setting))
+        return (
+            layout.READING
+            if one.name in _READING
+            else layout.DATA
+            if comes_first
+            else layout.FILTERS
+        )
+    if one.origin == "prior" or (one.origin == "test" and one.name in ("scale", "original")):
+        return layout.PRIOR
+    first = ("weights", *layout.FIRST_SETTINGS.get(form.draft.command, ()))
+    if one.name in first or setting.metadata.get("main") or setting.required:
+        return layout.FIRST
+    return layout.BY_ORIGIN.get(one.origin, one.origin.capitalize())
+
+
+def _is_column(setting: Setting) -> bool:
+    return bool(setting.metadata.get("column")) or setting.placeholder == "COLUMN"
+
+
+def _defaults(form: Form) -> dict[str, str]:
+    """Return what empty inputs mean, where the study decides that."""
+    found: dict[str, object] = {"smallest_effect": form.test.small_effect} if form.test else {}
+    with suppress(StopwiseError):
+        study = form.request.from_texts(*form.command_line()).study
+        found |= form.request.defaults(study, values(x for x in form.fields if not x.origin))
+    return {
+        name: f"{value:.4g}" if isinstance(value, float) else notation.write(value)
+        for name, value in found.items()
+    }
 
 
 def _title(kind: str) -> str:
@@ -94,7 +140,7 @@ def _choice(name: str, label: str, text: str, value: str, choices: dict[str, str
 
 
 def _input(form: Form, one: Field, default: str) -> Json:
-    setting, widget, choices = one.setting, "text", []
+    setting, label, widget, choices = one.setting, form.label(one), "text", []
     if isinstance(setting.syntax, Flag):
         widget, default = "flag", str(setting.default).lower()
     elif setting.choices:
@@ -106,24 +152,24 @@ def _input(form: Form, one: Field, default: str) -> Json:
         choices = [("", default or "None")] * (usual not in setting.choices) + choices
     elif form.upload and one.name == "sheet":
         widget = "sheet"
-    elif form.upload and (is_column(setting) or one.name == "adjust"):
+    elif form.upload and (_is_column(setting) or one.name == "adjust"):
         widget = "columns" if isinstance(setting.syntax, Names) else "column"
-    elif one.has_lines and not is_column(setting):
+    elif one.has_lines and not _is_column(setting):
         widget = "lines"
     known, hint = dict(choices), layout.HINTS.get(one.name, "")
     text = one.text if widget != "choice" or one.text in known else ""
     return {
         "name": one.name,
         "scope": one.scope,
-        "label": one.label,
+        "label": label,
         "help": form.relabelled(setting.help) + " One on each line." * (widget == "lines"),
         "text": text,
         "default": default or (hint and f"such as {hint}"),
         "widget": widget,
         "choices": choices,
         "wide": widget in ("lines", "columns")
-        or one.name in ("groups", "give_up", "original", "start")
-        or len(one.label) > 27,
+        or one.name in ("give_up", "original")
+        or len(label) > 27,
     }
 
 
@@ -135,11 +181,11 @@ def _facts(form: Form, study: Design) -> Iterator[tuple[str, str]]:
     if form.wants_example:
         yield "Data", "a simulated example"
         return
-    values = study.values()
+    used = study.values()
     stated = [
-        f"{one.name} = {'; '.join(one.syntax.write(values[one.name]))}"
+        f"{one.name} = {'; '.join(one.syntax.write(used[one.name]))}"
         for one in study.sections(study.kind).get("data", ())
-        if values.get(one.name, one.default) != one.default
+        if used.get(one.name, one.default) != one.default
     ]
     names = form.draft.uploads.get(form.draft.family, {}).get("names", [])
     files = names if len(names) <= 2 else [f"{len(names):,} files"]

@@ -12,10 +12,8 @@ from starlette.websockets import WebSocket, WebSocketDisconnect
 
 from stopwise.data import reader
 from stopwise.errors import StopwiseError
-from stopwise.evidence.variants import RAW_EFFECTS
 from stopwise.study import design_file
-from stopwise.study.study import Study
-from stopwise.web.draft import RULE_NAMES, STUDY, Draft
+from stopwise.web.draft import Draft
 from stopwise.web.form import Form
 from stopwise.web.job import SEARCHES, Desk, Job
 from stopwise.web.screen import screen
@@ -24,6 +22,8 @@ from stopwise.web.worker import Worker, failure
 
 Event = dict[str, Any]
 DESIGN_FILE = "study.toml"
+_SETTLING = (*SEARCHES, "bandit design")
+"""The commands whose answer completes the design."""
 
 
 class Visit:
@@ -80,7 +80,7 @@ class Visit:
             case "size":
                 self.size = {"width": event["width"], "dpi": event["dpi"]}
                 self._wish({"kind": "plot"})
-            case "download" if event["name"] == DESIGN_FILE and self.draft.command not in SEARCHES:
+            case "download" if event["name"] == DESIGN_FILE and self.draft.command not in _SETTLING:
                 try:
                     await self._send_file(
                         DESIGN_FILE, design_file.dumps(Form(self.draft).study()).encode()
@@ -121,7 +121,7 @@ class Visit:
                     {"token": token, "names": names}, await asyncio.to_thread(_sheets, paths)
                 )
             case "forget":
-                draft.uploads.pop(draft.family, None)
+                draft.uploads.pop(draft.upload_key, None)
         if event["kind"] in ("upload", "forget"):
             for token in self.held - {self.own, *(x["token"] for x in draft.uploads.values())}:
                 self.held.remove(token)
@@ -180,6 +180,7 @@ class Visit:
             self._wish({"kind": "plot"})
         except StopwiseError as error:
             culprit = getattr(error, "argument", None)
+            culprit = "data" if culprit and culprit == form.file_setting else culprit
             await self._send("problem", text=form.relabelled(str(error)), field=culprit)
         while True:
             while self.wishes:
@@ -210,25 +211,11 @@ class Visit:
                 await self._send("plot", address=address)
         elif wish["kind"] == "download" and wish["name"] != DESIGN_FILE:
             await self._send_file(wish["name"], await self.worker.call(Desk.download, wish["name"]))
+        elif wish["kind"] == "download":
+            await self._send_file(DESIGN_FILE, await self.worker.call(Desk.design_file))
         elif self.draft.command in SEARCHES:
-            study, methods = await self.worker.call(Desk.found)
-            if wish["kind"] == "download":
-                await self._send_file(DESIGN_FILE, design_file.dumps(study).encode())
-            else:
-                self._adopt(form, study, methods)
-                self.follow_up = asyncio.create_task(self._refresh())
-
-    def _adopt(self, form: Form, study: Study, methods: str) -> None:
-        """Make the rule that a search found the study's own."""
-        assert study.rule is not None
-        shown = {one.name: one.text for one in form.fields if one.scope == STUDY}
-        self.draft.typed.setdefault(STUDY, {}).update(shown)
-        if "effect" not in shown:  # the search assumed the null
-            form.keep({"effect": study.effect} | dict.fromkeys(RAW_EFFECTS))
-        form.keep(study.rule.settings())
-        self.draft.typed[STUDY] |= dict.fromkeys(RULE_NAMES - study.rule.settings().keys(), "")
-        self.draft.command, self.draft.apply_rule = "design", True
-        self.draft.adopted = {"design": Form(self.draft).fingerprint(), "methods": methods}
+            form.adopt(*await self.worker.call(Desk.found))
+            self.follow_up = asyncio.create_task(self._refresh())
 
     async def _send_file(self, name: str, content: bytes) -> None:
         await self._send("file", name=name, content=base64.b64encode(content).decode())

@@ -9,7 +9,7 @@ from stopwise.views import figures, html
 
 for _name in ("stopwise.web.worker", "stopwise.views.plan", "stopwise.views.monitor"):
     import_module(_name)
-for _name in (name for name in commands.COMMANDS if " " not in name):
+for _name in commands.COMMANDS:
     commands.find(_name)
 _result = sw.design(sw.TwoSampleT(), sw.Rule(looks=[10, 20]), 0.5)
 html.part("tables", _result.summary())

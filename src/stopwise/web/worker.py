@@ -22,7 +22,7 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 PROGRESS_SECONDS = 0.4
-GRACE_SECONDS = 2
+GRACE_SECONDS = 4
 """How long a dismissed worker has to end its own processes."""
 
 _CAN_FORK = "forkserver" in multiprocessing.get_all_start_methods()
@@ -70,7 +70,8 @@ class Worker:
 def _work(pipe: Connection, lifeline: Connection) -> None:
     if _CAN_FORK:
         os.setsid()  # its own processes can then be ended together
-    signal.signal(signal.SIGINT, signal.default_int_handler)
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # where a pool that is ended early complains
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # a starting pool ignores SIGINT
     with suppress(KeyboardInterrupt):
         threading.Thread(target=_watch, args=(lifeline,), daemon=True).start()
         desk = Desk()
@@ -80,7 +81,7 @@ def _work(pipe: Connection, lifeline: Connection) -> None:
                 with progress.listening(_Reporter(pipe)):
                     reply = _attempt(method, desk, *args, **kwargs)
                 pipe.send(reply)
-        signal.signal(signal.SIGINT, signal.SIG_IGN)
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)
     parallel.release_workers()
 
 
@@ -105,7 +106,7 @@ def _watch(lifeline: Connection) -> None:
     """Interrupt the work once the other end is closed, and end it by force if need be."""
     with suppress(EOFError, OSError):
         lifeline.recv()
-    _thread.interrupt_main()
+    _thread.interrupt_main(signal.SIGTERM)
     time.sleep(GRACE_SECONDS)
     if _CAN_FORK:
         os.killpg(0, signal.SIGKILL)

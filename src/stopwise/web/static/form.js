@@ -15,7 +15,7 @@ export function showForm(screen, preview, edit) {
   const shown = screen.sections.map(({ title, folded, fields }) => {
     const section = sectionFor(`${screen.draft.command} ${title}`, title, folded);
     const children = fields.map((field) => show(field, preview, edit));
-    if (title === "Data" && screen.readsData) children.unshift(upload);
+    if (title === "Data" && screen.upload) children.unshift(upload);
     if (title === "Prior" && screen.prior) children.unshift(draw(screen.prior));
     arrange(section.lastChild, children);
     const set = fields.filter((field) => field.text.trim());
@@ -27,7 +27,7 @@ export function showForm(screen, preview, edit) {
   arrange($("form"), shown);
   const names = screen.files;
   upload.querySelector("span").textContent = names.length > 3
-    ? `${names.length} files` : names.join(", ") || "CSV, Excel, SPSS or Stata. They stay on this computer.";
+    ? `${names.length} files` : names.join(", ") || screen.upload;
   upload.querySelector("#forget").hidden = !names.length;
   suggest(preview);
 }
