@@ -54,7 +54,8 @@ def _slope(values: Array) -> Coefficient:
     step = (float(low[-2]), float(high[-2])) if np.isin(x, (0, 1)).all() else None
     if step is None:
         x /= x.std(ddof=1)
-    (own, shared), (_, left) = np.linalg.qr(scaled - scaled.mean(axis=0), mode="r")[-2:, -2:]
+    triangle = np.asarray(np.linalg.qr(scaled - scaled.mean(axis=0), mode="r"))
+    (own, shared), (_, left) = triangle[-2:, -2:]
     df = len(values) - values.shape[1]
     sd = unit * abs(float(left)) / df**0.5
     return Coefficient(unit * float(shared / own), sd / abs(float(own)), sd, df, step)

@@ -116,7 +116,7 @@ class Evidence(Presentable):
     def higher(self) -> str | None:
         """The compared group or condition with the highest mean, if there is one."""
         weights: tuple[float, ...] = getattr(self.test, "cell_weights", (1, -1))
-        if len(weights) > 2 or sum(weights):  # the sign of such a contrast ranks no two groups
+        if len(weights) > 2 or sum(weights) != 0:  # such a contrast's sign ranks no two groups
             return None if len(weights) > 1 else self._highest_mean()
         if (fit := self.coefficient) and len(self.names) == self.test.model.layout.groups == 2:
             return self.names[fit.estimate * weights[0] < 0] if fit.estimate else None

@@ -103,6 +103,10 @@ def _raw_estimate(result: Evidence) -> dict[str, float] | None:
     test, found = result.test, result.estimate
     if not (found and isinstance(test, UnitsTest) and test.has_units):
         return None
+    if test.model.layout.binary:  # the rate that was planned for says nothing about these data
+        if not 1e-6 < (rate := result.descriptives[0].mean) < 1 - 1e-6:
+            return None
+        test = type(test)(base_rate=rate)  # type: ignore[call-arg]
     ends = {key: getattr(found, key) * test.design_unit for key in ("median", "lower", "upper")}
     return {key: float(test.difference_at(x)) for key, x in ends.items()}
 
@@ -219,7 +223,7 @@ def _in_raw_units(result: Evidence) -> str:
         return ""
     settings, unit, scale = vars(result.test), " in raw units", 1
     if "base_rate" in settings:
-        basis = f"a base rate of {100 * settings['base_rate']:.3g}%"
+        basis = f"the {100 * result.descriptives[0].mean:.3g}% observed in {result.names[0]}"
         unit, scale = " percentage points", 100
     else:
         residual = "a residual" if settings.get("covariates") else "an"
