@@ -29,7 +29,8 @@ def values(text, columns=("x",), **options):
 def test_a_true_summary_is_set_aside_in_files_and_frames(labels, ending):
     text = "who,x\n" + lines(labels) + ending
     assert values(text) == X.tolist()
-    assert len(read_table(pd.read_csv(io.StringIO(text)), ["x"])) == 24
+    for index in None, "who":
+        assert len(read_table(pd.read_csv(io.StringIO(text), index_col=index), ["x"])) == 24
 
 
 def test_subtotals_and_rows_added_below_them():
@@ -54,6 +55,9 @@ def test_each_file_has_its_own_total(tmp_path):
         (IDS, "Mean,12.5\n", "26"),
         (IDS, ",0\n,0\n,0\n", "26-28"),
         (IDS, f"Mean,{MEAN}\np-value,0.3\n", "27"),
+        (IDS, f"Summe,{X[:-1].sum():.2f}\n", "26"),
+        (IDS, "Mean of group 1,48\n", "26"),
+        (NAMES, f",{MEAN}\n", "26"),
         (NAMES, f"Total,{X[:-1].sum():.2f}\n", "26"),
         (NAMES, f"Mean,{X[:-1].mean():.2f}\n", "26"),
         (NAMES, f"Gesamt,{TOTAL}\n", "26"),
@@ -68,7 +72,7 @@ def test_a_doubtful_row_is_refused_until_it_is_kept_or_skipped(labels, ending, r
     assert values(text, keep_rows=rows)[-1] == float(ending.rpartition(",")[2])
 
 
-@pytest.mark.parametrize("ending", [",,,0\n" * 3, "7,,,0\n8,,,0\n"])
+@pytest.mark.parametrize("ending", [",,,0\n" * 3, "7,,,0\n8,,,0\n", "7,,,0\n8,,,0\n9,1,3,2\n"])
 def test_a_formula_filled_down_is_refused(ending):
     text = "id,pre,post,x\n" + "".join(f"{i},{i},{2 * i},{i}\n" for i in range(1, 7)) + ending
     with pytest.raises(InputError, match=r"rows 8–.* filled down"):

@@ -32,6 +32,8 @@ def read_frame(source: Any, request: Request) -> DataTable:
             raise InputError(f"Column {names[j]!r} must be one sequence of values.", "data")
     count = max((len(columns[name]) for name in asked), default=0)
     columns = {name: x for name, x in columns.items() if name in asked or len(x) == count}
+    if getattr(getattr(source, "index", None), "inferred_type", "").startswith(("string", "mixed")):
+        columns = {"row label": np.asarray(source.index, object), **columns}  # it may say Total
     table = DataTable.of(names, columns, request, {"": np.arange(1, count + 1)})
     table.files = ()
     return table

@@ -25,9 +25,7 @@ _STATISTICS: dict[str, Callable[[Array], float]] = {
     "min|minimum": np.min,
     "max|maximum": np.max,
 }
-_WORD = re.compile(
-    rf"(?:.+ (?=total|mean|average))?({'|'.join(_STATISTICS)})(?: (of |score|\().*)?"
-)
+_WORD = re.compile(rf"(?:.+ )?(total|mean|average)(?: .+)?|({'|'.join(_STATISTICS)})(?: \(.*)?")
 _FOOTNOTE = re.compile(r"[#*`]|Notes?\. |\w+: |(\S+ ){3}")
 _ID = re.compile(r"(.*[\W_])?(id|subject|participant)[\W_]?(id|nr|no|number)?", re.IGNORECASE)
 _NOT_MEASURED = {"subject", "group", "order", "where", "within", "between", "trial", "game"}
@@ -38,7 +36,7 @@ _COARSE, _CLOSE, _EXACT = 0.4, 0.03, 1e-3
 def _word(cell: object) -> str | None:
     """Return the statistic that a cell names: "mean" for "Group mean (kg):"."""
     found = _WORD.fullmatch(re.sub(r"[.:=*]", "", fold(as_text(cell)[:60])).strip())
-    return found[1] if found else None
+    return found[1] or found[2] if found else None
 
 
 def _step(x: float) -> float:
@@ -51,9 +49,13 @@ def _far(x: float, others: Array) -> bool:
 
 
 def _texts(table: DataTable, name: str) -> list[tuple[int, str]]:
-    """Return a column's different texts, numbered, without the many that end in a digit."""
+    """Return a column's different texts, numbered, without the many numbers, dates and IDs."""
     cells = table.distinct(name)[1].tolist() if table.columns[name].dtype == object else ()
-    return [(k, c) for k, c in enumerate(cells) if type(c) is str and not c[-1:].isdigit()]
+    return [
+        (k, c)
+        for k, c in enumerate(cells)
+        if type(c) is str and (not c[-1:].isdigit() or (" " in c and c[0].isalpha()))
+    ]
 
 
 class Screen:
@@ -93,7 +95,7 @@ class Screen:
     def _lacks_id(self, name: str) -> Array:
         """Among IDs like P7, any word stands out. A random code may well have no digit."""
         forms = {re.sub(r"\d+", "7", cell) for cell in self.first[name] if re.search(r"\d", cell)}
-        return self._lacks(name, _word if len(forms) > 2 else re.compile(r"\D*").fullmatch)
+        return self._lacks(name, lambda c: _word(c) or (len(forms) < 3 and not re.search(r"\d", c)))
 
     def _loose(self, name: str) -> Array:
         """Return a column with NaN for whatever is no number."""
@@ -146,7 +148,12 @@ class Screen:
                 rows, data = np.flatnonzero(alike := self.table.distinct(name)[0] == k), self.data
                 self.data = data & ~alike  # suppose that all of them are summaries
                 fits = [self._fit(i, word) < np.inf for i in rows[:8]] if rows[1:].size else [True]
-                self.data, initial = data, len(word) < 3 and word != "sd" and name != self.leading
+                self.data, initial = (
+                    data,
+                    len(word) < 3
+                    and word != "sd"
+                    and name not in (self.leading, next(iter(self.first))),
+                )
                 usual = initial or sum(fits) <= len(fits) / 2
                 words |= dict.fromkeys(rows[self.no_id[rows] | (not usual)].tolist(), word)
         return words
@@ -196,7 +203,10 @@ class Screen:
             odd = bare[i] or (follows and closing) or self._stale(i, word, closing)
             doubtful = odd or fit < (np.inf if word and closing else _COARSE)
         else:
-            limit = _EXACT if word else _CLOSE if follows else _EXACT * _CLOSE
+            gap = i > 0 and self.table.file_rows[i] > self.table.file_rows[i - 1] + 1
+            blank = self.leading and not as_text(self.table.columns[self.leading][i])
+            alone = _EXACT * (_CLOSE if len(self.measured) < 2 else 0.2)
+            limit = _EXACT if word else _CLOSE if follows or gap or blank else alone
             sure, doubtful = False, fit <= limit and bool(word or self.table.files)
         if sure or not doubtful:
             return bool(sure)
@@ -209,23 +219,25 @@ class Screen:
 
     def _stale(self, i: int, word: str | None, closing: bool) -> bool:
         """Whether row `i` could be a total or a mean that was not kept up to date."""
+        unknown = not word and closing and as_text(self.table.columns[self.id or ""][i])
         rows = np.arange(*self.starts[self.table.file[i] :][:2])
         for x, others in zip(self.values[i], self.values[rows[rows != i]].T, strict=True):
             others = others[~np.isnan(others)]
-            near = closing and others.size > 4 and abs(x - others.mean()) < others.std() / 5
-            if (
-                _far(x, others)
-                if word in ("total", "sum")
-                else near and word in ("mean", "average")
-            ):
+            if (unknown or word in ("total", "sum")) and _far(x, others):
+                return True
+            mean = closing and (unknown or word in ("mean", "average")) and others.size > 4
+            if mean and abs(x - others.mean()) < others.std() / 5:
                 return True
         return False
 
     def _check_filled_down(self, ends: Array) -> None:
-        """Refuse last rows that repeat one value while the numbers beside it are all absent."""
+        """Refuse rows that repeat one value while the numbers beside it are all absent."""
         inputs = [n for n, cells in self.first.items() if all(map(is_number, cells[:3]))]
         inputs = [name for name in inputs if name != self.id and name not in self.asked]
         idle = np.logical_and.reduce([self.filled & bool(inputs), *map(self._lacks, inputs)])
+        if len(inputs) > 1 and not {"subject", "where"} & {*self.asked.values()}:
+            zeros = idle & ~np.nan_to_num(self.values).any(axis=1)  # new rows may follow them
+            ends = np.append(np.flatnonzero(zeros[:-2] & zeros[1:-1] & ~zeros[2:])[:20] + 1, ends)
         for end in ends[idle[ends]].tolist():
             alike = idle & (np.nan_to_num(self.values) == np.nan_to_num(self.values[end])).all(
                 axis=1

@@ -130,8 +130,9 @@ class DataTable:
         import pandas as pd
 
         if name not in self._distinct:
+            key = name if name in self.columns else self.name(name)
             try:
-                self._distinct[name] = pd.factorize(column := self.columns[self.name(name)])
+                self._distinct[name] = pd.factorize(column := self.columns[key])
             except TypeError:  # cells that hold lists
                 self._distinct[name] = pd.factorize(np.array([*map(as_text, column)], object))
         return self._distinct[name]
@@ -190,9 +191,10 @@ class DataTable:
         """Like `numbers`, but refuse a value such as -99 or 888 that lies far from all others."""
         values = self.numbers(name, rows)
         coded = np.isin(values, np.setdiff1d(_CODES, [*map(as_number, self.reading.keep_values)]))
-        if coded.any() and (rest := values[~coded & ~np.isnan(values)]).size > 1:
+        if coded.any() and (rest := values[~coded & ~np.isnan(values)]).size:
             low, high = rest.min(), rest.max()
-            reach = (high - low or abs(high)) * max(1, 20 / rest.size)  # few values span less
+            # Few values show little of their range.
+            reach = max((high - low) * max(1, 20 / rest.size), abs(high) * (rest.size < 5))
             least = -10 if low >= 0 and rest.size > 4 else -np.inf  # times are never -99
             if (
                 far := coded & ((values < max(low - reach, least)) | (values > high + reach))
