@@ -5,10 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from scipy import stats
+from scipy import integrate, optimize, stats
 from support import ROOT, log_bf_close
 
 import stopwise as sw
+from stopwise.engines.design import design_each
 
 sys.path.append(str(ROOT / "benchmarks" / "accuracy"))
 from linear_bayes_factors import KINDS
@@ -234,3 +235,30 @@ def test_a_start_off_the_plan_tends_to_the_plain_tests():
     ):
         found = sw.design(test, rule, 0.3, start=start | more, studies=20_000, seed=1, workers=1)
         assert found.p_h1 == pytest.approx(exact.p_h1, abs=0.02)
+
+
+@pytest.mark.parametrize(
+    ("test", "n"),
+    [
+        (sw.Contrast((1, -1, -1, 1), covariates=4, covariate_r2=0.7), 8),
+        (sw.TwoSampleT(sw.Normal(0.3, 0.5), covariates=1, null_interval=(-0.1, 0.1)), 25),
+        (sw.TwoSampleT(alternative="greater", ratio=3, variances="unequal", sd_ratio=0.4), 20),
+    ],
+)
+def test_one_look_is_exact_and_agrees_with_raw_data(test, n):
+    rule = sw.Rule(n, n, h1=3, h0=1.5)
+    (exact,) = design_each(test, rule, [0.5])
+    assert (exact.method, exact.error < 1e-5) == ("exact", True)
+    assert_same(exact, raw(test, rule, 0.5))
+
+
+def test_one_look_with_a_covariate_averages_a_noncentral_tail_over_the_information():
+    test, n = sw.TwoSampleT(alternative="greater", covariates=2), 12
+
+    def power(u):
+        information = n / 2 * stats.beta.ppf(u, 21 / 2, 1)
+        t = optimize.brentq(lambda t: test.log_bf(t, n, information=information) - np.log(6), 0, 50)
+        return stats.nct.sf(t, 20, 0.9 * np.sqrt(information))
+
+    expected = integrate.quad(power, 0, 1, epsabs=1e-7)[0]
+    assert sw.design(test, sw.Rule(n, n, h1=6), 0.9).p_h1 == pytest.approx(expected, abs=5e-6)

@@ -138,8 +138,8 @@ def _marginals(
 
 
 def _ratio_range(n: float, n2: float) -> float:
-    """Return five standard deviations of log(s₁²/s₂²)."""
-    return 5 * np.sqrt(2 / (n - 1) + 2 / (n2 - 1))
+    """Return six standard deviations of log(s₁²/s₂²)."""
+    return 6 * np.sqrt(2 / (n - 1) + 2 / (n2 - 1))
 
 
 @lru_cache(maxsize=_TABLES_KEPT)
@@ -152,4 +152,4 @@ def _unequal_table(h1: Hypothesis, h0: Hypothesis, n: float, n2: float, usual: f
         columns = np.broadcast_arrays(_to_t(x), n, n2, usual + _ratio_range(n, n2) * y)
         return _mixed(TwoSamples(*map(np.ravel, columns)), h1, h0, given).reshape(x.shape)
 
-    return Surface(log_bf, nodes=(30, 13))
+    return Surface(log_bf, nodes=(28, 16))

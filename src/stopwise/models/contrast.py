@@ -9,7 +9,8 @@ from numpy.typing import ArrayLike
 
 from stopwise.arrays import Array, Numeric, Statistics
 from stopwise.errors import InputError, broadcast_checked, numbers
-from stopwise.models.base import MAX_SAMPLE, MEAN_AND_SIGMA, Layout, SufficientModel
+from stopwise.models.base import MAX_SAMPLE, MEAN_AND_SIGMA, Layout
+from stopwise.models.conditional_t import ConditionalTModel, beta_at_score
 from stopwise.models.sums import rescaled
 from stopwise.models.t import TModel, TwoSampleModel, checked_t, draw_given_t, t_likelihood
 from stopwise.numerics.cross_products import add_row, factored, normal_rows
@@ -79,7 +80,7 @@ Cells = ContrastModel | TwoSampleModel
 
 
 @dataclass(frozen=True)
-class AdjustedModel(SufficientModel):
+class AdjustedModel(ConditionalTModel):
     """The contrast of `cells`, adjusted for covariates by least squares.
 
     Given the covariates, t is noncentral with shift δ·√I, where δ is in units of the residual
@@ -143,6 +144,17 @@ class AdjustedModel(SufficientModel):
     def observed_effect(self, statistics: Statistics) -> Numeric:
         t, information, _ = self.checked(**statistics)
         return t * np.sqrt((1 - self.r2) / information)
+
+    def _information_at(self, z: Array, n: int) -> Array:
+        """The covariates leave a Beta share of the information."""
+        information, nu = self.design(n)
+        return information * beta_at_score((nu + 1) / 2, self.covariates / 2, z)[0]
+
+    def _t_law(self, z: Array, n: int) -> tuple[Numeric, float]:
+        return np.sqrt(self._information_at(z, n) / (1 - self.r2)), self.design(n)[1]
+
+    def _statistics_given(self, t: Array, z: Array, n: int) -> Statistics:
+        return {"t": t, "n": n, "information": self._information_at(z, n)}
 
     def _unadjusted(self, statistics: Statistics) -> Statistics:
         """Return the sizes of the cells in a sample. Of unequal ones only I and ν are known."""

@@ -16,7 +16,7 @@ from stopwise.arrays import Array
 from stopwise.models.f import f_window, log_f_density
 from stopwise.models.one_look import OneLookModel
 from stopwise.models.regression import RegressionModel
-from stopwise.numerics.polynomials import gauss
+from stopwise.numerics.polynomials import crowded_gauss
 from stopwise.numerics.roots import solve
 from stopwise.numerics.series import log_series
 from stopwise.numerics.special import chi_range
@@ -68,10 +68,7 @@ class CovariateModel(RegressionModel, OneLookModel):
         edges = np.union1d(
             np.linspace(lower, upper, int((upper - lower) * rest**0.5 / 2) + 2), kinks
         )
-        rule, width = gauss(order), np.diff(edges)[:, None]
-        angle = np.pi * rule.fractions.T
-        x = edges[:-1, None] + width * (1 - np.cos(angle)) / 2
-        return x.ravel(), (width * rule.weights * np.sin(angle) * np.pi / 4).ravel()
+        return crowded_gauss(order, edges)
 
     def _boundaries(self, excess: Excess, levels: Array, n: int, x: Array, effect: float) -> Array:
         """Return the partial R² at which log BF10 reaches each level, shaped (levels, x)."""

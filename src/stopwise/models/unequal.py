@@ -10,7 +10,8 @@ from numpy.typing import ArrayLike
 
 from stopwise.arrays import Array, Numeric, Statistics
 from stopwise.errors import InputError, broadcast_checked, numbers
-from stopwise.models.base import MAX_SAMPLE, Layout, SufficientModel, two_sizes
+from stopwise.models.base import MAX_SAMPLE, Layout, two_sizes
+from stopwise.models.conditional_t import ConditionalTModel, beta_at_score
 from stopwise.models.sums import beyond_rounding, positive, rescaled, running_moments
 from stopwise.models.t import MAX_T, OneSampleModel, TModel, draw_given_t
 from stopwise.numerics.special import log_t_ratio
@@ -22,7 +23,7 @@ _MAX_SD_RATIO = 1e15
 
 
 @dataclass(frozen=True)
-class UnequalVarianceModel(SufficientModel):
+class UnequalVarianceModel(ConditionalTModel):
     """Group 1 lies `origin` + δ·σ above group 2, where σ² is the mean of their variances.
 
     The statistics are Welch's t and each group's size and standard deviation. In designs, the
@@ -88,6 +89,18 @@ class UnequalVarianceModel(SufficientModel):
     def observed_effect(self, statistics: Statistics) -> Numeric:
         samples = TwoSamples(*self.checked(**statistics))
         return samples.t / np.sqrt(samples.information())
+
+    def _t_law(self, z: Array, n: int) -> tuple[Numeric, float]:
+        """This is the t that weights the groups by their true variances."""
+        sizes = self.sizes(n)
+        return np.sum(np.divide(_variances(self.sd_ratio), sizes)) ** -0.5, sum(sizes) - 2
+
+    def _statistics_given(self, t: Array, z: Array, n: int) -> Statistics:
+        """Group 1 has a Beta share of that t's error sum of squares."""
+        (root, nu), sizes = self._t_law(z, n), self.sizes(n)
+        shares = beta_at_score((sizes[0] - 1) / 2, (sizes[1] - 1) / 2, z)
+        parts = zip(_variances(self.sd_ratio), shares, sizes, strict=True)
+        return _statistics(t / root, *sizes, *(v * x * nu / (size - 1) for v, x, size in parts))
 
     def continued(self, statistics: Statistics) -> Self:
         """Unless another `sd_ratio` than 1 is stated, the observed one is taken for true."""

@@ -37,6 +37,14 @@ def gauss(size: int) -> Nodes:
     return _through(legendre.leggauss(size)[0])
 
 
+def crowded_gauss(size: int, edges: Array) -> tuple[Array, Array]:
+    """Return nodes and weights between `edges`, crowded at each for a root singularity there."""
+    rule, width = gauss(size), np.diff(edges)[:, None]
+    angle = np.pi * rule.fractions.T
+    x = edges[:-1, None] + width * (1 - np.cos(angle)) / 2
+    return x.ravel(), (width * rule.weights * np.sin(angle) * np.pi / 4).ravel()
+
+
 @cache
 def lobatto(size: int) -> Nodes:
     """Return the Gauss-Lobatto rule, whose nodes include both ends."""

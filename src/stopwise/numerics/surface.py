@@ -9,7 +9,7 @@ from numpy.polynomial import chebyshev
 
 from stopwise.arrays import Array
 
-_TOLERANCE = 2e-8
+_TOLERANCE = 1e-7
 _MAX_HALVINGS = 8
 _POINTS_AT_ONCE = 4096
 
@@ -19,7 +19,7 @@ Box = tuple[float, float, float, float]
 
 @dataclass(frozen=True, eq=False)
 class Surface:
-    """Chebyshev series that stand in for f(x, y) to about 1e-7, relative where |f| > 1.
+    """Chebyshev series that stand in for f(x, y) to about 2e-7, relative where |f| > 1.
 
     The plane is tiled by squares of side 2, one of them centred on the origin. A tile is fitted
     when a point first falls in it, and halved if its series does not converge. So the value at a
