@@ -19,6 +19,10 @@ class Presentable:
 
     view: ClassVar[str]
 
+    def __init_subclass__(cls) -> None:
+        # A prompt, in Python or in R, shows the repr. Set here, a dataclass does not replace it.
+        cls.__repr__ = Presentable.__str__  # type: ignore[method-assign,assignment]
+
     def summary(self) -> "Summary":
         """Return the result in words and tables."""
         return _view(self.view).summarise(self)
@@ -30,6 +34,10 @@ class Presentable:
     def to_frame(self) -> "pandas.DataFrame":
         """Return the main table as a pandas data frame, at full precision."""
         return self.summary().tables[0].to_frame()
+
+    def to_csv(self) -> str:
+        """Return the main table as the text of a CSV file, at full precision."""
+        return _view("exports").as_csv(self.summary().tables[0])
 
     def __str__(self) -> str:
         return _view("terminal").as_text(self.summary())
