@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parent.parent
-REAL_DATA = Path(os.environ.get("STOPWISE_DATA", ROOT.parent / "shared" / "data"))
+REAL_DATA = Path(os.environ.get("STOPWISE_DATA", ROOT / "no-published-data"))
 
 
 def reference(name):

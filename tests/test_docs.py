@@ -1,10 +1,13 @@
 """The examples in the manual and in the docstrings run."""
 
+import dataclasses
 import doctest
 import importlib
+import inspect
 import pkgutil
 import re
 import shlex
+from operator import attrgetter
 
 import matplotlib.pyplot as plt
 import pytest
@@ -15,22 +18,31 @@ import stopwise as sw
 from stopwise.cli.main import main
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-BLOCK = re.compile(r"^```(python|sh)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+PUBLIC = [name for name in sw.__all__ if name != "bandit"]
+PUBLIC += [f"bandit.{name}" for name in sw.bandit.__all__]
+BLOCK = re.compile(r"^```(python|sh|text)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 
 
 @pytest.mark.parametrize(
     "page", [p for p in PAGES if BLOCK.search(p.read_text())], ids=lambda p: p.name
 )
-def test_examples_run_in_order(page, tmp_path, monkeypatch):
+def test_examples_run_in_order(page, tmp_path, monkeypatch, capsys):
+    """A block of text quotes, line by line, from what the example before it printed."""
     monkeypatch.chdir(tmp_path)
-    names = {"__name__": "example"}
+    names, printed = {"__name__": "example"}, ""
     for language, code in BLOCK.findall(page.read_text()):
-        if language == "python":
+        if language == "text":
+            for line in code.splitlines():
+                assert " ".join(line.split()) in " ".join(printed.split())
+        elif language == "python":
             exec(compile(code, page.name, "exec"), names)
-            continue
-        for line in re.findall(r"(?:^|/)stopwise (.*)", code.replace("\\\n", ""), re.MULTILINE):
-            result = CliRunner().invoke(main, shlex.split(line, comments=True))
-            assert result.exit_code == 0, f"stopwise {line}\n{result.output}"
+            printed = capsys.readouterr().out
+        else:
+            printed = ""
+            for line in re.findall(r"(?:^|/)stopwise (.*)", code.replace("\\\n", ""), re.MULTILINE):
+                result = CliRunner().invoke(main, shlex.split(line, comments=True))
+                assert result.exit_code == 0, f"stopwise {line}\n{result.output}"
+                printed += result.output
     plt.close("all")
 
 
@@ -43,7 +55,23 @@ def test_links_lead_somewhere(page):
 def test_the_readme_lists_every_page_and_the_reference_every_name():
     readme, reference = PAGES[0].read_text(), (ROOT / "docs" / "api.md").read_text()
     assert [page.name for page in PAGES[1:] if f"docs/{page.name}" not in readme] == []
-    assert [name for name in sw.__all__ if f"`{name}" not in reference] == []
+    assert [name for name in PUBLIC if f"::: stopwise.{name}\n" not in reference] == []
+
+
+@pytest.mark.parametrize("name", PUBLIC)
+def test_every_public_name_is_documented(name):
+    public = attrgetter(name)(sw)
+    sections = set(re.findall(r"^(\w+)\n-+$", inspect.getdoc(public), re.MULTILINE))
+    assert "Examples" in sections
+    if inspect.isfunction(public):
+        assert {"Parameters", "Returns"} <= sections
+    elif dataclasses.is_dataclass(public):
+        assert {"Parameters", "Attributes"} & sections
+
+
+def test_the_manual_is_short():
+    assert len(PAGES) - 1 <= 21
+    assert sum(len(page.read_text().split()) for page in PAGES[1:]) <= 21_000
 
 
 def test_docstring_examples():

@@ -11,11 +11,34 @@ _PLAIN = (float, int)
 
 
 class StopwiseError(Exception):
-    """An error whose message is meant for the user: it names the cause and the fix."""
+    """An error whose message is meant for the user: it names the cause and the fix.
+
+    Examples
+    --------
+    >>> issubclass(InputError, StopwiseError) and issubclass(AccuracyError, StopwiseError)
+    True
+    """
 
 
 class InputError(StopwiseError, ValueError):
-    """Bad input. `argument` names the culprit, so that a form can show the message beside it."""
+    """Bad input.
+
+    Parameters
+    ----------
+    message : str
+        The cause and the fix.
+    argument : str, optional
+        The culprit, so that a form can show the message beside it.
+
+    Examples
+    --------
+    >>> import stopwise as sw
+    >>> try:
+    ...     sw.Rule(n_min=20, h0=0.1)
+    ... except sw.InputError as error:
+    ...     print(error.argument)
+    h0
+    """
 
     def __init__(self, message: str, argument: str | None = None) -> None:
         super().__init__(message)
@@ -23,7 +46,13 @@ class InputError(StopwiseError, ValueError):
 
 
 class AccuracyError(StopwiseError, ArithmeticError):
-    """The promised accuracy is out of reach."""
+    """The promised accuracy is out of reach, so there is no result.
+
+    Examples
+    --------
+    >>> issubclass(AccuracyError, ArithmeticError)
+    True
+    """
 
 
 def numbers(

@@ -26,6 +26,22 @@ class RawData:
     meaning. Skewed noise is a shifted log-normal; heavy tails multiply it by √((df − 2) / χ²_df),
     which alone gives Student's t. With dropout, n counts those recruited, and each look analyses
     those who remain.
+
+    Parameters
+    ----------
+    skew : float
+        The skewness of the noise; 2 is like reaction times.
+    tail_df : float, optional
+        The degrees of freedom of heavy tails.
+    sd_ratio : float
+        The last group's standard deviation over the first's.
+    dropout : float
+        The share of participants who are lost at random.
+
+    Examples
+    --------
+    >>> print(RawData(skew=2))
+    raw data with skewness 2
     """
 
     skew: float = _departure(
