@@ -137,6 +137,13 @@ def test_the_prior_is_said_to_decide_only_if_a_conclusion_changes():
         assert ("prior decides" in found.summary().methods) == decides
 
 
+def test_n_is_said_of_a_named_group_when_planned_sizes_differ():
+    test, rule = sw.TwoProportions(ratio=2), sw.Rule(10, 90, 10, h0=None)
+    methods = sw.monitor(test, trial(0), rule, value="cured", **ARMS).summary().methods
+    assert "from n = 10 to 90 in placebo" in methods
+    assert "group 1" not in methods
+
+
 def test_departures_are_named():
     study = sw.Study(sw.TwoSampleT(), sw.Rule(10, h0=None), value="score", **ARMS)
     assert sw.monitor(study, trial(1)).summary().data()["departures"] == []

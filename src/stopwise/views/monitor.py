@@ -12,6 +12,7 @@ from stopwise.monitoring.result import MonitorResult
 from stopwise.monitoring.risk import EVERY_LOOK
 from stopwise.views import accounts, adjusted, contrasts, evidence, figures, forecast, words
 from stopwise.views.departures import with_departures
+from stopwise.views.registered import with_first_group
 from stopwise.views.summary import Column, Summary, Table
 
 if TYPE_CHECKING:
@@ -78,7 +79,7 @@ def summarise(result: MonitorResult) -> Summary:
             "looks": np.rec.fromarrays([looks.n, looks.row, looks.log_bf], dtype=_LOOK),
         },
     )
-    return with_departures(summary, result.departures)
+    return with_departures(with_first_group(summary, sample.groups), result.departures)
 
 
 def _data(result: MonitorResult) -> str:

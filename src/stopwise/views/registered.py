@@ -1,5 +1,6 @@
 """The planned analysis of the data, for results that know only the test and the rule."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from stopwise.data.spec import BY_FILE, DataSpec
@@ -13,26 +14,34 @@ def with_data_plan(summary: Summary, study: Study) -> Summary:
     """Return `summary` with the study's names in its hypotheses, and its filters in the methods."""
     test, names = study.test, study.data.names(study.test)
     renamed = {describe(test): describe(test, names) for describe in (hypothesis, null_hypothesis)}
-    if study.groups:
-        renamed[" in group 1"] = f" in {study.groups[0]}"
-    plan = " ".join(_sentences(study.data))
-
-    def named(text: str) -> str:
-        for general, specific in renamed.items():
-            text = text.replace(general, specific) if general and specific else text
-        return text
+    named = with_first_group(_renamed(summary, renamed), study.groups or ())
+    methods = named.methods and " ".join([named.methods, *_sentences(study.data)])
 
     def data() -> dict[str, object]:
         found = summary.data().items()
         return {k: methods if isinstance(x, str) and x == summary.methods else x for k, x in found}
 
-    methods = summary.methods and f"{named(summary.methods)} {plan}".strip()
+    return replace(named, methods=methods, data=data)
+
+
+def with_first_group(summary: Summary, groups: Sequence[str]) -> Summary:
+    """Return `summary` with the name of the group that n counts, where planned sizes differ."""
+    if not groups or any("group 1" in name for name in groups):
+        return summary
+    return _renamed(summary, {" in group 1": f" in {groups[0]}"})
+
+
+def _renamed(summary: Summary, renamed: Mapping[str | None, str | None]) -> Summary:
+    def named(text: str) -> str:
+        for general, specific in renamed.items():
+            text = text.replace(general, specific) if general and specific else text
+        return text
+
     return replace(
         summary,
         facts=[(label, named(text)) for label, text in summary.facts],
         sentences=[named(sentence) for sentence in summary.sentences],
-        methods=methods,
-        data=data,
+        methods=named(summary.methods),
     )
 
 
