@@ -1,4 +1,4 @@
-"""Audits with their result printed, in units of a tenth of the NumPy simulation."""
+"""Audits and joint designs, printed, in units of a tenth of the NumPy simulation."""
 
 from harness import STANDARD_RULE, seconds
 
@@ -29,4 +29,14 @@ def cases(bench):
         sw.Anova(3),
     ):
         record(f"audit, {test.title}", lambda test=test: sw.audit(test, STANDARD_RULE))
+    three, looks = (
+        dict.fromkeys("abc", sw.PairedT(alternative="greater")),
+        sw.Rule(24, 136, 8, 6, 6),
+    )
+    effects = dict(zip(three, bench.rng.uniform(0.3, 0.5, 3), strict=True))
+    for correlation in (0, 0.4):
+        joint = sw.Joint(three, correlation=correlation)
+        work = f"three hypotheses, 15 looks, correlation {correlation}"
+        record(f"design of {work}", lambda j=joint: sw.design(j, looks, effects, studies=10_000), 3)
+        record(f"plan of {work}", lambda j=joint: sw.plan(j, effects, 0.8, h1=6, h0=6, step=8))
     record("catch_up, two-sample t", lambda: sw.catch_up(fresh(), bench.rng.uniform(0.1, 0.2)))

@@ -10,7 +10,7 @@ AREAS = {
     "other_tests": "The other tests",
     "contrasts": "Contrasts, covariates and unequal variances",
     "planning": "Planning",
-    "auditing": "Auditing",
+    "auditing": "Auditing, and several hypotheses",
     "simulation": "Simulation",
     "monitoring": "Monitoring",
     "reading": "Raw files",

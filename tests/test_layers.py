@@ -7,19 +7,17 @@ from support import ROOT
 
 SOURCE = ROOT / "src" / "stopwise"
 LAYERS = """
-    arrays errors progress presentable output numerics priors rule models evidence engines notation settings
-    catalog data study planning auditing monitoring bandit views commands web cli __main__
+    arrays errors progress dispatch presentable output numerics priors rule models evidence engines
+    notation settings catalog data study planning auditing monitoring joint bandit views commands
+    web cli __main__
 """.split()  # noqa: SIM905
 MUTUAL = {("presentable", "views")}
 """A result names its view's type."""
 
 
-BANDIT = {"views": "views", "commands": "commands"}
-"""The bandit package has its own views and commands, which count among those layers."""
-
-
 def layer_of(parts):
-    return BANDIT.get(parts[1], "bandit") if parts[0] == "bandit" and parts[1:] else parts[0]
+    """The bandit and joint packages have views or commands, which count among those layers."""
+    return parts[1] if parts[1:2] and parts[1] in ("views", "commands") else parts[0]
 
 
 def imported_layers(path):

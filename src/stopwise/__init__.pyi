@@ -27,6 +27,7 @@ from .evidence.means import ZTest as ZTest
 from .evidence.proportions import TwoProportions as TwoProportions
 from .evidence.test import Structure as Structure
 from .evidence.test import Test as Test
+from .joint.hypotheses import Joint as Joint
 from .models.own import Model as Model
 from .monitoring.adjusted import AdjustedEstimate as AdjustedEstimate
 from .monitoring.adjusted import adjusted_estimate as adjusted_estimate

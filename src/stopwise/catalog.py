@@ -127,8 +127,10 @@ def settings_of(test: Test) -> dict[str, Any]:
 
 def holds(test: Test) -> bool:
     """Whether `test` is one of the catalog's, and has no model or prior of the user's."""
+    if test.name not in TESTS:
+        return False
     named_prior = not test.priors or isinstance(getattr(test, "stated_prior", None), test.priors)
-    return test.name in TESTS and type(test) is find(test.name) and named_prior
+    return type(test) is find(test.name) and named_prior
 
 
 def record(test: Test) -> dict[str, Any]:

@@ -11,6 +11,7 @@ from stopwise.auditing.guarantees import Guarantees, guarantees
 from stopwise.auditing.levers import Lever, levers
 from stopwise.auditing.remedies import Remedy, remedies
 from stopwise.auditing.thinning import LEAST_ERROR, SPACINGS, Thinning
+from stopwise.dispatch import or_joint
 from stopwise.engines.choice import exact_engine
 from stopwise.engines.design import design_each
 from stopwise.engines.result import DesignResult
@@ -93,6 +94,7 @@ class Audit(Presentable):
         return 1 / (self.rule.lowest_h1 or math.inf)
 
 
+@or_joint
 def audit(
     test: Test,
     rule: Rule,

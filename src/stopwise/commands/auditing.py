@@ -23,6 +23,7 @@ class Audit(StudyRequest):
     """Show how a rule can mislead, which guarantees it keeps, and how to mend it."""
 
     uses = ("rule", "smallest_effect", *NAMES)
+    takes_joint = True
     examples = ("audit study.toml", "audit one-sample-t --n-min 2 --n-max 250 --h1 3 --h0 3")
 
     max_false_h0: float = setting(

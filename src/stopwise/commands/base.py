@@ -13,7 +13,7 @@ from stopwise.presentable import Presentable
 from stopwise.rule import Rule
 from stopwise.settings.fields import Setting, Texts, Values, build, settings_of, values_of
 from stopwise.study.design import Departure, Design
-from stopwise.study.study import Study
+from stopwise.study.study import JOINT, Study
 
 NAMES = ("groups", "treatment", "control", "success")
 """The settings of the data that the wording of a hypothesis uses."""
@@ -27,6 +27,8 @@ class Request(ABC):
     uses: ClassVar[Collection[str]] = ()
     """The sections and single settings of the design that are options too."""
     reads_data: ClassVar[bool] = False
+    takes_joint: ClassVar[bool] = False
+    """Whether it works on several hypotheses at once."""
     examples: ClassVar[Collection[str]] = ()
     exports: ClassVar[Mapping[str, Export]] = EXPORTS
     """The files that it can write, by option."""
@@ -81,7 +83,11 @@ class Request(ABC):
     @classmethod
     def kinds(cls) -> Collection[str]:
         """Return what can stand in place of a design file."""
-        return [cls.design.family] if cls.design.family else catalog.TESTS
+        return (
+            [cls.design.family]
+            if cls.design.family
+            else [*catalog.TESTS, *[JOINT] * cls.takes_joint]
+        )
 
     @classmethod
     def own_settings(cls, kind: str) -> list[Setting]:
@@ -91,6 +97,12 @@ class Request(ABC):
     @classmethod
     def sections(cls, kind: str) -> dict[str, list[Setting]]:
         """Return all settings: the design's by section, then under "" its own, which win."""
+        if kind == JOINT and not cls.takes_joint:
+            raise InputError(
+                "This command takes one hypothesis at a time. Name its test and prior in place of "
+                "the design file, as in: paired-t --alternative greater. For raw data, monitor "
+                "gives every Bayes factor."
+            )
         own = cls.own_settings(kind)
         taken, uses = {one.name for one in own}, {"test", "prior", *cls.uses}
         shared = {

@@ -18,7 +18,7 @@ _SCORES = Export(
     "Participants' scores",
     "Write the observations that the test saw, one row per participant, to this .csv file.",
     ["csv"],
-    lambda outcome, _: exports.columns_as_csv(outcome.result.sample.scores()),  # type: ignore[attr-defined]
+    lambda outcome, _: exports.columns_as_csv(dict(outcome.result.scores())),  # type: ignore[attr-defined]
 )
 
 
@@ -85,6 +85,7 @@ class Monitor(StudyRequest):
 
     uses = ("rule", "planning", "data")
     reads_data = True
+    takes_joint = True
     exports = WITH_DESIGN | {"scores": _SCORES}
     examples = (
         "monitor study.toml data/",

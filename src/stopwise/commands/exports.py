@@ -78,7 +78,7 @@ def _report(outcome: Outcome, ending: str = "html") -> str:
 
 
 def _sensitivity(study: Design | None) -> Iterator[view.Section]:
-    if not (isinstance(study, Study) and study.rule):
+    if not (isinstance(study, Study) and study.rule) or study.parts:
         return
     try:
         found = prior_sensitivity(study.test, study.rule, study.effect)

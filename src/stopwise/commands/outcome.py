@@ -36,7 +36,7 @@ class Outcome:
         """The result in words and tables, with the departures."""
         summary = self.result.summary()
         summary = replace(summary, methods=self.methods or summary.methods)
-        if isinstance(self.study, Study) and self.result.view not in ("monitor", "evidence"):
+        if isinstance(self.study, Study) and not self.result.view.endswith(("monitor", "evidence")):
             summary = with_data_plan(summary, self.study)
         summary = with_departures(summary, self.departures)
         if not self.simulated:

@@ -31,6 +31,7 @@ class Design(StudyRequest):
     """
 
     uses = ("rule", "planning", "data")
+    takes_joint = True
     exports = WITH_DESIGN
     examples = (
         "design two-sample-t --n-min 20 --n-max 300 --effect 0,0.2,0.5",
@@ -64,7 +65,9 @@ class Design(StudyRequest):
 
     def compute(self) -> DesignResult:
         study = self.study
-        effect = usual_effects(study.test) if study.planned_effect is None else study.planned_effect
+        effect = study.planned_effect
+        if effect is None and not study.parts:
+            effect = tuple(usual_effects(study.test))
         options = asdict(self.simulation) | {"smallest_effect": study.smallest_effect}
         options["start"] = self.start
         if self.simulate or self.raw_data or self.simulation.studies is not None:
@@ -89,6 +92,7 @@ class Plan(StudyRequest):
     """
 
     uses = ("planning", "data")
+    takes_joint = True
     exports = WITH_DESIGN
     examples = (
         "plan two-sample-t --effect 0.5 --power 0.9 --save study.toml",
@@ -175,6 +179,7 @@ class SampleSize(StudyRequest):
     """
 
     uses = ("effect", "effect_sd", "data")
+    takes_joint = True
     exports = WITH_DESIGN
     examples = (
         "sample-size two-sample-t --effect 0.5 --power 0.95 --h1 6 --alternative greater",

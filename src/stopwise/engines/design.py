@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike
 
+from stopwise.dispatch import or_joint
 from stopwise.engines.base import Engine
 from stopwise.engines.choice import default_studies, exact_engine
 from stopwise.engines.outcomes import Outcomes
@@ -33,6 +34,7 @@ _FEWEST_FOR_SMALL_EFFECT = 2_500
 """A simulation gives the small effect a tenth of its studies, but at least these."""
 
 
+@or_joint
 def design(
     test: Test,
     rule: Rule,
@@ -94,6 +96,7 @@ def design(
     )[0]
 
 
+@or_joint
 def simulate(
     test: Test,
     rule: Rule,

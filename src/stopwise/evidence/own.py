@@ -7,6 +7,7 @@ from typing import Any, Self, cast
 import numpy as np
 
 from stopwise.arrays import Array
+from stopwise.dispatch import refuse_joint
 from stopwise.errors import InputError, number
 from stopwise.evidence.measure import Measure
 from stopwise.evidence.test import Structure, Test
@@ -20,6 +21,7 @@ def as_test(model: Test | Model) -> Test:
     """Return a `Test` as it is, and a user's `Model` as a `Test`."""
     if isinstance(model, Measure):
         return cast(Test, model)
+    refuse_joint(model)
     if isinstance(model, type):
         raise InputError(f"`test` is a class. Pass an instance: {model.__name__}().", "test")
     if lacking := [name for name in _METHODS if not callable(getattr(model, name, None))]:

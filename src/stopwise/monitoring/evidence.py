@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from stopwise.arrays import Statistics
+from stopwise.dispatch import refuse_joint
 from stopwise.errors import InputError, number
 from stopwise.evidence.effect import checked_statistics
 from stopwise.evidence.linear import Regression
@@ -173,6 +174,7 @@ def bayes_factor(
     2.93144
     """
     names: tuple[str, ...] = ()
+    refuse_joint(test.test if isinstance(test, Study) else test)
     if isinstance(test, Study):
         names = test.data.names(test.test)
         test = test.test

@@ -41,9 +41,14 @@ def planned_looks(test: Test, sample: Sample, rule: Rule) -> Looks:
     used = np.max(arrivals, axis=0) + 1
     if sample.batch_ends is not None:
         used = sample.batch_ends[sample.batch_ends.searchsorted(used)]
+    return looks_at(test, sample, n[:count], used)
+
+
+def looks_at(test: Test, sample: Sample, n: Array, used: Array) -> Looks:
+    """Look at the first `used` observations, for each planned `n`."""
     _check_count(test, len(used))
-    log_bf = trajectory(test, sample.values, sample.group, used) if count else np.empty(0)
-    return Looks(n[:count], _sizes(test, sample, used), sample.rows[used - 1], used, log_bf)
+    log_bf = trajectory(test, sample.values, sample.group, used) if len(used) else np.empty(0)
+    return Looks(n, _sizes(test, sample, used), sample.rows[used - 1], used, log_bf)
 
 
 def every_row(test: Test, sample: Sample) -> Looks:

@@ -11,6 +11,7 @@ from stopwise.data import columns
 from stopwise.data.factors import Levels
 from stopwise.data.reader import is_table
 from stopwise.data.sample import Sample, sample_of
+from stopwise.dispatch import or_joint
 from stopwise.errors import InputError, whole
 from stopwise.evidence.own import as_test
 from stopwise.evidence.test import Test
@@ -30,6 +31,7 @@ from stopwise.rule import H0, H1, MAX_N, Rule
 from stopwise.study.study import Study
 
 
+@or_joint
 def monitor(
     test: Test | Model | Study,
     data: object = None,
@@ -61,7 +63,7 @@ def monitor(
 
     Parameters
     ----------
-    test : Test, Model or Study
+    test : Test, Model, Joint or Study
         A `Study` supplies whatever is not given, and the result names any departure from it.
     data : path, list of paths, data frame, mapping of columns or array
         Anything that `read_table` takes, including a folder.
@@ -138,9 +140,9 @@ def monitor_sample(study: Study, sample: Sample, more: int | None = None) -> Mon
     test, rule, total = study.test, study.rule, len(sample.rows)
     if more is not None and (whole("more", more, 1, MAX_N // 2) and rule is None):
         raise InputError("`more` needs a rule. Give `n_min`, `looks` or a design file.", "more")
-    evidence = _evidence(test, sample, total)
+    evidence = evidence_in(test, sample, total)
     if evidence is None:
-        raise InputError(" ".join([_why_no_bayes_factor(test, sample), *sample.notes]), "data")
+        raise InputError(" ".join([why_no_bayes_factor(test, sample), *sample.notes]), "data")
     looks = planned_looks(test, sample, rule) if rule else every_row(test, sample)
     stop, decision = _decide(test, sample, rule, looks) if rule else (None, None)
     sorted_by = sorting.sorted_by(sample, total)
@@ -152,7 +154,7 @@ def monitor_sample(study: Study, sample: Sample, more: int | None = None) -> Mon
     at_end = None
     if ended:
         at_end = (
-            evidence if looks.used[last] == total else _evidence(test, sample, looks.used[last])
+            evidence if looks.used[last] == total else evidence_in(test, sample, looks.used[last])
         )
     forecast, adjusted, notes = None, None, [*sample.notes, *cautions(sample, test)]
     if decision == "continue" or (more and decision == "inconclusive"):
@@ -173,7 +175,7 @@ def monitor_sample(study: Study, sample: Sample, more: int | None = None) -> Mon
         evidence_at_end=at_end,
         decision=decision,
         stop=stop,
-        next_look=_next_look(rule, len(looks.n)) if rule and decision == "continue" else None,
+        next_look=next_look_of(rule, len(looks.n)) if rule and decision == "continue" else None,
         sorted_by=sorted_by,
         in_order=in_order,
         p_value=float(np.exp(-np.fmax.reduce(seen, initial=0))) if has_p else None,
@@ -196,14 +198,15 @@ def _decide(test: Test, sample: Sample, rule: Rule, looks: Looks) -> tuple[int |
     return stop, "h1" if verdicts[stop] == H1 else "h0" if verdicts[stop] == H0 else "inconclusive"
 
 
-def _next_look(rule: Rule, done: int) -> int:
+def next_look_of(rule: Rule, done: int) -> int:
+    """Return the n of the look that follows `done` looks."""
     if rule.looks:
         return rule.looks[done]
     n = rule.first + done * rule.step
     return min(n, rule.last or n)
 
 
-def _evidence(test: Test, sample: Sample, count: int) -> Evidence | None:
+def evidence_in(test: Test, sample: Sample, count: int) -> Evidence | None:
     """Return the evidence in the first `count` observations, if they have a Bayes factor."""
     statistics = test.model.statistics_of_sample(sample.values[:count], sample.group[:count])
     if statistics is None:
@@ -230,7 +233,7 @@ def _other_variances(test: Test, sample: Sample, count: int) -> float | None:
     return None if statistics is None else float(other.log_bf(**statistics))
 
 
-def _why_no_bayes_factor(test: Test, sample: Sample) -> str:
+def why_no_bayes_factor(test: Test, sample: Sample) -> str:
     sizes, needed = sample.sizes, test.model.sizes(test.model.min_n)
     if empty := [name for n, name in zip(sizes, sample.groups, strict=False) if not n]:
         return (

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from stopwise.dispatch import or_joint
 from stopwise.engines.result import DesignResult
 from stopwise.engines.truth import check_smallest_effect
 from stopwise.errors import InputError, number, whole
@@ -89,6 +90,7 @@ class Plan(Performance, Presentable):
         return self.summary().methods
 
 
+@or_joint
 def plan(
     test: Test | Model,
     effect: Any = None,

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from stopwise.arrays import Array
+from stopwise.dispatch import or_joint
 from stopwise.engines.choice import exact_engine
 from stopwise.engines.design import design_each
 from stopwise.engines.result import DesignResult
@@ -57,6 +58,7 @@ class FixedDesign(Presentable):
         return _compelling(self.result)
 
 
+@or_joint
 def sample_size(
     test: Test | Model,
     effect: Any = None,
@@ -98,6 +100,7 @@ def sample_size(
     return _smallest_study(*planned_truth(test, effect, assumed), power, h1, h0).rule.first
 
 
+@or_joint
 def fixed_design(
     test: Test | Model,
     effect: Any = None,

@@ -20,7 +20,7 @@ from stopwise.settings.fields import Setting, is_unset
 from stopwise.settings.syntax import spelt
 from stopwise.study.design import Design, Registration
 from stopwise.study.migrations import FORMAT, Document, migrate
-from stopwise.study.study import Study
+from stopwise.study.study import JOINT, Study
 
 MAX_BYTES = 1_000_000
 FAMILIES = {"bandit": "stopwise.bandit.study:BanditStudy"}
@@ -61,10 +61,11 @@ def dumps(study: Design) -> str:
     import tomlkit
 
     values = study.values()
-    if isinstance(study, Study) and not catalog.holds(study.test):
-        raise InputError("A design file holds only the tests that come with stopwise.", "test")
-    if is_design_prior(effect := values.get("effect")) and not isinstance(effect, Prior):
-        raise InputError("A design file holds only stopwise's own design priors.", "effect")
+    for part in (study.parts.values() or [study]) if isinstance(study, Study) else ():
+        if not catalog.holds(part.test):
+            raise InputError("A design file holds only the tests that come with stopwise.", "test")
+        if is_design_prior(part.effect) and not isinstance(part.effect, Prior):
+            raise InputError("A design file holds only stopwise's own design priors.", "effect")
     document = tomlkit.document()
     document.add(tomlkit.comment("A stopwise design. To check it: stopwise design THIS_FILE"))
     document.add("format", tomlkit.item(FORMAT))
@@ -87,6 +88,8 @@ def _stored(value: object) -> Any:
 
     if value is None or isinstance(value, Prior):
         return notation.write(value)
+    if isinstance(value, Mapping) and all(isinstance(x, Mapping) for x in value.values()):
+        return {key: {k: _stored(x) for k, x in inner.items()} for key, inner in value.items()}
     if isinstance(value, Mapping):
         table = tomlkit.inline_table()
         table.update({key: _stored(item) for key, item in value.items()})
@@ -175,7 +178,7 @@ def _family(document: Document) -> tuple[type[Design], str]:
             return pkgutil.resolve_name(target), section
     if "name" not in document.get("test", ()):
         raise InputError('It needs a [test] section with a line such as: name = "two-sample-t"')
-    return Study, spelt("test", str(document["test"].pop("name")), catalog.TESTS)
+    return Study, spelt("test", str(document["test"].pop("name")), [*catalog.TESTS, JOINT])
 
 
 def values_in(document: Document, sections: Sections) -> dict[str, Any]:

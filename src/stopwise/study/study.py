@@ -1,6 +1,7 @@
 """A study: its test, rule, planning assumptions and the analysis of its data."""
 
-from collections.abc import Collection, Sequence
+import pkgutil
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, Self
 
@@ -24,6 +25,9 @@ _EFFECT = (
 )
 _SMALLEST = "The smallest effect that you would not want to miss."
 _EFFECT_SD = Setting("effect_sd", "Make the effect the mean of a normal design prior with this sd.")
+JOINT = "joint"
+"""The kind of a study of several hypotheses."""
+_JOINT_STUDY = "stopwise.joint.study:JointStudy"
 _NAMES = ("groups", "treatment", "control")
 
 
@@ -33,8 +37,8 @@ class Study(Design):
 
     Parameters
     ----------
-    test : Test
-        The model and the hypotheses.
+    test : Test or Joint
+        The model and the hypotheses. With a `Joint`, effects and columns are mappings by name.
     rule : Rule, optional
         When to look and when to stop. Without one, monitoring decides nothing.
     groups : sequence of str, optional
@@ -66,6 +70,10 @@ class Study(Design):
         metadata={"section": "planning", "help": _SMALLEST, "automatic": "a small effect"},
     )
     data: DataSpec = field(default_factory=DataSpec, metadata={"section": "data"})
+
+    def __new__(cls, test: object = None, *args: object, **settings: object) -> Self:
+        several = getattr(test, "name", None) == JOINT
+        return object.__new__(pkgutil.resolve_name(_JOINT_STUDY) if several else cls)
 
     def __init__(
         self,
@@ -106,6 +114,11 @@ class Study(Design):
             object.__setattr__(self, name, value)
 
     @property
+    def parts(self) -> Mapping[str, "Study"]:
+        """Each hypothesis of a `Joint` as a study of its own; empty for one test."""
+        return {}
+
+    @property
     def planned_effect(self) -> Effect:
         """`effect`, or the one that the test states in raw units or as a rate."""
         return self.test.stated_effect if self.effect is None else self.effect
@@ -126,6 +139,8 @@ class Study(Design):
 
     @classmethod
     def sections(cls, kind: str) -> dict[str, list[Setting]]:
+        if kind == JOINT:
+            return pkgutil.resolve_name(_JOINT_STUDY).sections(kind)
         found = super().sections(kind)
         found["planning"].append(_EFFECT_SD)
         if kind not in catalog.TESTS:  # a user's own model has no settings
@@ -140,6 +155,8 @@ class Study(Design):
     @classmethod
     def from_values(cls, kind: str, values: Values, test: Test | None = None) -> Self:
         """Build a study from the values of its settings. A `test` replaces its own settings."""
+        if kind == JOINT:
+            return pkgutil.resolve_name(_JOINT_STUDY).from_values(kind, values, test)
         if test is None:
             values = _with_implied_settings(kind, _with_number_of_groups(kind, values))
             test = test_from_values(kind, values)

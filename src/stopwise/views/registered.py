@@ -12,6 +12,8 @@ from stopwise.views.summary import Summary
 
 def with_data_plan(summary: Summary, study: Study) -> Summary:
     """Return `summary` with the study's names in its hypotheses, and its filters in the methods."""
+    if study.parts:
+        return _with_each_plan(summary, study)
     test, names = study.test, study.data.names(study.test)
     renamed = {describe(test): describe(test, names) for describe in (hypothesis, null_hypothesis)}
     named = with_first_group(_renamed(summary, renamed), study.groups or ())
@@ -43,6 +45,16 @@ def _renamed(summary: Summary, renamed: Mapping[str | None, str | None]) -> Summ
         sentences=[named(sentence) for sentence in summary.sentences],
         methods=named(summary.methods),
     )
+
+
+def _with_each_plan(summary: Summary, study: Study) -> Summary:
+    """Do the same for each of several hypotheses, whose facts come first."""
+    facts, methods = list(summary.facts), summary.methods
+    for row, (name, part) in enumerate(study.parts.items()):
+        stated = f"For {name}, a Bayesian {facts[row][1]}."
+        one = with_data_plan(Summary("", [facts[row]], methods=stated), part)
+        facts[row], methods = one.facts[0], methods.replace(stated, one.methods)
+    return replace(summary, facts=facts, methods=methods)
 
 
 def _sentences(spec: DataSpec) -> list[str]:

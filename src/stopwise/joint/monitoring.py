@@ -1,0 +1,235 @@
+"""Follow several Bayes factors through the same participants, and apply their rule."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import reduce
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from stopwise.arrays import Array
+from stopwise.auditing.guarantees import guarantees
+from stopwise.data import checks, columns
+from stopwise.data.reader import is_table, read_table
+from stopwise.data.sample import Sample, sample_of
+from stopwise.data.selection import Exclusion
+from stopwise.errors import InputError
+from stopwise.evidence.test import Test
+from stopwise.joint.hypotheses import Joint, about
+from stopwise.joint.study import JointStudy
+from stopwise.monitoring import sorting
+from stopwise.monitoring.cautions import cautions
+from stopwise.monitoring.evidence import Evidence
+from stopwise.monitoring.looks import Looks, every_row, looks_at, planned_looks
+from stopwise.monitoring.monitor import evidence_in, next_look_of, why_no_bayes_factor
+from stopwise.monitoring.result import Decision
+from stopwise.presentable import Presentable
+from stopwise.rule import H0, H1, Rule
+from stopwise.study.design import Departure
+
+INCOMPLETE = "no data for another hypothesis"
+"""The reason for leaving out a participant whom only some hypotheses could use."""
+
+
+@dataclass(frozen=True, eq=False)
+class Followed:
+    """One hypothesis of a monitored study. The fields are those of a `MonitorResult`."""
+
+    decision: Decision | None
+    """What its Bayes factor says at the look that ended the study; until then, "continue"."""
+    evidence: Evidence
+    evidence_at_end: Evidence | None
+    p_value: float | None
+    sorted_by: str | None
+    notes: tuple[str, ...]
+    sample: Sample = field(repr=False)
+    looks: Looks = field(repr=False)
+
+    @property
+    def log_bf(self) -> float:
+        """Log BF10 from all data."""
+        return self.evidence.log_bf
+
+
+@dataclass(frozen=True, eq=False)
+class JointMonitorResult(Presentable):
+    """What the data say so far about several hypotheses, and what their rule decides.
+
+    Attributes
+    ----------
+    decision : {"stop", "continue", "inconclusive"} or None
+        "inconclusive" if the last look passed without the rule's condition being met; single
+        hypotheses may still have a verdict. None without a rule, or if the rows are out of order.
+    stop, next_look : int or None
+        The index of the look at which the rule stops, and the n of the next look if it does not.
+    each : mapping of str to Followed
+        The `decision`, `log_bf`, `evidence` and `looks` of each hypothesis.
+
+    Examples
+    --------
+    >>> import stopwise as sw
+    >>> data = {"a": [1.2, 0.4, 2.1, 1.7, 0.9, 1.5], "b": [2.0, 1.1, 1.6, 2.4, 1.3, 1.9]}
+    >>> joint = sw.Joint({"first": sw.OneSampleT(), "second": sw.OneSampleT()})
+    >>> found = sw.monitor(joint, data, sw.Rule(looks=[4, 6]), value={"first": "a", "second": "b"})
+    >>> found.decision, found.stopped_at, found.each["first"].decision
+    ('stop', 6, 'h1')
+    """
+
+    view = "joint.views.monitor"
+
+    study: JointStudy
+    decision: Literal["stop", "continue", "inconclusive"] | None
+    stop: int | None
+    next_look: int | None
+    each: Mapping[str, Followed]
+
+    @property
+    def test(self) -> Joint:
+        return self.study.test
+
+    @property
+    def rule(self) -> Rule | None:
+        return self.study.rule
+
+    @property
+    def looks(self) -> Looks:
+        """The looks, as the rule counts them."""
+        return self.each[self.test.counted].looks
+
+    @property
+    def stopped_at(self) -> int | None:
+        """The planned n of the look at which the rule stops."""
+        return None if self.stop is None else int(self.looks.n[self.stop])
+
+    @property
+    def departures(self) -> tuple[Departure, ...]:
+        """How this analysis differs from its design file."""
+        return self.study.departures
+
+    def scores(self) -> pd.DataFrame:
+        """Return what each test saw, one row per participant, in order."""
+        scores: dict[str, Array] = {}
+        for name, one in self.each.items():
+            for key, column in one.sample.scores().items():
+                scores[key if key in ("subject", "data_row") else f"{name}: {key}"] = column
+        return pd.DataFrame(scores)
+
+
+def monitor(
+    test: Joint | JointStudy, data: object, rule: Rule | None, **settings: Any
+) -> JointMonitorResult:
+    """Return `stopwise.monitor` for several hypotheses. Columns may be given by hypothesis."""
+    if not is_table(data) or not isinstance(rule, Rule | None):
+        raise InputError(
+            "Pass the hypotheses, then a table with the columns of each, then a `rule`.", "data"
+        )
+    if settings.get("more"):
+        raise InputError("There is no forecast for several hypotheses. Leave out `more`.", "more")
+    changes = {k: x for k, x in (settings | {"rule": rule}).items() if x is not None}
+    study = test.amended(**changes) if isinstance(test, JointStudy) else JointStudy(test, **changes)
+    joint, rule, samples = study.test, study.rule, _samples(study, data)
+    counted, total = (
+        (joint.tests[joint.counted], samples[joint.counted]),
+        len(samples[joint.counted].rows),
+    )
+    planned = planned_looks(*counted, rule) if rule else every_row(*counted)
+    looks = {
+        name: looks_at(one, samples[name], joint.own_n(name, planned.n), planned.used)
+        for name, one in joint.tests.items()
+    }
+
+    stop, last, ended = None, len(planned.n) - 1, False
+    if rule:
+        verdicts = rule.verdict(np.array([one.log_bf for one in looks.values()]), planned.n)
+        if (stops := np.flatnonzero(joint.stops(verdicts))).size:
+            stop = last = int(stops[0])
+        ended = stop is not None or rule.last in planned.n[-1:]
+    sorted_by = {name: sorting.sorted_by(sample, total) for name, sample in samples.items()}
+    in_order = all(
+        sorting.is_history(one, samples[k], sorted_by[k], looks[k] if rule else None, last, ended)
+        for k, one in joint.tests.items()
+    )
+    decides = bool(rule) and in_order
+
+    each = {}
+    for index, (name, one) in enumerate(joint.tests.items()):
+        sample, seen = samples[name], looks[name].log_bf[: last + 1]
+        decision: Decision | None = "continue" if decides else None
+        with about(name):
+            whole, at_end = _evidence(one, sample), None
+        if decides and ended:
+            endings: dict[int, Decision] = {H1: "h1", H0: "h0"}
+            decision = endings.get(verdicts[index, last], "inconclusive")
+            at_end = (
+                whole
+                if planned.used[last] == total
+                else evidence_in(one, sample, planned.used[last])
+            )
+        has_p = seen.size and in_order and guarantees(one).always_valid_p
+        p_value = float(np.exp(-np.fmax.reduce(seen, initial=0))) if has_p else None
+        notes = (*sample.notes, *cautions(sample, one))
+        each[name] = Followed(
+            decision, whole, at_end, p_value, sorted_by[name], notes, sample, looks[name]
+        )
+    if not (rule and decides):
+        return JointMonitorResult(study, None, None, None, each)
+    if not ended:
+        return JointMonitorResult(study, "continue", None, next_look_of(rule, len(planned.n)), each)
+    decided = stop is not None and np.isin(verdicts[:, last], (H1, H0)).any()
+    return JointMonitorResult(study, "stop" if decided else "inconclusive", stop, None, each)
+
+
+def _evidence(test: Test, sample: Sample) -> Evidence:
+    if (evidence := evidence_in(test, sample, len(sample.rows))) is None:
+        raise InputError(" ".join([why_no_bayes_factor(test, sample), *sample.notes]), "data")
+    return evidence
+
+
+def _samples(study: JointStudy, data: object) -> dict[str, Sample]:
+    """Read the data once, and return each hypothesis's sample of the participants whom all have."""
+    if study.data.count and not study.data.has_participants:
+        raise InputError(
+            "Several hypotheses need a row for each participant, not `count`.", "count"
+        )
+    wanted: dict[str, tuple[str, ...]] = {}
+    for name, part in study.parts.items():
+        with about(name):
+            if not part.data.measured:
+                raise InputError(
+                    "Name its columns: `value` (and `group`), or `x` and `y`.", "value"
+                )
+            if columns.is_side_by_side(part.test, part.data):
+                raise InputError("Name the column of each participant's `group`.", "group")
+        for argument, names in columns.requested_columns(part.data).items():
+            wanted[argument] = tuple(dict.fromkeys(wanted.get(argument, ()) + names))
+    also = checks.describes_rows if study.data.subject is None else None
+    table = read_table(data, wanted, reading=study.data, also=also)
+    samples = {}
+    for name, part in study.parts.items():
+        with about(name):
+            samples[name] = sample_of(part.test, part.data, table, study.rule and study.rule.first)
+    common = reduce(np.intersect1d, (sample.rows for sample in samples.values()))
+    if not common.size:
+        raise InputError(
+            "No participant has data for every hypothesis. If a participant has several rows, "
+            "name the column of their IDs as `subject`.",
+            "subject",
+        )
+    return {name: _among(sample, np.isin(sample.rows, common)) for name, sample in samples.items()}
+
+
+def _among(sample: Sample, kept: Array) -> Sample:
+    """Return the observations that are `kept`, and account for the others."""
+    if kept.all():
+        return sample
+    subjects = np.array(sample.subjects, dtype=object)
+    stay, leave = (tuple(subjects[which]) if sample.subjects else () for which in (kept, ~kept))
+    exclusion = Exclusion(INCOMPLETE, int(sample.trials[~kept].sum()), leave)
+    arrays = ("values", "parts", "group", "rows", "trials")
+    return replace(
+        sample,
+        **{name: getattr(sample, name)[kept] for name in arrays},
+        subjects=stay,
+        account=replace(sample.account, exclusions=(*sample.account.exclusions, exclusion)),
+    )

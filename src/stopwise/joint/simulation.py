@@ -1,0 +1,227 @@
+"""Simulated studies of several hypotheses.
+
+Each hypothesis is followed through every look under each of a few truths, on the same noise. Any
+combination of those truths, and any earlier last look, is then a matter of counting.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields
+from typing import Any, Self
+
+import numpy as np
+from scipy import special
+
+from stopwise.arrays import Array
+from stopwise.engines import parallel
+from stopwise.engines.boundaries import Boundaries, boundaries_of
+from stopwise.engines.simulation import MAX_STUDIES
+from stopwise.engines.studies import MAX_VALUES, Rows, Studies
+from stopwise.engines.truth import draw_effects, is_design_prior
+from stopwise.errors import InputError, whole
+from stopwise.evidence.test import Test
+from stopwise.joint.hypotheses import Joint, about
+from stopwise.models.base import SufficientModel
+from stopwise.models.scalar import ScalarModel
+from stopwise.rule import H0, H1, Rule
+
+Truth = Mapping[str, Any]
+"""An effect or a design prior for each hypothesis."""
+
+
+@dataclass(frozen=True)
+class Counts:
+    """How many studies end in each way under one truth, had each look been the last."""
+
+    stopped: Array
+    """Shaped (looks,), like the last three."""
+    h1: Array
+    """Shaped (hypotheses, looks), like `h0`."""
+    h0: Array
+    success: Array
+    """Every verdict is right; under "any", some real effect is found, or else some true H0."""
+    false_h1: Array
+    false_h0: Array
+
+    def __add__(self, other: Self) -> Self:
+        return type(self)(*(getattr(self, f.name) + getattr(other, f.name) for f in fields(self)))
+
+
+def is_real(test: Test, effect: Any) -> bool:
+    """Tell whether H1 is true under `effect`, as it is taken to be under a design prior."""
+    return is_design_prior(effect) or test.in_h1(effect)
+
+
+def default_studies(looks: int) -> int:
+    """Return enough studies for a standard error of 0.0035, or of 0.005 if each is long."""
+    return 20_000 if looks <= 100 else 10_000
+
+
+def count(
+    joint: Joint,
+    rule: Rule,
+    truths: Sequence[Truth],
+    studies: int,
+    seed: int,
+    *,
+    fixed: bool = False,
+    workers: int | None = None,
+    scheduler: str | None = None,
+) -> list[Counts]:
+    """Return the counts under each truth. With `fixed`, each look is a study of its own."""
+    studies, looks = whole("studies", studies, 1, MAX_STUDIES), rule.schedule()
+    _check_correlation(joint, looks)
+    parts = [_Hypothesis.of(joint, name, rule, truths) for name in joint.tests]
+    held = max(sum(part.size for part in parts), looks.size)
+    chunks = parallel.split(studies, min(max(MAX_VALUES // held, 1), 10_000), seed)
+    work = _Work(joint, parts, truths, fixed)
+    results = parallel.run(work, chunks, workers=workers, scheduler=scheduler)
+    totals = next(results)
+    for found in results:
+        totals = [total + more for total, more in zip(totals, found, strict=True)]
+    return totals
+
+
+def _check_correlation(joint: Joint, looks: Array) -> None:
+    for pair in joint.correlated_pairs:
+        for name in pair:
+            test = joint.tests[name]
+            if test.name in ("correlation", "regression", "own-model"):
+                raise InputError(
+                    f"One `correlation` does not say how the {test.title} of {name!r} depends on "
+                    "the other outcomes. Give 0 for the pairs that include it.",
+                    "correlation",
+                )
+        sizes = [joint.tests[name].model.sizes(joint.own_n(name, looks)) for name in pair]
+        counted = joint.tests[joint.counted].model.sizes(looks)
+        if any(len(size) > 1 and not np.array_equal(size, counted) for size in sizes):
+            raise InputError(
+                f"With a `correlation`, {pair[0]!r} and {pair[1]!r} must compare the same groups "
+                f"as {joint.counted!r}, or none. State them as contrasts over the same cells.",
+                "correlation",
+            )
+
+
+@dataclass(frozen=True)
+class _Hypothesis:
+    """One test, with the rule in its own n. It has `rows` if its raw data must be drawn."""
+
+    name: str
+    test: Test
+    rule: Rule
+    effects: list[Any]
+    boundaries: Boundaries | None
+    rows: Rows | None
+    correlated: bool
+
+    @classmethod
+    def of(cls, joint: Joint, name: str, rule: Rule, truths: Sequence[Truth]) -> Self:
+        test, own = joint.tests[name], joint.own_rule(name, rule, rule.schedule())
+        correlated = any(name in pair for pair in joint.correlated_pairs)
+        raw = correlated or not isinstance(test.model, SufficientModel)
+        effects = list(dict.fromkeys(truth[name] for truth in truths))
+        with about(name):
+            looks = own.schedule()
+            rows = Rows.planned(test, looks) if raw else None
+            return cls(name, test, own, effects, boundaries_of(test, own, looks), rows, correlated)
+
+    @property
+    def size(self) -> int:
+        """How many numbers one study holds at a time."""
+        columns = self.test.model.layout.columns
+        return self.rows.group.size * columns if self.rows else columns**2
+
+    def verdicts(self, rng: np.random.Generator, truth: Any, studies: int) -> Array:
+        """Return the verdict of every look, shaped (studies, looks), stopping nowhere."""
+        test, model, looks = self.test, self.test.model, self.rule.schedule()
+        effect = (
+            np.full(studies, truth)
+            if isinstance(truth, float)
+            else draw_effects(test, truth, rng, studies)
+        )
+        if self.rows:
+            drawn = Studies(test, self.rows, model.draw(rng, effect, self.rows.group))
+            return drawn.judge(self.rule, self.boundaries)(
+                np.arange(studies), np.arange(looks.size)
+            )
+        assert isinstance(model, SufficientModel)
+        found, state, start = np.empty((studies, looks.size), np.int8), None, 0
+        for look, n in enumerate(looks.tolist()):
+            state, statistics = model.advance(rng, effect, state, start, n)
+            if self.boundaries and isinstance(model, ScalarModel):
+                x = model.transformed(statistics)
+                found[:, look] = self.boundaries.verdict(x, look)
+            else:
+                found[:, look] = self.rule.verdict(test.log_bf(**statistics), n)
+            start = n
+        return found
+
+
+class _GivenNoise(np.random.Generator):
+    """A generator whose first draw for every row, which is the outcome's, is `noise`."""
+
+    def __init__(self, rng: np.random.Generator, noise: Array) -> None:
+        super().__init__(rng.bit_generator)
+        self.noise, self.unused = noise, True
+
+    def _gives(self, size: Any) -> bool:
+        gives = self.unused and tuple(np.atleast_1d(size)[:2]) == self.noise.shape
+        self.unused = self.unused and not gives
+        return gives
+
+    def standard_normal(self, size: Any = None, *args: Any, **options: Any) -> Any:
+        if self._gives(size):
+            return self.noise.reshape(size).copy()
+        return super().standard_normal(size, *args, **options)
+
+    def random(self, size: Any = None, *args: Any, **options: Any) -> Any:
+        if self._gives(size):
+            return special.ndtr(-self.noise)  # a success is a draw under the rate
+        return super().random(size, *args, **options)
+
+
+@dataclass(frozen=True)
+class _Work:
+    joint: Joint
+    parts: list[_Hypothesis]
+    truths: Sequence[Truth]
+    fixed: bool
+
+    def __call__(self, chunk: parallel.Chunk) -> list[Counts]:
+        noise, verdicts = self._correlated_noise(chunk), {}
+        for index, part in enumerate(self.parts):
+            for effect in part.effects:
+                rng = (
+                    _GivenNoise(chunk.rng(index), noise[index])
+                    if index in noise
+                    else chunk.rng(index)
+                )
+                verdicts[part.name, effect] = part.verdicts(rng, effect, chunk.size)
+        return [
+            self._counts(np.stack([verdicts[item] for item in truth.items()]), truth)
+            for truth in self.truths
+        ]
+
+    def _correlated_noise(self, chunk: parallel.Chunk) -> dict[int, Array]:
+        """Return standard normal noise by participant, for the hypotheses that need it."""
+        rows = {i: part.rows for i, part in enumerate(self.parts) if part.correlated and part.rows}
+        if not rows:
+            return {}
+        values, vectors = np.linalg.eigh(self.joint.correlations[np.ix_([*rows], [*rows])])
+        root = vectors * np.sqrt(np.maximum(values, 0)) @ vectors.T
+        white = chunk.rng().standard_normal((len(rows), chunk.size, rows[min(rows)].group.size))
+        return dict(zip(rows, np.tensordot(root, white, 1), strict=True))
+
+    def _counts(self, verdicts: Array, truth: Truth) -> Counts:
+        stopped = self.joint.stops(verdicts)
+        if not self.fixed:  # a study that has stopped keeps its verdicts
+            stopped = np.logical_or.accumulate(stopped, axis=1)
+            at_stop = verdicts[:, np.arange(len(stopped)), stopped.argmax(axis=1), None]
+            verdicts = np.where(stopped, at_stop, verdicts)
+        real = np.array([is_real(test, truth[name]) for name, test in self.joint.tests.items()])
+        h1, h0 = verdicts == H1, verdicts == H0
+        if self.joint.stop_when == "all":
+            success = h1[real].all(axis=0) & h0[~real].all(axis=0)
+        else:
+            success = (h1[real] if real.any() else h0).any(axis=0)
+        events = stopped, h1, h0, success, h1[~real].any(axis=0), h0[real].any(axis=0)
+        return Counts(*(event.sum(axis=-2) for event in events))

@@ -1,0 +1,329 @@
+"""A study of several hypotheses: one rule, and each hypothesis with its own test and columns."""
+
+import re
+import shlex
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, fields, replace
+from typing import Any, Self
+
+from stopwise import catalog, notation
+from stopwise.data.reading import Reading, as_names
+from stopwise.data.spec import DataSpec
+from stopwise.errors import InputError, suggest
+from stopwise.evidence.test import Test
+from stopwise.joint.hypotheses import Joint, about
+from stopwise.rule import Rule
+from stopwise.settings.fields import Setting, Values, build, is_unset, settings_of, values_of
+from stopwise.settings.syntax import Syntax, spelt
+from stopwise.study.design import Departure, Design, Registration
+from stopwise.study.study import Study, test_values
+
+SHARED = ("subject", "order", "count", *(one.name for one in fields(Reading)))
+"""The settings of the data that say who the participants are, and so cannot differ."""
+_GROUPING = ("group", "groups", "treatment", "control", "between")
+_BY_COLUMN = ("within", "between", "missing")
+"""Settings whose own form is a mapping."""
+_EXAMPLE = '"speed=paired-t alternative=greater x=after y=before"'
+
+
+def _own_settings(kind: str) -> dict[str, Setting]:
+    """Return what one hypothesis can set: its test, its prior and its columns."""
+    sections = Study.sections(kind)
+    return {
+        one.name: one
+        for section in ("test", "prior", "data")
+        for one in sections[section]
+        if one.name not in SHARED
+    }
+
+
+class Hypotheses(Syntax):
+    """A hypothesis for each use of the option: NAME=TEST, then SETTING=VALUE as often as needed."""
+
+    placeholder, repeats, textual = "NAME=TEST…", True, True
+
+    def read(self, name: str, texts: Sequence[str]) -> dict[str, Values]:
+        found: dict[str, Values] = {}
+        for text in filter(str.strip, texts):
+            try:
+                (label, kind), *pairs = (word.split("=", 1) for word in shlex.split(text))
+                typed = [(key.replace("-", "_"), value) for key, value in pairs]
+            except ValueError:
+                message = f"`{name}` must look like {_EXAMPLE}, got {text!r:.60}."
+                raise InputError(message, name) from None
+            if label in found:
+                raise InputError(f"`{name}` has {label!r:.60} twice. Give it once.", name)
+            uses = {key: [text for same, text in typed if same == key] for key, _ in typed}
+            found[label] = self._values(label, kind, uses, "read")
+        return found
+
+    def load(self, name: str, stored: object) -> dict[str, Values]:
+        tables = stored.values() if isinstance(stored, dict) else [None]
+        if not all(isinstance(table, dict) and "test" in table for table in tables):
+            raise InputError(
+                "Each hypothesis needs a section such as [test.hypotheses.speed], with a line such "
+                'as: test = "paired-t"'
+            )
+        assert isinstance(stored, dict)
+        return {
+            label: self._values(label, str(table.pop("test")), table, "load")
+            for label, table in stored.items()
+        }
+
+    def _values(self, label: str, kind: str, given: Values, method: str) -> Values:
+        with about(label):
+            kind = spelt("test", kind, catalog.TESTS)
+            known = _own_settings(kind)
+            for key in given.keys() - known.keys():
+                shared = key in Study.settings(kind)
+                advice = "Set it for the whole study." if shared else suggest(key, known)
+                raise InputError(f"It has no setting {key!r:.60}. {advice}", "hypothesis")
+            read = {key: getattr(known[key].syntax, method)(key, x) for key, x in given.items()}
+        return {"test": kind, **read}
+
+    def write(self, value: Mapping[str, Values]) -> list[str]:
+        texts = []
+        for label, values in value.items():
+            known = _own_settings(values["test"]) if values["test"] in catalog.TESTS else {}
+            words = [
+                f"{key}={text}"
+                for key in known
+                if key in values
+                for text in known[key].syntax.write(values[key])
+            ]
+            texts.append(shlex.join([f"{label}={values['test']}", *words]))
+        return texts
+
+
+class Effects(Syntax):
+    """An effect or a design prior for each hypothesis, as in a=0.4,b=normal(0.3,0.1); or one."""
+
+    placeholder = "NAME=EFFECT,…"
+
+    def parse(self, name: str, text: str) -> object:
+        if not re.match(r"[^(]*=", text):
+            return notation.parse_effect(name, text)
+        pairs = [part.partition("=") for part in re.split(r",(?![^(]*\))", text)]
+        if len({key.strip() for key, sign, _ in pairs if sign}) < len(pairs):
+            raise InputError(f"`{name}` must name each hypothesis once: a=0.4,b=0.3.", name)
+        return {key.strip(): notation.parse_effect(name, effect) for key, _, effect in pairs}
+
+    def write(self, value: Any) -> list[str]:
+        if not isinstance(value, Mapping):
+            return super().write(value)
+        return [",".join(f"{key}={notation.write(effect)}" for key, effect in value.items())]
+
+    def load(self, name: str, stored: object) -> object:
+        if isinstance(stored, dict):
+            return {key: Syntax.load(self, name, effect) for key, effect in stored.items()}
+        return super().load(name, stored)
+
+
+_HYPOTHESIS = Setting(
+    "hypothesis",
+    f"A name, a test, and its settings and columns, such as {_EXAMPLE}.",
+    Hypotheses(),
+    required=True,
+    metadata={"key": "hypotheses", "repeat": True, "label": "Hypotheses"},
+)
+_PLANNING = (
+    Setting("effect", "The true effects to plan for, by name: a=0.4,b=normal(0.3,0.1).", Effects()),
+    Setting("smallest_effect", "The smallest effects that you would not want to miss.", Effects()),
+)
+
+
+@dataclass(frozen=True, init=False)
+class JointStudy(Study):
+    """What `Study` becomes when its test is a `Joint`.
+
+    `effect`, `smallest_effect` and any setting of the data may be a mapping by hypothesis. Other
+    settings of the data serve every hypothesis that they can apply to.
+
+    Examples
+    --------
+    >>> import stopwise as sw
+    >>> joint = sw.Joint({"speed": sw.OneSampleT(), "errors": sw.OneSampleT()})
+    >>> study = sw.Study(joint, subject="id", value={"speed": "rt", "errors": "wrong"})
+    >>> study.parts["speed"].data.value, study.parts["speed"].data.subject
+    ('rt', 'id')
+    """
+
+    test: Joint  # type: ignore[assignment]
+    columns: Mapping[str, Values] = field(default_factory=dict, hash=False)
+    """The settings of the data that each hypothesis has to itself."""
+    _parts: Mapping[str, Study] = field(init=False, compare=False, repr=False)
+
+    def __init__(
+        self,
+        test: Joint,
+        rule: Rule | None = None,
+        *,
+        effect: object = None,
+        smallest_effect: object = None,
+        data: DataSpec | None = None,
+        columns: Mapping[str, Values] | None = None,
+        registration: Registration | None = None,
+        **settings: Any,
+    ) -> None:
+        own = {name: dict((columns or {}).get(name, {})) for name in test.tests}
+        for key in [key for key, given in settings.items() if _is_by_name(key, given)]:
+            if key in SHARED:
+                raise InputError(f"`{key}` must be the same for every hypothesis.", key)
+            for name, value in test.by_name(key, settings.pop(key)).items():
+                own[name] |= {} if value is None else {key: value}
+        known = [one.name for one in fields(DataSpec)]
+        for key in settings.keys() - known:
+            raise InputError(f"A study has no setting {key!r}. {suggest(key, known)}", key)
+        data = replace(data or DataSpec(), **settings)
+        effects = test.by_name("effect", effect)
+        smallest = test.by_name("smallest_effect", smallest_effect)
+        parts, unused = {}, _stated(data)
+        for name, one in test.tests.items():
+            with about(name):
+                own[name] = _stated(DataSpec(**own[name]))
+                shared = _applying(_stated(data), one, own[name])
+                unused = {key: x for key, x in unused.items() if key not in shared}
+                where = {"where": data.where + as_names(own[name].get("where"))}
+                spec = DataSpec(**(shared | own[name] | where))
+                parts[name] = Study(
+                    one, effect=effects[name], smallest_effect=smallest[name], data=spec
+                )
+        for key in unused:
+            raise InputError(f"`{key}` applies to no hypothesis. Set it for one of them.", key)
+        test = replace(test, tests={name: part.test for name, part in parts.items()})
+        if rule is not None:
+            test.check_rule(rule)
+        vars(self).update(
+            test=test,
+            rule=rule,
+            effect=_present({name: part.effect for name, part in parts.items()}),
+            smallest_effect=_present({name: part.smallest_effect for name, part in parts.items()}),
+            data=data,
+            columns=own,
+            _parts=parts,
+            registration=registration,
+        )
+
+    @property
+    def parts(self) -> Mapping[str, Study]:
+        return self._parts
+
+    @property
+    def groups(self) -> None:
+        return None
+
+    @property
+    def planned_effect(self) -> Any:
+        return _present({name: part.planned_effect for name, part in self.parts.items()})
+
+    @classmethod
+    def sections(cls, kind: str) -> dict[str, list[Setting]]:
+        test = [*settings_of(Joint), _HYPOTHESIS]
+        return {"test": test, **Study.sections(""), "planning": [*_PLANNING]}
+
+    @classmethod
+    def from_values(cls, kind: str, values: Values, test: Any = None) -> Self:
+        """Build a study from its settings. `test` supplies any hypothesis that has none."""
+        if not values.get("hypothesis"):
+            raise InputError(f"Give each `hypothesis`, such as {_EXAMPLE}.", "hypothesis")
+        names, tests, columns = [one.name for one in settings_of(DataSpec)], {}, {}
+        data = {key: values[key] for key in names if key in values}
+        for name, own in values["hypothesis"].items():
+            with about(name):
+                model = test.tests[name] if test and own["test"] not in catalog.TESTS else None
+                implies_weights = own["test"] == "contrast" and "group" not in own
+                shared = {"between": data.get("between", ())} if implies_weights else {}
+                part = Study.from_values(own["test"], shared | own, model)
+            tests[name] = part.test
+            columns[name] = {key: x for key, x in _stated(part.data).items() if key in own}
+        has_rule = any(one.name in values for one in settings_of(Rule))
+        return cls(
+            build(Joint, values, tests=tests),
+            build(Rule, values) if has_rule else None,
+            effect=values.get("effect"),
+            smallest_effect=values.get("smallest_effect"),
+            columns=columns,
+            **data,
+        )
+
+    def values(self) -> dict[str, Any]:
+        hypotheses = {
+            name: {"test": test.name, **_set(test_values(test)), **self.columns[name]}
+            for name, test in self.test.tests.items()
+        }
+        return {
+            **values_of(self.test),
+            "hypothesis": hypotheses,
+            **(self.rule.settings() if self.rule else {}),
+            "effect": self.effect,
+            "smallest_effect": self.smallest_effect,
+            **values_of(self.data),
+        }
+
+    def superseded(self, changes: Values) -> Collection[str]:
+        return Design.superseded(self, changes)
+
+    def departures_of(self, used: Values) -> tuple[Departure, ...]:
+        """Name a hypothesis's own departures as "speed.scale"."""
+        of_rule = {one.name for one in settings_of(Rule)}
+        other = self.from_values(
+            self.kind, {k: x for k, x in used.items() if k not in of_rule}, self.test
+        )
+        found = super().departures_of(used)
+        if [(k, x.kind) for k, x in self.parts.items()] != [
+            (k, x.kind) for k, x in other.parts.items()
+        ]:
+            return found
+        whole = [one for one in found if one.setting != "hypothesis"]
+        named = {one.setting for one in whole}
+        return (
+            *whole,
+            *(
+                replace(one, setting=f"{name}.{one.setting}")
+                for name, part in self.parts.items()
+                for one in part.departures_of(other.parts[name].values())
+                if one.setting not in named
+            ),
+        )
+
+
+def _set(values: Values) -> dict[str, Any]:
+    return {key: value for key, value in values.items() if not is_unset(value)}
+
+
+def _is_by_name(key: str, given: object) -> bool:
+    """Tell ``within={"speed": {"cue": [0, 1]}}`` from ``within={"cue": [0, 1]}``."""
+    if not isinstance(given, Mapping):
+        return False
+    return key not in _BY_COLUMN or all(_is_factors(value) for value in given.values())
+
+
+def _is_factors(value: object) -> bool:
+    if isinstance(value, Mapping):
+        return not any(isinstance(weight, int | float) for weight in value.values())
+    return all("=" in text for text in as_names(value))
+
+
+def _stated(spec: DataSpec) -> dict[str, Any]:
+    values = values_of(spec)
+    return {
+        one.name: values[one.name]
+        for one in settings_of(DataSpec)
+        if values[one.name] != one.default and not is_unset(values[one.name])
+    }
+
+
+def _applying(shared: Values, test: Test, own: Values) -> dict[str, Any]:
+    """Return the shared settings that `test` can use, and does not replace with its `own`."""
+    layout, skipped = test.model.layout, {*own} - {"where"}
+    if layout.groups == 1 or skipped.intersection(("group", "between")):
+        skipped.update(_GROUPING)
+    if layout.groups == 1 or not hasattr(test, "covariates"):
+        skipped.add("adjust")
+    if not layout.binary:
+        skipped.add("success")
+    return {key: value for key, value in shared.items() if key not in skipped}
+
+
+def _present(by_name: Mapping[str, Any]) -> dict[str, Any] | None:
+    return {name: value for name, value in by_name.items() if value is not None} or None

@@ -1,0 +1,1 @@
+"""Results of several hypotheses in words, tables and plots."""

@@ -1,0 +1,36 @@
+"""A plan or a sample size for several hypotheses."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from stopwise.joint.planning import JointPlan
+from stopwise.joint.views import design, shared
+from stopwise.views.summary import Summary
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+def summarise(plan: JointPlan) -> Summary:
+    summary, joint = design.summarise(plan.at_effect), plan.test
+    target = f"a power of {100 * plan.power:g}%"
+    title = "Sample size"
+    answer = f"A fixed n of {shared.size(joint, plan.n)} has {target} for the hypotheses together."
+    if plan.rule != plan.fixed:
+        title = "Plan"
+        answer = (
+            f"The rule reaches {target} by n = {shared.size(joint, plan.n)}. One look with the "
+            f"same thresholds and power would need {plan.fixed.first:,}."
+        )
+    found = {"n": plan.n, "fixed_n": plan.fixed.first, "mean_n": plan.mean_n}
+    return replace(
+        summary,
+        title=f"{title} for several hypotheses (simulated)",
+        sentences=[answer, *summary.sentences],
+        methods=f"{summary.methods} {answer}",
+        data=lambda: {**found, "target_power": plan.power, **summary.data()},
+    )
+
+
+def draw(plan: JointPlan, figure: "Figure") -> Any:
+    return design.draw(plan.at_effect, figure)
