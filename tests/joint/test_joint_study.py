@@ -39,7 +39,7 @@ def simulated(seed=0, count=60):
 def run(line, status=0):
     result = CliRunner().invoke(main, shlex.split(line), catch_exceptions=False)
     assert result.exit_code == status, result.output
-    return " ".join(result.output.split())
+    return " ".join((result.stderr if status else result.stdout).split())
 
 
 def test_every_look_uses_the_same_participants():
