@@ -7,7 +7,6 @@ import tempfile
 import time
 from pathlib import Path
 
-import numpy as np
 from harness import STOPWISE, process, python
 
 from stopwise import catalog
@@ -46,40 +45,45 @@ def _page(bench):
         return bench.record("The page", None, "")
     from playwright.sync_api import sync_playwright
 
+    def record(work, times, target):
+        for part, took in zip(("numbers", "plot"), zip(*times, strict=True), strict=True):
+            median = statistics.median(took)
+            work_done = f"The page, from a keystroke to the {part}: {work}"
+            bench.record(work_done, median, "s", at_most=target, took=median)
+
     command = [STOPWISE, "serve", "--port", "0"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         try:
             with sync_playwright() as playwright:
                 page = playwright.chromium.launch(executable_path=chromium).new_page()
                 page.goto(server.stdout.readline().split()[3])
-                page.wait_for_selector("#plot[src]")
-                for step, looks in ((5, "about 40 looks"), (1, "about 200 looks")):
-                    page.fill("#step", str(step))
-                    sizes = bench.rng.choice(range(205, 235), 5, replace=False)
-                    times = [_redraw(page, n_max) for n_max in sizes]
-                    for part, took in zip(
-                        ("numbers", "plot"), zip(*times, strict=True), strict=True
-                    ):
-                        median = statistics.median(took)
-                        work = f"The page, from a keystroke to the {part}, {looks}"
-                        bench.record(work, median, "s", at_most=1, took=median)
-                page.fill("#step", "5")
-                for name in list(catalog.TESTS)[1:]:
-                    page.select_option("#test", name)
-                    sizes = bench.rng.choice(range(205, 235), 4, replace=False)
-                    _, *times = (_redraw(page, n_max)[1] for n_max in np.append(200, sizes))
-                    median = statistics.median(times)
-                    work = f"The page, to the plot, about 40 looks: {name}"
-                    bench.record(work, median, "s", at_most=1, took=median)
+                _wait(page)
+                effects = bench.rng.uniform(0.35, 0.65, 5).round(3)
+                record("a plan", [_redraw(page, "effect", effect) for effect in effects], 2)
+                page.get_by_text("How does my rule behave?").click()
+                for name, step in [("two-sample-t", 1), *((name, 10) for name in catalog.TESTS)]:
+                    page.select_option("#input-test", name)
+                    _redraw(page, "step", step)
+                    sizes = bench.rng.choice(range(205, 235), 3, replace=False)
+                    times = [_redraw(page, "n_max", n_max) for n_max in sizes]
+                    record(f"{name}, about {200 // step} looks", times, 0.5)
         finally:
             server.terminate()
 
 
-def _redraw(page, n_max):
-    """Return the seconds until the tables, and until the plot, show a new last look."""
+def _redraw(page, setting, value):
+    """Type `value`, and return the seconds until the numbers and until the plot are new."""
     start = time.perf_counter()
-    page.fill("#n_max", str(n_max))
-    page.wait_for_function(f"facts.textContent.includes('to {n_max}')")
-    numbers = time.perf_counter() - start
-    page.wait_for_function("!plot.className")
-    return numbers, time.perf_counter() - start
+    page.fill(f"#input-{setting}", str(value))
+    return [moment - start for moment in _wait(page)]
+
+
+def _wait(page):
+    """Return when the numbers arrive and when the plot does. Each frame is checked."""
+    moments = []
+    for ready in ("result.ariaBusy === 'false'", "!plot.className && !plot.hidden"):
+        page.evaluate(
+            f"async () => {{ while (!({ready})) await new Promise(requestAnimationFrame) }}"
+        )
+        moments.append(time.perf_counter())
+    return moments

@@ -76,6 +76,8 @@ def test_a_departure_is_named_everywhere():
         ("bf study.toml --t 2 --n 20 --scale 1", ["scale"]),
         ("sample-size study.toml --h1 6", ["h1"]),
         ("catch-up study.toml", []),
+        ("catch-up study.toml --h0 none", ["h0"]),
+        ("plan study.toml --effect 0.8 --power 0.3 --h1 6", ["h1"]),
         (f"monitor study.toml data.csv {COLUMNS} --encoding cp1252", []),
         (f"monitor study.toml data.csv {COLUMNS} --missing 0.346", ["missing"]),
         (f"monitor study.toml data.csv {COLUMNS} --groups b,a", ["groups"]),

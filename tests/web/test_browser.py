@@ -315,18 +315,18 @@ def test_a_bandit_fit_is_fresh_and_a_pilot_informs_a_design(at):
     trials.rename(columns={"outcome": "points"}).to_csv("choices.csv", index=False)
     tab = at("bandit recover")
     tab.type({"Perseveration": "0.5"})
-    tab.press("Fit agents to real choices, and compare groups.")
+    tab.press("What do the choices say?")
     tab.give(DATA, "choices.csv")
-    tab.type({"Outcome": "points", "Free": "tau"})
+    tab.type({"Outcome": "points", "Free parameters": "tau"})
     assert tab.command() == "stopwise bandit fit choices.csv --outcome points --free tau"
-    tab.press("How many people, and how many games?")
+    tab.press("How many people and games?")
     tab.type({"Simulated studies": "4", "People per group": "10"})
     assert "--pilot" not in tab.command()
     tab.give(DATA, "choices.csv")
     tab.type({"Outcome column": "points"})
     assert "--pilot ./choices.csv" in tab.command()
     tab.give(DESIGN, tab.download("Save the design file"))
-    tab.press("Fit agents to real choices, and compare groups.")
+    tab.press("What do the choices say?")
     assert tab.command().startswith("stopwise bandit fit study.toml choices.csv")
 
 

@@ -14,6 +14,7 @@ from stopwise.views import figures
 from stopwise.web.draft import STUDY, Draft
 from stopwise.web.form import Form
 from stopwise.web.job import Desk
+from stopwise.web.layout import VIEWS
 from stopwise.web.screen import screen
 from stopwise.web.uploads import Uploads
 
@@ -28,6 +29,7 @@ def opening(path, command="design"):
 
 @pytest.mark.parametrize("command", commands.COMMANDS)
 def test_every_example_is_a_request(command):
+    assert any(command in questions for questions in VIEWS.values())
     for test in catalog.TESTS if " " not in command else ["z"]:
         form = Form(Draft(command, test))
         job = form.job()

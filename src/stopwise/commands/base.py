@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, ClassVar, Self
 
 from stopwise import catalog
@@ -37,6 +37,8 @@ class Request(ABC):
     """An instance of `design`."""
     data: tuple[str, ...] = ()
     """The files and folders to read."""
+    stated: Values = field(default_factory=dict, compare=False)
+    """The command's own settings that were typed, and so are no defaults."""
 
     @abstractmethod
     def compute(self) -> Presentable:
@@ -58,15 +60,14 @@ class Request(ABC):
         )
 
     def departures(self) -> tuple[Departure, ...]:
-        """Return what differs from the design file, in the study or in a setting of a rule."""
+        """Return what differs from the design file, in the study or in a setting of its rule."""
         if not self.study.registration:
             return ()
-        planned = self.study.registration.design
-        of_rule = {one.name for one in settings_of(Rule)} & planned.values().keys()
-        own = {
-            k: x for k, x in values_of(self, ["study"]).items() if k in of_rule and x is not None
-        }
-        return planned.departures_of(self.study.values() | own)
+        planned, used = self.study.registration.design, self.study.values()
+        of_rule = {one.name for one in settings_of(Rule)}
+        if of_rule & planned.values().keys():
+            used |= {k: x for k, x in self.stated.items() if k in of_rule and type(x) is not bool}
+        return planned.departures_of(used)
 
     def inputs(self) -> list[str]:
         """Return every file that is read; a setting marks one with ``metadata["input"]``."""
@@ -131,6 +132,7 @@ class Request(ABC):
             {**cls.defaults(study, typed), **own},
             study=study,
             data=tuple(data),
+            stated=own,
             **cls.derived(study, typed),
         )
 

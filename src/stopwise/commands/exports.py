@@ -68,7 +68,7 @@ def _report(outcome: Outcome, ending: str = "html") -> str:
     if outcome.command:
         sections = [(summary.reworded(as_options), picture) for summary, picture in sections]
     study = outcome.study
-    registration = study and study.registration
+    registration = study.registration if study else None
     try:
         unchanged = registration and registration.text and registration.design == study
         design = dumps(study) if study and not unchanged else None

@@ -14,7 +14,6 @@ from stopwise.engines.result import DesignResult
 from stopwise.engines.truth import usual_effects
 from stopwise.rule import Threshold
 from stopwise.settings.fields import Texts, Values, setting, values_of
-from stopwise.study.design import Departure
 from stopwise.study.design import Design as Contents
 from stopwise.study.study import Effect, Study
 from stopwise.views import words
@@ -68,8 +67,8 @@ class Design(StudyRequest):
         effect = study.planned_effect
         if effect is None and not study.parts:
             effect = tuple(usual_effects(study.test))
-        options = asdict(self.simulation) | {"smallest_effect": study.smallest_effect}
-        options["start"] = self.start
+        options = asdict(self.simulation)
+        options |= {"smallest_effect": study.smallest_effect, "start": self.start}
         if self.simulate or self.raw_data or self.simulation.studies is not None:
             return sw.simulate(study.test, self.rule, effect, data=self.raw_data, **options)
         return sw.design(study.test, self.rule, effect, **options)
@@ -154,10 +153,6 @@ class Plan(StudyRequest):
     @classmethod
     def derived(cls, study: Study, typed: Values) -> Values:
         return {"never_h0": {**cls.defaults(study, typed), **typed}.get("h0", 0) is None}
-
-    def departures(self) -> tuple[Departure, ...]:
-        """A plan makes a new rule, so only the rest of the design can depart from the file."""
-        return self.study.departures
 
     def compute(self) -> "plan.Plan":
         study, targets = self.study, values_of(self, ["study"])

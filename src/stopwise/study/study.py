@@ -3,7 +3,7 @@
 import pkgutil
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
-from typing import Any, Self
+from typing import Any, Self, cast
 
 from stopwise import catalog, notation
 from stopwise.data.spec import DataSpec
@@ -259,7 +259,7 @@ def _with_number_of_groups(kind: str, values: Values) -> Values:
 
 def _with_implied_settings(kind: str, values: Values) -> Values:
     """Let `between` or `within` give the weights of a contrast, and `adjust` its covariates."""
-    data = DataSpec(**{name: values.get(name) or () for name in ("between", "within", "adjust")})
+    data = build(DataSpec, {k: values.get(k) or () for k in ("between", "within", "adjust")})
     implied: dict[str, Any] = {}
     if kind == "contrast" and (data.between or (data.within and not values.get("group"))):
         implied["weights"] = data.weights
@@ -273,7 +273,7 @@ def _checked_effect(test: Test, effect: object) -> Effect:
         return None
     found = check_effect(test, effect)
     if is_design_prior(found):
-        return found
+        return cast(Prior, found)  # or a SciPy distribution, which no file can hold
     return found.item() if found.size == 1 else tuple(found.ravel().tolist())
 
 

@@ -76,15 +76,16 @@ class Draft:
         for left, right in rivals if text.strip() else ():
             stale = right if name in left else left if name in right else ()
             typed |= {key: "" for key in stale if key != "prior"}
-        if scope == STUDY and name in RULE_NAMES and "rule" in self.request.uses:
+        if scope == STUDY and name in RULE_NAMES:
             self.apply_rule = True
 
     def choose_test(self, test: str) -> None:
         """Keep the rule and the way to the data. All else is on the scale of the old test."""
-        kept = RULE_NAMES | _DATA_NAMES - {*layout.NAMES, "x", "y", "between", "adjust"}
+        of_test = {*layout.NAMES, "x", "y", "between", "adjust", "give_up_below", "give_up_above"}
+        kept = (RULE_NAMES | _DATA_NAMES) - of_test
         self.test, self.adopted = test, None
         self.typed[STUDY] = {k: x for k, x in self.typed.get(STUDY, {}).items() if k in kept}
-        for scope in ("bf", "catch-up", "calibrate"):
+        for scope in ("bf", "adjusted-estimate", "catch-up", "calibrate"):
             self.typed.pop(scope, None)
         self.typed.get("design", {}).pop("start", None)
 
@@ -103,7 +104,8 @@ class Draft:
 
     def upload(self, upload: Upload, sheets: tuple[str, ...]) -> None:
         """Take other files, and drop the settings that can only be about the old ones."""
-        same = self.uploads.get(self.upload_key, {}).get("names") == upload["names"]
+        before = self.uploads.get(self.upload_key)
+        same = before is not None and before["names"] == upload["names"]
         self.uploads[self.upload_key] = upload
         for scope, typed in self.typed.items():
             if scope.rpartition(" ")[0] == self.family:

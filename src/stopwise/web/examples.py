@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from stopwise import bandit, catalog, notation
+from stopwise import bandit, catalog, commands, notation
 from stopwise.arrays import Array
+from stopwise.engines.truth import usual_effects
 from stopwise.evidence.test import Test
-from stopwise.planning.variations import usual_effects
+from stopwise.models.base import SufficientModel
 from stopwise.settings.fields import Texts
 from stopwise.study.design import Design
 from stopwise.study.study import Study, test_from_values
@@ -15,6 +16,7 @@ from stopwise.views.summary import Column, Table
 FILE_NAME = "simulated-example.csv"
 _REQUIRED = {"n_groups": "3", "predictors": "2", "weights": "1, -1, -1, 1"}
 _RULE = {"n_min": "20", "n_max": "200", "step": "10", "h1": "10", "h0": "6"}
+_OWN = {"plan": {"step": _RULE["step"]}, "calibrate": {"studies": "5000", "seed": "1"}}
 _RATES = {"base_rate": "0.3", "treatment_rate": "0.45", "effect": ""}
 _SIZE = 80
 _PLAYERS = 12
@@ -39,29 +41,31 @@ def test(kind: str) -> Test:
 
 def texts(command: str, kind: str, test: Test | None) -> dict[str, str]:
     """Return what the inputs of a question hold until the visitor types in them."""
-    found = required(kind) | (
-        _RULE if command in ("design", "monitor", "audit", "calibrate") else {}
-    )
-    found |= {"plan": {"step": _RULE["step"]}, "calibrate": {"studies": "5000", "seed": "1"}}.get(
-        command, {}
-    )
+    found = required(kind) | _OWN.get(command, {})
+    if "rule" in commands.find(command).uses:
+        found |= _RULE
     if test is None:
         return found
-    effects = [f"{effect:.4g}" for effect in usual_effects(test)]
+    effects = usual_effects(test)
     if command in ("design", "plan", "sample-size"):
-        found["effect"] = ", ".join(effects) if command == "design" else effects[-1]
-        found |= (
-            _RATES if kind == "proportions" and "treatment_rate" in Study.settings(kind) else {}
-        )
+        found["effect"] = ", ".join(f"{x:.4g}" for x in effects[0 if command == "design" else -1 :])
+        found |= _RATES if hasattr(test, "treatment_rate") else {}
     if command == "bf":
-        observed = test.model.observed(float(effects[-1]), 40)
-        counts = getattr(test.model, "counts", ())
-        for one in catalog.statistics(type(test)):
-            if one.required:
-                found[one.name] = (
-                    f"{round(float(observed[one.name]), 2 * (one.name not in counts)):g}"
-                )
+        found |= _statistics(test, effects[-1], 40)
+    if command == "adjusted-estimate":
+        found |= _statistics(test, test.small_effect or 0, int(_RULE["n_max"]))
     return found
+
+
+def _statistics(test: Test, effect: float, n: int) -> dict[str, str]:
+    """Return the rounded statistics of a sample that shows `effect`."""
+    assert isinstance(test.model, SufficientModel)
+    observed, counts = test.model.observed(effect, n), getattr(test.model, "counts", ())
+    return {
+        one.name: f"{round(float(observed[one.name]), 0 if one.name in counts else 2):g}"
+        for one in catalog.statistics(type(test))
+        if one.required
+    }
 
 
 def data(study: Design) -> tuple[str, Texts]:

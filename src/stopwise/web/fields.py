@@ -122,7 +122,11 @@ class Inputs:
     def _examples(self) -> Mapping[str, str]:
         if self.draft.family:
             return {} if self.has_real_data else getattr(self.request, "example", {})
-        return examples.texts(self.draft.command, self.kind, self.test)
+        found = examples.texts(self.draft.command, self.kind, self.test)
+        if self.plans_rule:
+            found.pop("step", None)
+        other = self.draft.typed.get(STUDY if self.draft.command == "plan" else "plan", {})
+        return found | ({"step": other["step"]} if "step" in other else {})  # one batch size
 
     def _fields(self, sections: Sections, shown: Mapping[str, str]) -> list[Field]:
         """Return the fields of `sections`, without those that another's value makes idle."""
@@ -140,7 +144,7 @@ class Inputs:
         name, family = setting.name, self.draft.family
         namesakes = (x.name for x in self.design_sections.get(origin, ()) if x.key == setting.key)
         stored = next(namesakes, name)
-        shared = not family and bool(origin or name in layout.SHARED)
+        shared = not family and bool(origin or name == "sd_ratio")
         scope = STUDY if shared else self.draft.command
         text = self.draft.typed.get(scope, {}).get(name)
         if text is None and (origin or shared) and stored in self.planned:

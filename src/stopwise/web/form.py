@@ -80,7 +80,7 @@ class Form(Inputs):
         stated = self._over_file(self.study_fields)
         assumed = {} if self.opened else self.request.assumed(self.kind, stated)
         study = self.request.design.from_values(self.kind, {**assumed, **stated})
-        return replace(study, registration=self.opened and self.opened.registration)
+        return replace(study, registration=self.opened.registration if self.opened else None)
 
     def fingerprint(self) -> str:
         """Return what a plan's paragraph depends on."""
@@ -94,7 +94,7 @@ class Form(Inputs):
     # Words
 
     def label(self, one: Field) -> str:
-        if self.test and one.name in self.test.statistics and self.draft.command == "bf":
+        if self.test and one.name in self.test.statistics and not one.origin:
             return words.statistic(one.name).replace("_", " ")
         of_layout = layout.COLUMN_LABELS.get(self.test.model.layout.kind, {}) if self.test else {}
         label = one.setting.metadata.get("label") or (layout.LABELS | of_layout).get(one.name)
@@ -109,6 +109,12 @@ class Form(Inputs):
         return labels | ({"groups": labels["n_groups"]} if "n_groups" in labels else {})
 
     def relabelled(self, message: str) -> str:
+        """Return a message in the words of the form."""
+        if message.startswith("Name the columns to analyse"):  # the preview lists them
+            apart = (
+                " If each group has a column of its own, give those as the groups' names instead."
+            )
+            return "Choose the columns to analyse." + apart * ("group" in self.labels)
         return relabelled(message, self.labels)
 
     # Edits that need the inputs

@@ -3,10 +3,9 @@
 Any setting that is not named here still gets an input, in the section that it comes from.
 """
 
-from stopwise.commands import COMMANDS
 from stopwise.evidence.variants import RAW_EFFECTS
 
-_QUESTIONS = {
+VIEWS = {
     "Plan": {
         "plan": "Which rule is cheapest?",
         "design": "How does my rule behave?",
@@ -15,22 +14,21 @@ _QUESTIONS = {
     "Monitor": {
         "monitor": "What do my data say so far?",
         "bf": "What does a reported statistic say?",
+        "adjusted-estimate": "How large was the effect, given the stop?",
     },
     "Audit": {
         "audit": "How can this rule mislead?",
         "catch-up": "How long does an effect look like none?",
         "calibrate": "Do the guarantees hold in simulation?",
     },
+    "Bandit": {
+        "bandit design": "How many people and games?",
+        "bandit recover": "Can the parameters be recovered?",
+        "bandit fit": "What do the choices say?",
+        "bandit monitor": "May I stop?",
+    },
 }
-
-
-def views() -> dict[str, dict[str, str]]:
-    """Return the questions of each view, by command. A family of commands is a view."""
-    found = {view: dict(questions) for view, questions in _QUESTIONS.items()}
-    for name, entry in COMMANDS.items():
-        if family := name.rpartition(" ")[0]:
-            found.setdefault(family.capitalize(), {})[name] = entry.question
-    return found
+"""The questions of each view, by command."""
 
 
 LABELS = {
@@ -54,7 +52,11 @@ LABELS = {
     "looks": "Or looks at",
     "h1": "Threshold for H1",
     "h0": "Threshold for H0",
-    "give_up": "Give up",
+    "give_up": "Give up at these BF10",
+    "give_up_below": "Give up below this effect",
+    "give_up_above": "Give up above this effect",
+    "free": "Free parameters",
+    "ranges": "Ranges of the priors",
     "effect": "True effect",
     "smallest_effect": "Smallest effect of interest",
     "value": "Outcome",
@@ -99,8 +101,10 @@ HINTS = {
 FIRST, DATA, RULE, PRIOR = "", "Data", "Stopping rule", "Prior"
 MODEL, MORE = "Margins, units and model", "More settings"
 FILTERS, READING = "Participants and filters", "Reading the files"
-WITH_DATA = (FIRST, DATA, FILTERS, READING, RULE, PRIOR, MODEL, MORE)
-WITHOUT_DATA = (FIRST, RULE, PRIOR, MODEL, MORE, DATA, FILTERS, READING)
+GIVING_UP = "Giving up"
+_DESIGN = (RULE, GIVING_UP, PRIOR, MODEL, "Task", "Agent", "Analysis", MORE)
+WITH_DATA = (FIRST, DATA, FILTERS, READING, *_DESIGN)
+WITHOUT_DATA = (FIRST, *_DESIGN, DATA, FILTERS, READING)
 """The order of the sections, in a question that reads data and in one that does not."""
 BY_ORIGIN = {
     "test": MODEL,
@@ -113,20 +117,18 @@ BY_ORIGIN = {
 }
 """Where the settings of each section of the design, and a command's own, go."""
 
-SHARED = ("step", "sd_ratio")
-"""Settings of single commands that are the study's too."""
-
 NAMES = ("treatment", "control", "groups", "success")
 COLUMNS = ("value", "x", "y", "group", "between", "subject", *NAMES)
 """The settings of the data that come first."""
 
 _TRUTH = ("base_rate", "treatment_rate", "effect")
 FIRST_SETTINGS = {
-    "plan": (*_TRUTH, "n_max", "power", "step", "alternative"),
+    "plan": (*_TRUTH, "n_max", "power", "step", "alternative", "give_up"),
     "design": (*_TRUTH, "alternative"),
     "sample-size": (*_TRUTH, "power", "h1", "h0", "alternative"),
     "monitor": ("alternative",),
     "bf": ("n2", "r2_covariates", "alternative"),
+    "adjusted-estimate": ("n2", "alternative"),
     "audit": ("smallest_effect", "max_false_h0", "alternative"),
     "catch-up": ("effect", "h1", "h0", "alternative"),
     "calibrate": ("effect", "studies", "nuisance", "alternative"),

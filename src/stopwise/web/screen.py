@@ -29,13 +29,14 @@ def screen(form: Form) -> Json:
     draft = form.draft
     found: Json = {
         "draft": asdict(draft),
-        "views": layout.views(),
+        "views": layout.VIEWS,
         "sections": _sections(form),
         "upload": _upload_hint(form),
         "files": form.upload["names"] if form.upload else [],
         "opened": draft.opened["name"] if draft.opened and (form.opened or form.fault) else None,
         "prior": _prior(form.test) if form.test else None,
         "study": None,
+        "summarised": not draft.family,
     }
     with suppress(StopwiseError):  # the job meets the same fault, and reports it
         if not form.fault:
@@ -59,22 +60,13 @@ def _sections(form: Form) -> list[Json]:
         text = "Without a rule, nothing is decided."
         answer = "yes" if form.has_rule else "no"
         inputs[layout.RULE].append(_choice("apply_rule", "Is there a rule?", text, answer, answers))
-    order = (
-        *layout.FIRST_SETTINGS.get(form.draft.command, ()),
-        *layout.COLUMNS,
-        "n_min",
-        "n_max",
-        "step",
-        "looks",
-    )
+    first = layout.FIRST_SETTINGS.get(form.draft.command, ())
+    order = (*first, *layout.COLUMNS, "n_min", "n_max", "step", "looks", "prior")
     defaults = _defaults(form)
 
-    def rank(one: Field) -> int:
-        return (
-            -1
-            if one.setting.required and one.origin != "prior"
-            else (*order, one.name).index(one.name)
-        )
+    def rank(one: Field) -> tuple[bool, int, bool]:
+        required = one.setting.required and one.origin != "prior"
+        return not required, (*order, one.name).index(one.name), one.origin != "prior"
 
     for one in sorted(form.fields, key=rank):
         described = _input(form, one, defaults.get(one.name, one.setting.shown_default))
@@ -107,6 +99,8 @@ def _section(form: Form, one: Field) -> str:
         )
     if one.origin == "prior" or (one.origin == "test" and one.name in ("scale", "original")):
         return layout.PRIOR
+    if one.origin == "rule" and one.name.startswith("give_up"):
+        return layout.GIVING_UP
     first = ("weights", *layout.FIRST_SETTINGS.get(form.draft.command, ()))
     if one.name in first or setting.metadata.get("main") or setting.required:
         return layout.FIRST
@@ -156,7 +150,7 @@ def _input(form: Form, one: Field, default: str) -> Json:
         widget = "columns" if isinstance(setting.syntax, Names) else "column"
     elif one.has_lines and not _is_column(setting):
         widget = "lines"
-    known, hint = dict(choices), layout.HINTS.get(one.name, "")
+    known, hint = dict(choices), layout.HINTS.get(one.name, "") * (setting.placeholder != "N")
     text = one.text if widget != "choice" or one.text in known else ""
     return {
         "name": one.name,
@@ -168,7 +162,8 @@ def _input(form: Form, one: Field, default: str) -> Json:
         "widget": widget,
         "choices": choices,
         "wide": widget in ("lines", "columns")
-        or one.name in ("give_up", "original")
+        or one.name in ("original", "give_up_below", "give_up_above")
+        or (one.name, one.origin) == ("give_up", "rule")
         or len(label) > 27,
     }
 
@@ -187,7 +182,8 @@ def _facts(form: Form, study: Design) -> Iterator[tuple[str, str]]:
         for one in study.sections(study.kind).get("data", ())
         if used.get(one.name, one.default) != one.default
     ]
-    names = form.draft.uploads.get(form.draft.family, {}).get("names", [])
+    upload = form.draft.uploads.get(form.draft.family)
+    names = upload["names"] if upload else []
     files = names if len(names) <= 2 else [f"{len(names):,} files"]
     if files or stated:
         yield "Data", ", ".join([*files, *stated])
@@ -199,9 +195,9 @@ def _prior(test: Test) -> Json | None:
     if prior is None:
         return None
     null = test.null_effect
-    low, high = (float(prior.ppf(np.array(p))) for p in (0.06, 0.94))
+    low, high = (float(prior.ppf(np.array(p))) for p in (0.1, 0.9))
     low, high = min(low, null), max(high, null)
-    margin, (least, most) = 0.15 * (high - low), test.model.effect_range
+    margin, (least, most) = 0.45 * (high - low), test.model.effect_range
     edges = np.linspace(max(low - margin, least), min(high + margin, most), _PRIOR_POINTS + 1)
     mass = np.diff(prior.cdf(edges))
     if not mass.max() > 0:

@@ -32,7 +32,7 @@ export function showForm(screen, preview, edit) {
   suggest(preview);
 }
 
-// Puts a message beside the input that caused it, or clears it.
+// Puts the first sentence of a message beside the input that caused it, or clears it.
 export function blame(name, text) {
   for (const old of document.querySelectorAll("#form .error")) old.remove();
   for (const old of document.querySelectorAll("[aria-invalid]")) old.ariaInvalid = null;
@@ -40,7 +40,7 @@ export function blame(name, text) {
   const box = name === "data" ? upload : control && control.closest(".field");
   if (!box?.isConnected) return;
   if (control) control.ariaInvalid = "true";
-  box.append(element("p", { className: "error" }, text));
+  box.append(element("p", { className: "error" }, text.split(/(?<=\.) (?=[A-Z])/)[0]));
   const fold = box.closest("details");
   if (fold) fold.open = true;
 }

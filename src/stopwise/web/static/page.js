@@ -100,8 +100,12 @@ function showQuestions({ views, draft: { command } }) {
   [...document.querySelectorAll("nav button")].find((one) => one.textContent === focused)?.focus();
 }
 
+// A bandit study is summarised by its latest answer.
+const studyFacts = () => (screen.summarised || !answer || !screen.study ? screen.study : answer.facts);
+
 function showStudy() {
-  const { study, opened, departures = [] } = screen;
+  const { opened, departures = [] } = screen;
+  const study = studyFacts();
   $("study").classList.toggle("stale", !study);
   if (study) $("study-facts").replaceChildren(...factList(study));
   $("opened").hidden = !opened;
@@ -135,6 +139,7 @@ const handlers = {
     if (!screen.files.length) preview = null;
     $("preview").hidden = !preview;
     if (moved) {
+      answer = null;
       showQuestions(screen);
       $("result").hidden = $("plot").hidden = $("problem").hidden = true;
       for (const pane of [$("form"), $("main"), document.documentElement]) pane.scrollTop = 0;
@@ -163,11 +168,12 @@ const handlers = {
     [answer, working] = [message, false];
     for (const [id, html] of Object.entries(answer.html)) $(id).innerHTML = html; // escaped by stopwise
     for (const id of ["title", "methods", "command"]) $(id).textContent = answer[id];
-    const further = answer.facts.filter(([label, text]) => !states(screen.study ?? [], label, text));
+    const further = answer.facts.filter(([label, text]) => !states(studyFacts() ?? [], label, text));
     $("facts").replaceChildren(...factList(further));
     $("downloads").replaceChildren(...answer.downloads.map(([name, label]) => (
       element("button", { onclick: () => download(name) }, label)
     )));
+    showStudy();
     $("adopt").hidden = !answer.adoptable;
     $("plot").className = "stale";
     [$("problem").hidden, $("result").hidden] = [true, false];
