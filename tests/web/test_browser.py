@@ -161,6 +161,10 @@ def test_data_do_not_overrule_the_design(at, files):
     tab.give(DESIGN, "anova.toml")
     with_long_data(tab, "four.csv")
     assert "has 4 groups" in tab.problem()
+    tab.press("Close the file")
+    tab.type({"Number of groups": "", "Is there a rule?": "no"})
+    tab.answer()
+    assert sw.load(tab.download("Save the design file")).test.groups == 4
 
 
 def test_every_question_follows_an_opened_file(at):

@@ -16,7 +16,7 @@ from stopwise.views import words
 from stopwise.web import layout
 from stopwise.web.draft import RULE_NAMES, STUDY
 from stopwise.web.fields import Field, Inputs, text_of, values
-from stopwise.web.job import Job, relabelled
+from stopwise.web.job import SEARCHES, Job, relabelled
 
 _PLANNED = ("test", "rule", "effect", "smallest_effect")
 
@@ -75,11 +75,20 @@ class Form(Inputs):
         covered = {*(one.stored for one in fields), *of_prior}
         return {k: x for k, x in self.planned.items() if k not in covered} | values(fields)
 
+    @property
+    def left_to_data(self) -> Values:
+        """Stand-ins for the settings that the data decide, such as the number of groups."""
+        typed = {one.stored: one.texts for one in self.study_fields if one.texts}
+        return {} if self.opened else self.request.assumed(self.kind, typed)
+
+    @property
+    def answer_completes_study(self) -> bool:
+        return self.draft.command in (*SEARCHES, "bandit design") or bool(self.left_to_data)
+
     def study(self) -> Design:
         """Return the whole study, with the parts that the current question does not use."""
         stated = self._over_file(self.study_fields)
-        assumed = {} if self.opened else self.request.assumed(self.kind, stated)
-        study = self.request.design.from_values(self.kind, {**assumed, **stated})
+        study = self.request.design.from_values(self.kind, {**self.left_to_data, **stated})
         return replace(study, registration=self.opened.registration if self.opened else None)
 
     def fingerprint(self) -> str:

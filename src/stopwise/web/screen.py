@@ -36,7 +36,7 @@ def screen(form: Form) -> Json:
         "opened": draft.opened["name"] if draft.opened and (form.opened or form.fault) else None,
         "prior": _prior(form.test) if form.test else None,
         "study": None,
-        "summarised": not draft.family,
+        "summarised": not (draft.family or form.left_to_data),
     }
     with suppress(StopwiseError):  # the job meets the same fault, and reports it
         if not form.fault:
@@ -169,7 +169,7 @@ def _input(form: Form, one: Field, default: str) -> Json:
 
 
 def _facts(form: Form, study: Design) -> Iterator[tuple[str, str]]:
-    if isinstance(study, Study):
+    if isinstance(study, Study) and not form.left_to_data:
         yield from words.facts(study.test, study.rule, study.data.names(study.test), observed=True)
         if study.rule is None:
             yield "Rule", "none, so nothing is decided" if form.request.reads_data else "none yet"

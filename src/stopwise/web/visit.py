@@ -22,8 +22,6 @@ from stopwise.web.worker import Worker, failure
 
 Event = dict[str, Any]
 DESIGN_FILE = "study.toml"
-_SETTLING = (*SEARCHES, "bandit design")
-"""The commands whose answer completes the design."""
 
 
 class Visit:
@@ -37,6 +35,8 @@ class Visit:
         self.asked: object = None
         """What the running task answers."""
         self.task: asyncio.Task[None] | None = None
+        self.follow_up: asyncio.Task[None] | None = None
+        """Answers the draft once `task` itself has changed it."""
         self.wishes: list[Event] = []
         """Downloads, plots and the like, which wait for the answer."""
         self.wished = asyncio.Event()
@@ -80,13 +80,8 @@ class Visit:
             case "size":
                 self.size = {"width": event["width"], "dpi": event["dpi"]}
                 self._wish({"kind": "plot"})
-            case "download" if event["name"] == DESIGN_FILE and self.draft.command not in _SETTLING:
-                try:
-                    await self._send_file(
-                        DESIGN_FILE, design_file.dumps(Form(self.draft).study()).encode()
-                    )
-                except StopwiseError as error:
-                    await self._send("notice", text=Form(self.draft).relabelled(str(error)))
+            case "download" if event["name"] == DESIGN_FILE:
+                await self._save(event)
             case "download" | "adopt":
                 self._wish(event)
             case "expect":
@@ -96,6 +91,18 @@ class Visit:
                 with suppress(StopwiseError):  # a design file's fault shows on the form
                     await self._edit(event)
                 await self._refresh()
+
+    async def _save(self, event: Event) -> None:
+        """Send the design file: at once, or after an answer that completes it."""
+        form = Form(self.draft)
+        try:
+            if form.fault:
+                raise form.fault
+            if form.answer_completes_study:
+                return self._wish(event)
+            await self._send_file(DESIGN_FILE, design_file.dumps(form.study()).encode())
+        except StopwiseError as error:
+            await self._send("notice", text=form.relabelled(str(error)))
 
     async def _edit(self, event: Event) -> None:
         draft = self.draft

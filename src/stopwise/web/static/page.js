@@ -100,7 +100,7 @@ function showQuestions({ views, draft: { command } }) {
   [...document.querySelectorAll("nav button")].find((one) => one.textContent === focused)?.focus();
 }
 
-// A bandit study is summarised by its latest answer.
+// A bandit study, and one that the data complete, is summarised by its latest answer.
 const studyFacts = () => (screen.summarised || !answer || !screen.study ? screen.study : answer.facts);
 
 function showStudy() {
