@@ -735,6 +735,14 @@ def test_a_folder_is_stacked_in_natural_order(tmp_path):
     assert not is_table(["yes", ".", "no"])
 
 
+def test_files_that_alternate_between_layouts_keep_their_order(tmp_path):
+    for i in range(450):
+        (tmp_path / f"{i}.csv").write_text(f"id,x\np,{i}\n" if i % 3 else f"x,id\n{i},p\n")
+    table = read_table(tmp_path, ["x"])
+    assert table.numbers("x").tolist() == table.file.tolist() == list(range(450))
+    assert table.files[:3] == ("0.csv", "1.csv", "2.csv")
+
+
 def test_files_that_do_not_belong_together_are_named(tmp_path):
     (tmp_path / "a.csv").write_text(CLEAN)
     (tmp_path / "b.csv").write_text("id,mood\n1,2\n")

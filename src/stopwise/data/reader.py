@@ -181,8 +181,8 @@ def _read(source: Any, request: Request) -> DataTable:
     paths = data_files(source)
     root = os.path.commonpath([path.absolute().parent for path in paths]) if paths else ""
     files = {path.absolute().relative_to(root).as_posix(): path for path in paths} or {"-": source}
-    tables = list(_tables(files, request))
-    table = _stack(tables, request) if tables[1:] else tables[0]
+    tables = sorted(_tables(files, request), key=lambda table: [*files].index(table.files[0]))
+    table = _stack(tables, [*files], request) if tables[1:] else tables[0]
     unread = sorted({file for path in _paths(source) for file in _contents(path)} - set(paths))
     sizes = np.bincount(table.file, minlength=len(files))
     empty = [name for name, size in zip(files, sizes, strict=True) if not size]
@@ -194,31 +194,32 @@ def _read(source: Any, request: Request) -> DataTable:
 
 def _tables(files: Mapping[str, Any], request: Request) -> Iterator[DataTable]:
     """Tell each file's format by its signature, since pipes and uploads have no extension."""
-    batch = None
+    batches: list[delimited.Batch] = []
     for name, file in files.items():
         try:
             workbook = (data := _bytes(file)).startswith(workbooks.SIGNATURES)
             if request.reading.sheet is not None and not workbook:
                 raise InputError("`sheet` is for workbooks, and this file is not one.", "sheet")
-            text = not workbook and not frames.PACKAGE.match(data)
-            data = delimited.as_utf8(data, request.reading.encoding) if text else data
-            if batch and not (text and data.startswith(batch.opening) and len(batch.files) < 200):
-                yield batch.table()
-                batch = None
-            if text:
-                (batch := batch or delimited.Batch(data, request)).add(data, name)
-            else:
+            if workbook or frames.PACKAGE.match(data):
                 read = workbooks.read_workbook if workbook else frames.read_package
                 yield read(data, name, request)
+                continue
+            data = delimited.as_utf8(data, request.reading.encoding)
+            batch = next((batch for batch in batches if data.startswith(batch.opening)), None)
+            if not batch:
+                batches.append(batch := delimited.Batch(data, request))
+            batch.add(data, name)
+            if len(batch.files) == 200:
+                yield batches.pop(batches.index(batch)).table()
         except InputError as error:
             where = f"In {name}: {error} To leave the file out, move it or name the others."
             raise InputError(where if len(files) > 1 else str(error), error.argument) from None
-    if batch:
-        yield batch.table()
+    while batches:
+        yield batches.pop().table()
 
 
-def _stack(tables: Sequence[DataTable], request: Request) -> DataTable:
-    """Join `tables` by the names of their columns. One that a table lacks is empty there."""
+def _stack(tables: Sequence[DataTable], files: Sequence[str], request: Request) -> DataTable:
+    """Join `tables` in the order of `files`. A column that a table lacks is empty there."""
     check_limit("rows", sum(map(len, tables)))
     names, titles, rows = list(tables[0].names), dict[str, dict[object, str]](), dict[str, Array]()
     for table in tables:
@@ -233,11 +234,14 @@ def _stack(tables: Sequence[DataTable], request: Request) -> DataTable:
                 raise InputError(f"{problem} in an earlier file. Code them alike.", "data")
         ends = np.searchsorted(table.file, np.arange(1, len(table.files)))
         rows |= zip(table.files, np.split(table.file_rows, ends), strict=True)
+    rank = {file: k for k, file in enumerate(files)}
+    ranks = np.repeat([rank[file] for file in rows], [*map(len, rows.values())])
+    order = np.argsort(ranks, kind="stable")
     columns = {
-        name: np.concatenate([t.columns.pop(name, np.full(len(t), np.nan)) for t in tables])
+        name: np.concatenate([t.columns.pop(name, np.full(len(t), np.nan)) for t in tables])[order]
         for name in dict.fromkeys(name for table in tables for name in table.columns)
     }
-    whole = DataTable.of(names, columns, request, rows)
+    whole = DataTable.of(names, columns, request, {file: rows[file] for file in files})
     whole.notes = list(dict.fromkeys(note for table in tables for note in table.notes))[:5]
     whole.set_aside = list(dict.fromkeys(rows for table in tables for rows in table.set_aside))[:5]
     whole.value_labels = titles
