@@ -1,6 +1,7 @@
 import os
 import signal
 
+import pytest
 from hypothesis import settings
 
 os.environ.setdefault("MPLBACKEND", "agg")
@@ -8,3 +9,11 @@ os.environ.setdefault("MPLBACKEND", "agg")
 signal.signal(signal.SIGINT, signal.default_int_handler)
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.fixture
+def decisions_only(monkeypatch):
+    """Monitor without the design analyses, which take most of the time and decide nothing."""
+    monkeypatch.setattr("stopwise.monitoring.monitor.small_effect_risk", lambda *_: None)
+    for job in ("forecast_of", "adjusted_of"):
+        monkeypatch.setattr(f"stopwise.monitoring.monitor.{job}", lambda *_: (None, []))

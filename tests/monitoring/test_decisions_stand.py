@@ -6,6 +6,7 @@ import pytest
 
 import stopwise as sw
 
+pytestmark = pytest.mark.usefixtures("decisions_only")
 PEOPLE = 26
 ARMS = {"treatment": "a", "control": "b"}
 GROUPED = {"value": "y", "group": "arm"}
@@ -76,8 +77,7 @@ def decided(test, data, rule, options):
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
-def test_adding_participants_never_changes_a_decision(layout, monkeypatch):
-    monkeypatch.setattr("stopwise.monitoring.monitor.small_effect_risk", lambda *_: None)
+def test_adding_participants_never_changes_a_decision(layout):
     test, arrange, options = LAYOUTS[layout]
     rng, standing = np.random.default_rng(list(layout.encode())), 0
     for _ in range(6):

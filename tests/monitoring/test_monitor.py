@@ -32,6 +32,7 @@ def direct(test, frame):
     return test.log_bf(t=stats.ttest_ind(drug, placebo).statistic, n=len(drug), n2=len(placebo))
 
 
+@pytest.mark.usefixtures("decisions_only")
 @given(st.integers(0, 999), st.sampled_from([0.5, 1, 2]), st.integers(1, 9), st.floats(0.3, 0.7))
 def test_a_look_is_the_first_row_with_every_planned_size(seed, ratio, step, share):
     data = trial(90, 0.5, seed, share)

@@ -164,7 +164,7 @@ def test_sorted_files_get_no_decision(command, column):
     ],
 )
 def test_files_in_order_get_a_decision_and_no_caution(command):
-    result = monitor(f"{command} --n-min 5 --h0 none")
+    result = monitor(f"{command} --n-min 5 --n-max 60 --h0 none")
     assert result["decision"] is not None
     assert result["notes"] == []
 

@@ -6,6 +6,7 @@ import pytest
 
 import stopwise as sw
 
+pytestmark = pytest.mark.usefixtures("decisions_only")
 RULE = sw.Rule(n_min=3, h0=None)
 NAMES = {"value": "score", "group": "arm"}
 
