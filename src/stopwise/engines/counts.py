@@ -23,7 +23,7 @@ from stopwise.models.counts import CountModel
 from stopwise.numerics import beta
 from stopwise.rule import SETTLED, TIE
 
-_TAIL = 20
+_TAIL = 18
 """Counts are followed until the tail beyond them holds exp(−`_TAIL`). `error` has what is lost."""
 _NEGLIGIBLE = 1e-8
 """An effect is followed until this little is undecided."""

@@ -25,7 +25,7 @@ from stopwise.numerics.chebyshev import along
 from stopwise.numerics.piecewise import Piecewise
 from stopwise.rule import CONTINUE, SETTLED
 
-RESOLUTIONS = (Resolution(15, 14, 1e-6), Resolution(17, 20, 2e-8))
+RESOLUTIONS = (Resolution(15, 14, 2e-6, shortcuts=True), Resolution(17, 20, 2e-8))
 _NEGLIGIBLE = 1e-9
 """An effect is followed until this little is undecided."""
 _EFFECTS_AT_ONCE = 128

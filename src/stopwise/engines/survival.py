@@ -17,6 +17,7 @@ import numpy as np
 from stopwise.arrays import Array
 from stopwise.errors import AccuracyError
 from stopwise.numerics.kernels.base import BackwardKernel
+from stopwise.numerics.kernels.t import VarianceKernel
 from stopwise.numerics.piecewise import Piecewise
 from stopwise.numerics.polynomials import gauss, lobatto
 
@@ -28,6 +29,8 @@ _WIDEST_PANEL = 5
 """In units of the statistic's spread, so that a panel's nodes also resolve any density."""
 _MAX_PANELS = 5_000
 _NEGLIGIBLE = 1e-11
+_SLIGHT = 0.02
+"""A noise whose standard deviation is under this share of a layer hardly changes its shape."""
 
 
 class TooWideError(AccuracyError):
@@ -40,6 +43,8 @@ class Resolution(NamedTuple):
     panel_nodes: int
     noise_nodes: int
     roughness: float
+    shortcuts: bool = False
+    """Whether a slight noise may be averaged by a Gauss rule."""
 
 
 class Stage(NamedTuple):
@@ -103,16 +108,38 @@ def carried(
         lower, upper = min(max(lower, least), upper - scale), max(min(upper, most), lower + scale)
         # Later kernels smooth what the first one leaves sharp.
         grading = kernel.grading[: 2 if index else None]
-        edges = _mesh((lower, upper), [] if later else cuts, layers, grading, scale, mirrored)
+        slight = _slight(later, layers) if resolution.shortcuts else None
+        ends = slight.typical_earlier(cuts) if slight else [] if later else cuts
+        edges = _mesh((lower, upper), ends, layers, grading, scale, mirrored)
         weight = _weight(log_density, later, edges) if log_density else None
         tolerance = resolution.roughness * (1 if weight else spread)
         s = Piecewise.fit(s.averaged(kernel, kept, noise), edges, s.nodes, tolerance, weight)
+        slight = slight if s.edges.size == edges.size else None  # a rough s needs every kernel
+        s = _blurred(s, slight) if slight else s
         s = s.trimmed(weight, _NEGLIGIBLE, keep_first=mirrored) if weight else s
         s = s.mirror() if mirrored else s
+        if slight:
+            break
         kept = np.ones(s.edges.size + 1, dtype=bool)
         kept[0], kept[-1] = (False, False) if weight else (lower > least, upper < most)
         least, most = _support(s, kept) if weight else (least, most)
     return s
+
+
+def _slight(later: Sequence[BackwardKernel], layers: list[Layer]) -> VarianceKernel | None:
+    """Return the one kernel that is left, if its noise is far narrower than the layers of s."""
+    if len(later) != 1 or not isinstance(kernel := later[0], VarianceKernel) or not layers:
+        return None
+    narrow = all(kernel.width(x) < _SLIGHT * (last - first) for first, x, last in layers)
+    return kernel if narrow else None
+
+
+def _blurred(s: Piecewise, kernel: VarianceKernel) -> Piecewise:
+    """Average a smooth s over a slight noise, for which its panels and a Gauss rule will do."""
+    edges, (stretches, weights) = kernel.typical_later(s.edges), kernel.stretches()
+    edges[0], edges[-1] = min(edges[0], s.edges[0]), max(edges[-1], s.edges[-1])
+    z = np.sinh(s.nodes.on(edges[:-1], edges[1:]))
+    return Piecewise(edges, s(np.arcsinh(z[..., None] * stretches)) @ weights, s.nodes)
 
 
 def _support(s: Piecewise, kept: Array) -> Interval:

@@ -114,7 +114,8 @@ def adjusted_estimate(
             "n",
         )
     n = int(looks[spare == 0][-1])
-    if n != rule.last and rule.verdict(end.log_bf, n) == CONTINUE:
+    observed = test.model.observed_effect(dict(end.statistics))
+    if n != rule.last and rule.verdict(end.log_bf, n, observed) == CONTINUE:
         raise InputError(
             f"The rule would not have stopped at n = {n:,}: BF10 is {np.exp(end.log_bf):.4g} "
             "there, which reaches no threshold. Check the prior and the thresholds, or give the "

@@ -108,5 +108,10 @@ def _interpolation(size: int) -> tuple[Array, Array]:
 
 def _basis(x: Array, low: float, high: float, size: int) -> Array:
     """Return the first Chebyshev polynomials of the range from `low` to `high`, as rows."""
+    if size == 1:
+        return np.ones((1, x.size))
+    # T_k(cos θ) is the real part of exp(iθ)^k.
+    powers = np.ones((size, x.size), dtype=complex)
     scaled = np.minimum((x - low) * (2 / (high - low or 1)) - 1, 1)
-    return np.cos(np.arange(size)[:, None] * np.arccos(scaled))
+    powers[1:] = scaled + 1j * np.sqrt(1 - scaled * scaled)
+    return np.ascontiguousarray(powers.cumprod(axis=0).real)

@@ -82,6 +82,13 @@ class Piecewise:
         values = horner(self.nodes.to_powers @ self.values[:, panel], local)
         return type(self)(edges, values, self.nodes)
 
+    def __call__(self, x: Array) -> Array:
+        x = np.minimum(np.maximum(x, self.edges[0]), self.edges[-1])
+        panel = self.edges[1:-1].searchsorted(x)
+        lower, upper = self.edges[panel], self.edges[panel + 1]
+        powers = (self.nodes.to_powers @ self.values).take(panel, axis=1)
+        return horner(powers, (2 * x - lower - upper) / (upper - lower))
+
     def averaged(
         self, kernel: BackwardKernel, kept: Array, rule: Nodes
     ) -> Callable[[Array], Array]:

@@ -1,4 +1,10 @@
-"""The kernel that an F statistic needs besides those of a t statistic."""
+"""The kernel that an F statistic needs besides those of a t statistic.
+
+Now the estimate m has p coordinates, z = |m| / r, and the earlier estimate is a·m − b·e for p
+residuals e. The t kernels take back the one along m, and leave the other p − 1 among residuals of
+length r′. Those hold a share tanh² w of r′², where sech² w is Beta(ν/2, (p − 1)/2), and add
+b²·r′²·tanh² w to |m|² while r′ shrinks to r′·sech w. So z² becomes z²·cosh² w + b²·sinh² w.
+"""
 
 import math
 

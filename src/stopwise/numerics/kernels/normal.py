@@ -1,4 +1,9 @@
-"""The backward kernel of a z statistic."""
+"""The backward kernel of a z statistic.
+
+Two z statistics with information I < I′ are jointly normal with correlation a = √(I/I′), and means
+δ√I and δ√I′ (Jennison and Turnbull, 2000, section 3.1). So the earlier one, given the later x′, has
+mean δ√I + a·(x′ − δ√I′) = a·x′ and variance 1 − a², whatever δ is.
+"""
 
 import math
 

@@ -1,6 +1,20 @@
-"""The backward kernels of a t statistic, held as x = asinh z with z = t / √ν."""
+"""The backward kernels of a t statistic, held as x = asinh z with z = t / √ν.
+
+In orthonormal coordinates a sample is the scaled estimate m = δ̂·√I and ν residuals of length r, and
+z = m / r. Given z, the direction of the residuals is uniform whatever δ is. So the earlier z can be
+drawn by giving coordinates back, in two moves.
+
+1. Drop the q residuals that only the later look has. The rest keep a Beta((ν − q)/2, q/2) share of
+   r², which is written sech² w: z becomes z·cosh w.
+2. One residual, e = r·tanh w, is the scaled difference between the earlier estimate and that of the
+   new data. If the earlier look has the share a² = 1 − b² of the information, its estimate is
+   a·m − b·e, and its residuals have length r·sech w: z becomes a·z·cosh w − b·sinh w.
+
+For the Markov property, see Jennison and Turnbull (1997).
+"""
 
 import math
+from functools import lru_cache
 
 import numpy as np
 
@@ -89,6 +103,40 @@ class VarianceKernel(BackwardKernel):
         ends = (self.cuts[0], self.noise.reach)
         z = [math.sinh(x) * math.cosh(w) for x in (lower, upper) for w in ends]
         return math.asinh(min(z)), math.asinh(max(z))
+
+    def width(self, x: float) -> float:
+        """Return about the standard deviation of the earlier position, near `x`."""
+        p, q = self.noise.p, self.noise.q
+        return abs(math.tanh(x)) * math.sqrt(q / (2 * p * (p + q)))
+
+    def typical_earlier(self, later: list[float]) -> list[float]:
+        """Return where the typical noise takes each position."""
+        factor = math.cosh(self.noise.typical)
+        return [math.asinh(math.sinh(x) * factor) for x in later]
+
+    def typical_later(self, earlier: Array) -> Array:
+        return np.arcsinh(np.sinh(earlier) / math.cosh(self.noise.typical))
+
+    def stretches(self) -> tuple[Array, Array]:
+        """Return a Gauss rule for z / z′ = exp(u/2).
+
+        u has density ∝ u^(q/2 − 1) · exp(−(p/2 + q/4 − 1/2)·u) · (sinh(u/2) / u)^(q/2 − 1), a
+        gamma density times a factor that hardly varies.
+        """
+        p, q = self.noise.p, self.noise.q
+        nodes, weights = _gamma_rule(q / 2)
+        half = nodes / (p + q / 2 - 1)
+        weights = weights * (np.sinh(half) / half) ** (q / 2 - 1)
+        return np.exp(half), weights / weights.sum()
+
+
+@lru_cache(maxsize=64)
+def _gamma_rule(shape: float) -> tuple[Array, Array]:
+    """Return a Gauss rule of the gamma distribution (Golub and Welsch, 1969)."""
+    j = np.arange(6)
+    jacobi = np.diag(2 * j + shape) + np.diag(np.sqrt(j * (j + shape - 1))[1:], -1)
+    nodes, vectors = np.linalg.eigh(jacobi)
+    return nodes, vectors[0] ** 2
 
 
 def t_kernels(
