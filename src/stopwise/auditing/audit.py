@@ -11,6 +11,7 @@ from stopwise.auditing.guarantees import Guarantees, guarantees
 from stopwise.auditing.levers import Lever, levers
 from stopwise.auditing.remedies import Remedy, remedies
 from stopwise.auditing.thinning import LEAST_ERROR, SPACINGS, Thinning
+from stopwise.auditing.variances import UnequalVariances, under_unequal_variances
 from stopwise.dispatch import or_joint
 from stopwise.engines.choice import exact_engine
 from stopwise.engines.design import design_each
@@ -50,6 +51,8 @@ class Audit(Presentable):
         if it is never above that (or that side is not audited), and infinite if it never falls.
     peeking : DesignResult or None
         Stopping at p < .05 on the same looks, under H0; None if the test has no p-value.
+    unequal_variances : UnequalVariances or None
+        For two groups of unequal size, the false positives if the smaller one has twice the SD.
     levers : tuple of Lever
         The design at the small effect with each of five choices turned `low` and `high`.
     remedies : tuple of Remedy
@@ -79,6 +82,7 @@ class Audit(Presentable):
     at_small_effect: DesignResult = field(repr=False)
     curve: DesignResult = field(repr=False)
     peeking: DesignResult | None = field(repr=False)
+    unequal_variances: UnequalVariances | None = field(repr=False)
     levers: tuple[Lever, ...] = field(repr=False)
     remedies: tuple[Remedy, ...] = field(repr=False)
     guarantees: Guarantees = field(repr=False)
@@ -169,6 +173,7 @@ def audit(
         at_small_effect=at_small,
         curve=curve,
         peeking=peeking[0] if peeking else None,
+        unequal_variances=under_unequal_variances(test, rule, test.null_effect),
         levers=levers(at_small, thinning),
         remedies=remedies(at_small, at_null, max_false_h0, thinning),
         guarantees=guarantees(test),

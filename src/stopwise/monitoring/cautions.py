@@ -15,10 +15,10 @@ def cautions(sample: Sample, test: Test) -> Iterator[str]:
         getattr(test, "variances", "equal") == "equal" and not test.model.layout.binary
     )
     if pools_variances and sample.groups and len(sample.columns) == 1:
-        yield from _unequal_variances(sample)
+        yield from _unequal_variances(sample, hasattr(test, "variances"))
 
 
-def _unequal_variances(sample: Sample) -> Iterator[str]:
+def _unequal_variances(sample: Sample, two_samples: bool) -> Iterator[str]:
     """Compare the extreme variances of unequal groups: twice as large, and p < 0.01 by F."""
     sizes = sample.sizes
     if sizes.min() < 2:
@@ -38,4 +38,6 @@ def _unequal_variances(sample: Sample) -> Iterator[str]:
             f"The groups have unequal sizes and clearly unequal variances: a standard deviation "
             f"of {spreads}. The test assumes equal variances, so here it tends to "
             f"{'overstate' if overstates else 'understate'} the evidence for H1."
+            + " Set `variances` to unequal."
+            * two_samples
         )

@@ -6,7 +6,8 @@ import numpy as np
 
 from stopwise import catalog
 from stopwise.monitoring.adjusted import AdjustedEstimate
-from stopwise.views import figures, words
+from stopwise.views import figures, units, words
+from stopwise.views.hypotheses import in_units
 from stopwise.views.summary import Column, Summary, Table
 
 if TYPE_CHECKING:
@@ -45,9 +46,11 @@ def _show(x: float) -> str:
 def sentence(found: AdjustedEstimate) -> str:
     text = (
         f"Allowing for the stopping rule, the median-unbiased estimate of "
-        f"{found.test.model.effect_name} is {_show(found.median)} (observed: "
+        f"{found.test.model.effect_name} is {_show(found.median)}"
+        f"{in_units(found.test, found.median, brackets=False)} (observed: "
         f"{_show(found.observed)}), with a {100 * found.level:g}% confidence interval from "
-        f"{_show(found.lower)} to {_show(found.upper)}."
+        f"{_show(found.lower)} to {_show(found.upper)}"
+        f"{in_units(found.test, found.lower, found.upper)}."
     )
     if found.end.sizes != found.test.model.sizes(found.n):
         text += " That is approximate, as it takes the groups to have had their planned sizes."
@@ -55,7 +58,10 @@ def sentence(found: AdjustedEstimate) -> str:
 
 
 def data(found: AdjustedEstimate) -> dict[str, Any]:
-    return {key: getattr(found, key) for key in (*_HEADINGS, "level", "n")}
+    raw = {key: units.difference(found.test, getattr(found, key)) for key in _HEADINGS}
+    return {key: getattr(found, key) for key in (*_HEADINGS, "level", "n")} | {
+        f"raw_{key}": one["difference"] for key, one in raw.items() if one
+    }
 
 
 def draw(found: AdjustedEstimate, figure: "Figure") -> Any:
@@ -68,5 +74,5 @@ def draw(found: AdjustedEstimate, figure: "Figure") -> Any:
     axes.plot([found.observed], [1], "o", color=figures.INK)
     axes.set_yticks([0, 1], [f"adjusted, {100 * found.level:g}%", "observed"])
     axes.set(title="The effect, allowing for the stopping rule", ylim=(-0.7, 1.7))
-    axes.set_xlabel(words.effect_label(found.test))
+    units.label_effects(axes.xaxis, found.test)
     return panels

@@ -11,11 +11,12 @@ from stopwise.auditing.audit import Audit
 from stopwise.auditing.guarantees import Guarantees
 from stopwise.auditing.levers import Lever
 from stopwise.auditing.remedies import Remedy
+from stopwise.auditing.variances import SD_RATIO
 from stopwise.engines.result import DesignResult
 from stopwise.rule import Rule
-from stopwise.views import figures, words
+from stopwise.views import figures, units, words
 from stopwise.views.design import describe_method
-from stopwise.views.hypotheses import short_prior
+from stopwise.views.hypotheses import in_units, short_prior
 from stopwise.views.summary import Column, Summary, Table
 
 if TYPE_CHECKING:
@@ -32,7 +33,12 @@ _ENDS = {"low": "Turned down", "high": "Turned up"}
 
 
 def summarise(audit: Audit) -> Summary:
-    findings = [_false_positives(audit), *_overstatement(audit), _dismissals(audit)]
+    findings = [
+        _false_positives(audit),
+        *_variances(audit),
+        *_overstatement(audit),
+        _dismissals(audit),
+    ]
     return Summary(
         title="Audit of a stopping rule",
         facts=[
@@ -86,7 +92,28 @@ def _horizon(audit: Audit) -> list[str]:
 
 
 def _effect(audit: Audit, effect: float) -> str:
-    return f"{audit.test.model.effect_name.removeprefix('the ')} = {words.number(effect, 3)}"
+    name = audit.test.model.effect_name.removeprefix("the ")
+    return f"{name} = {words.number(effect, 3)}{in_units(audit.test, effect, brackets=False)}"
+
+
+def _variances(audit: Audit) -> list[str]:
+    if not (found := audit.unequal_variances) or not audit.rule.h1:
+        return []
+    tests = {"pools the variances": found.pooled, "allows unequal variances": found.unequal}
+    rates = [
+        f"{words.percent(result.p_h1, result.error)} with the test that {name}"
+        for name, result in tests.items()
+        if result
+    ]
+    advice = " Set variances to unequal, or keep the groups equal."
+    if getattr(audit.test, "covariates", 0):
+        advice = " That is without the covariates, which need equal variances: keep groups equal."
+    return [
+        f"The groups differ in size. If the smaller has {SD_RATIO} times the SD of the larger, "
+        f"false positives are {', and '.join(rates)}."
+        + advice
+        * (getattr(audit.test, "variances", "") == "equal")
+    ]
 
 
 def _overstatement(audit: Audit) -> list[str]:
@@ -206,7 +233,7 @@ def _curve(audit: Audit) -> Table:
     null = int(np.abs(curve.effect - audit.test.typical_null).argmin())
     ahead = null + (len(curve.effect) - 1 - null) * np.array([0, 1, 2, 4]) // 8
     shown = [null // 2, null, *ahead[2:]] if null else ahead.tolist()
-    return Table("How studies end", columns, shown)
+    return Table("How studies end", units.with_differences(audit.test, columns), shown)
 
 
 def _levers(audit: Audit) -> Table:
@@ -248,9 +275,19 @@ def _data(audit: Audit) -> dict[str, Any]:
         "worst_null": audit.at_worst_null.effect,
         "false_positive_bound": audit.false_positive_bound,
         "peeking_rate": audit.peeking and audit.peeking.p_h1,
-        "small_effect": _outcome(audit.at_small_effect),
+        "unequal_variances": audit.unequal_variances
+        and {"sd_ratio": SD_RATIO}
+        | {
+            name: result and {"p_h1": result.p_h1, "error": result.error}
+            for name, result in vars(audit.unequal_variances).items()
+        },
+        "small_effect": _outcome(audit.at_small_effect)
+        | units.difference(audit.test, audit.small_effect),
         "max_false_h0": audit.max_false_h0,
-        "results": [dict(zip(curve, row, strict=True)) for row in np.broadcast(*curve.values())],
+        "results": [
+            dict(zip(curve, row, strict=True)) | units.difference(audit.test, row[0])
+            for row in np.broadcast(*curve.values())
+        ],
         "levers": [
             {"lever": lever.name}
             | {end: _design(getattr(lever, end)) | _outcome(getattr(lever, end)) for end in _ENDS}
@@ -292,7 +329,7 @@ def _draw_curve(audit: Audit, axes: Any) -> None:
         audit.small_effect, audit.at_small_effect.p_h0, "o", c=figures.H0, label="small effect"
     )
     axes.set(title="How studies end", ylabel="Probability", ylim=(-0.02, 1.02))
-    axes.set_xlabel(words.effect_label(audit.test, "true"))
+    units.label_effects(axes.xaxis, audit.test, "true")
     axes.legend()
 
 
@@ -327,5 +364,5 @@ def _draw_levers(audit: Audit, axes: Any) -> None:
     labels = [f"{lever.name}\n{text}" for lever, text in zip(audit.levers, ends, strict=True)]
     axes.set_yticks(range(len(labels)), labels, fontsize=8)
     axes.set(xlim=(-0.02, 1.02), ylim=(len(labels) - 0.5, -0.5), xlabel=f"P(stop for {verdict})")
-    axes.set_title(f"The five levers at {_effect(audit, audit.small_effect)}")
+    axes.set_title(f"The five levers at {_effect(audit, audit.small_effect).partition(', or')[0]}")
     axes.legend()

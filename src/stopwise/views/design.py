@@ -10,7 +10,7 @@ from stopwise import catalog
 from stopwise.arrays import Array
 from stopwise.engines.result import DesignResult
 from stopwise.evidence.p_value import PValue
-from stopwise.views import words
+from stopwise.views import units, words
 from stopwise.views.design_plot import busy_looks, draw, effects_of, focus, per_effect
 from stopwise.views.summary import Column, Summary, Table
 
@@ -179,7 +179,8 @@ def _outcomes(result: DesignResult) -> Table:
         Column("median_n", "Median n", np.ravel(result.n_quantile(0.5)), "{:,}".format),
         Column("n_90", "90% end by", np.ravel(result.n_quantile(0.9)), "{:,}".format),
     ]
-    columns = [_effect_column(result), *outcome_columns(result), *quantiles]
+    effects = units.with_differences(result.test, [_effect_column(result)])
+    columns = [*effects, *outcome_columns(result), *quantiles]
     on_screen = len(columns) if result.looks.size > 1 else -3  # with one look, n is no news
     return Table(
         "Where studies end: the probability of each decision",
@@ -217,7 +218,7 @@ def _looks(result: DesignResult) -> Table:
     chance = partial(words.probability, error=result.error, most=3)
     columns = [Column("n", words.n_label(result.test), result.looks, "{:,}".format)]
     if found := result.boundaries:
-        name = words.statistic(found.statistic)
+        name = words.boundary_statistic(result.test, found.statistic)
         rules = {
             "h1_lower": f"H1 if {name} ≤",
             "h0_lower": f"H0 if {name} ≥",
@@ -303,6 +304,7 @@ def _data(result: DesignResult) -> dict[str, Any]:
         "results": [
             {
                 "effect": effect,
+                **units.difference(test, effect),
                 "n_quantiles": {q: n[index] for q, n in quantiles.items()},
                 **{name: column[index] for name, column in values.items()},
             }

@@ -11,7 +11,7 @@ from stopwise.arrays import Array
 from stopwise.engines.result import DesignResult
 from stopwise.engines.truth import is_design_prior
 from stopwise.evidence.p_value import PValue
-from stopwise.views import figures, words
+from stopwise.views import figures, units, words
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -92,7 +92,7 @@ def _probabilities(result: DesignResult, curve: DesignResult, axes: "Axes") -> N
             axes.plot(*_sorted(result, getattr(result, name)), "o", color=colour, markersize=4.5)
     axes.set(title="How studies end", ylabel="Probability", ylim=(-0.02, 1.02))
     axes.locator_params("x", nbins=6)
-    axes.set_xlabel(words.effect_label(result.test, "true"))
+    units.label_effects(axes.xaxis, result.test, "true")
 
 
 def _sample_size(curve: DesignResult, axes: "Axes") -> None:
@@ -103,7 +103,7 @@ def _sample_size(curve: DesignResult, axes: "Axes") -> None:
     axes.plot(*_sorted(curve, curve.expected_n), color=figures.INK, label=f"mean{bound}")
     axes.set(title="How long studies take", ylabel=words.n_label(curve.test), ylim=(0, None))
     axes.locator_params("x", nbins=6)
-    axes.set_xlabel(words.effect_label(curve.test, "true"))
+    units.label_effects(axes.xaxis, curve.test, "true")
 
 
 def _boundaries(result: DesignResult, axes: "Axes") -> None:
@@ -141,7 +141,9 @@ def _boundaries(result: DesignResult, axes: "Axes") -> None:
         shown = np.where(np.isfinite(edge), edge, np.nan)
         axes.plot(n, shown, ls=dashes, color=colour, marker=marker, markersize=3, lw=1.4)
     axes.set(
-        title="Where sampling stops", ylabel=words.statistic(found.statistic), ylim=(low, high)
+        title="Where sampling stops",
+        ylabel=words.boundary_statistic(result.test, found.statistic),
+        ylim=(low, high),
     )
     axes.set(xlabel=words.n_label(result.test), xlim=(n[0], n[-1]))
 

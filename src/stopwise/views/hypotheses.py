@@ -54,16 +54,17 @@ def null_hypothesis(test: Test, names: Sequence[str] = ()) -> str | None:
     return f"{effect_of(test, names)} {within}"
 
 
-def in_units(test: object, *effects: float) -> str:
-    """Return " (…)" with one effect, or a range, in the researcher's units, if there are any."""
+def in_units(test: object, *effects: float, brackets: bool = True) -> str:
+    """Return " (…)" or ", or …" with an effect or a range in the researcher's units, if any."""
     found = [test.difference_at(x) for x in effects] if isinstance(test, UnitsTest) else [None]
     differences = [float(x) for x in found if x is not None]
     if not differences:
         return ""
-    if (base := getattr(test, "base_rate", None)) is None:
-        return f" ({' to '.join(f'{x:.4g}' for x in differences)} in raw units)"
-    rates = " to ".join(f"{100 * (base + x):.3g}%" for x in differences)
-    return f" ({rates} against {100 * base:.3g}%)"
+    text = f"{' to '.join(f'{x:.4g}' for x in differences)} in raw units"
+    if (base := getattr(test, "base_rate", None)) is not None:
+        rates = " to ".join(f"{100 * (base + x):.3g}%" for x in differences)
+        text = f"{rates} against {100 * base:.3g}%"
+    return f" ({text})" if brackets else f", or {text}"
 
 
 def effect_of(test: Test, names: Sequence[str] = ()) -> str:

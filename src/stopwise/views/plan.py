@@ -9,7 +9,7 @@ from stopwise.engines.result import DesignResult
 from stopwise.engines.truth import is_design_prior
 from stopwise.planning.plan import Performance, Plan
 from stopwise.rule import Threshold
-from stopwise.views import words
+from stopwise.views import units, words
 from stopwise.views.design import describe_method
 from stopwise.views.plan_plot import by_truth
 from stopwise.views.plan_plot import draw as draw
@@ -81,6 +81,7 @@ def _record(truth: str, result: DesignResult) -> dict[str, Any]:
     return {
         "truth": truth,
         "effect": words.describe_effect(result.effect) if is_prior else float(result.effect),
+        **units.difference(result.test, result.effect),
         **{key: float(getattr(result, key)) for key in keys},
         "median_n": int(result.n_quantile(0.5)),
     }
@@ -111,7 +112,7 @@ def _endings(plan: Plan) -> Table:
         "median_n": ("Median n", "{:,}".format),
     }
     columns = [Column(k, head, [r[k] for r in records], show) for k, (head, show) in layout.items()]
-    return Table("How studies end", columns)
+    return Table("How studies end", units.with_differences(plan.test, columns))
 
 
 def _comparison(plan: Plan) -> Table:

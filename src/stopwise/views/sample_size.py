@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 from stopwise import catalog
 from stopwise.engines.truth import is_design_prior
 from stopwise.planning.sample_size import FixedDesign
-from stopwise.views import figures, words
+from stopwise.views import figures, units, words
 from stopwise.views.design import describe_method
 from stopwise.views.summary import Column, Summary, Table
 
@@ -51,6 +51,7 @@ def summarise(fixed: FixedDesign) -> Summary:
         data=lambda: {
             **catalog.record(test),
             "effect": words.describe_effect(effect) if is_design_prior(effect) else effect,
+            **units.difference(test, effect),
             "n": fixed.n,
             "power": fixed.power,
             "target": fixed.target,

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from stopwise.planning.variations import PriorSensitivity
-from stopwise.views import figures, words
+from stopwise.views import figures, units, words
 from stopwise.views.design import describe_method, outcome_columns
 from stopwise.views.design_plot import OUTCOMES, effects_of
 from stopwise.views.hypotheses import short_prior
@@ -29,6 +29,7 @@ def summarise(result: PriorSensitivity) -> Summary:
         ),
         *outcome_columns(*result.designs.values()),
     ]
+    columns = units.with_differences(chosen.test, columns)
     return Summary(
         title="Sensitivity of the design to the prior",
         facts=[("Method", f"{describe_method(chosen)}; data as the test assumes")],

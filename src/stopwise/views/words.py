@@ -153,6 +153,11 @@ def statistic(keyword: str) -> str:
     return {"f": "F", "r2": "R²"}.get(keyword, keyword)
 
 
+def boundary_statistic(test: Test, keyword: str) -> str:
+    """Return the symbol of the statistic that boundaries are given in."""
+    return "partial " * bool(getattr(test, "covariates", 0)) + statistic(keyword)
+
+
 def width(factor: float) -> str:
     """Return the width of a prior relative to the chosen one."""
     return "chosen" if factor == 1 else f"× {factor:g}"
@@ -245,14 +250,14 @@ def describe_effect(effect: Any) -> str:
 def describe_truth(test: Test, effect: Any) -> str:
     """Return "Cohen's d is 0.5" or "Cohen's d is drawn from Normal(0.5, 0.1)"."""
     verb = "is" if isinstance(effect, float | int | np.number) else "is drawn from"
-    raw = in_units(test, effect) if verb == "is" and effect else ""
+    raw = in_units(test, effect) if verb == "is" and (effect or getattr(test, "null", 0)) else ""
     return f"{test.model.effect_name} {verb} {describe_effect(effect)}{raw}"
 
 
 def _settings(test: Test, *, of_truth: bool) -> list[str]:
     """Return the test's own numbers: those that say how data arise, or the others."""
     return [
-        f"{key.replace('_', ' ').replace('r2', 'R²')} = {value}"
+        f"{key.replace('_', ' ').replace('r2', 'R²').replace('sd', 'SD')} = {value}"
         for key, value in catalog.notable_settings(test).items()
         if (key in ASSUMPTIONS) == of_truth
     ]
@@ -348,6 +353,7 @@ def small_effect_caution(result: "DesignResult") -> str:
     """Say how often a rule stops for H0, given its `result` at one small real effect."""
     name = result.test.model.effect_name.removeprefix("the ")
     effect = f"{name} = {number(float(result.effect), 3)}"
+    effect += in_units(result.test, float(result.effect), brackets=False)
     truth = ", ".join([effect, *_settings(result.test, of_truth=True)])
     return (
         f"Evidence for H0 does not show that there is no effect: at a small real effect ({truth}) "
