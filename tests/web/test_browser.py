@@ -314,6 +314,19 @@ def test_published_files(at, name, test, inputs, tmp_path):
     assert np.isfinite(same_as_command(tab)["log_bf10"])
 
 
+def test_several_hypotheses(at):
+    tab = at("design")
+    tab.type({"Kind of study": "joint", "Last look": "40", "Simulated studies": "200"})
+    tab.type({"Hypotheses": "a=one-sample-t value=drug\nb=z value=none", "True effect": "a=1, b=0"})
+    same_as_command(tab)
+    tab.give(DESIGN, tab.download("Save the design file"))
+    tab.press("Monitor")
+    tab.give(DATA, "wide.csv")
+    assert same_as_command(tab)["departures"] == []
+    tab.press("What does a reported statistic say?")
+    assert "one hypothesis at a time" in tab.problem()
+
+
 def test_a_bandit_fit_is_fresh_and_a_pilot_informs_a_design(at):
     trials = pd.DataFrame(sw.bandit.simulate(games=12, tau=np.linspace(0.1, 0.5, 12), seed=1))
     trials.rename(columns={"outcome": "points"}).to_csv("choices.csv", index=False)

@@ -14,9 +14,15 @@ from stopwise.views.exports import as_csv
 from stopwise.views.summary import Column, Table
 
 FILE_NAME = "simulated-example.csv"
-_REQUIRED = {"n_groups": "3", "predictors": "2", "weights": "1, -1, -1, 1"}
+_REQUIRED = {
+    "n_groups": "3",
+    "predictors": "2",
+    "weights": "1, -1, -1, 1",
+    "hypothesis": "speed=paired-t\nmood=paired-t",
+}
 _RULE = {"n_min": "20", "n_max": "200", "step": "10", "h1": "10", "h0": "6"}
 _OWN = {"plan": {"step": _RULE["step"]}, "calibrate": {"studies": "5000", "seed": "1"}}
+_PLANNING = ("design", "plan", "sample-size")
 _RATES = {"base_rate": "0.3", "treatment_rate": "0.45", "effect": ""}
 _SIZE = 80
 _PLAYERS = 12
@@ -44,10 +50,10 @@ def texts(command: str, kind: str, test: Test | None) -> dict[str, str]:
     found = required(kind) | _OWN.get(command, {})
     if "rule" in commands.find(command).uses:
         found |= _RULE
-    if test is None:
-        return found
+    if test is None:  # several hypotheses
+        return found | ({"effect": "speed=0.5, mood=0.6"} if command in _PLANNING else {})
     effects = usual_effects(test)
-    if command in ("design", "plan", "sample-size"):
+    if command in _PLANNING:
         found["effect"] = ", ".join(f"{x:.4g}" for x in effects[0 if command == "design" else -1 :])
         found |= _RATES if hasattr(test, "treatment_rate") else {}
     if command == "bf":

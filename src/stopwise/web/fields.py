@@ -7,14 +7,14 @@ from functools import cached_property
 from typing import Any
 
 from stopwise import catalog
-from stopwise.errors import StopwiseError
+from stopwise.errors import InputError, StopwiseError
 from stopwise.evidence.test import Test
 from stopwise.evidence.variants import RAW_EFFECTS
 from stopwise.priors import PRIORS
 from stopwise.settings.fields import Setting, is_unset
-from stopwise.settings.syntax import Codes, Keyed, Repeated
+from stopwise.settings.syntax import Names
 from stopwise.study.design import Design
-from stopwise.study.study import Study, test_from_values, test_sections
+from stopwise.study.study import JOINT, Study, test_from_values, test_sections
 from stopwise.web import examples, layout
 from stopwise.web.draft import RULE_NAMES, STUDY, Draft
 
@@ -41,7 +41,7 @@ class Field:
     @property
     def has_lines(self) -> bool:
         """Whether each line is a use of its option."""
-        return isinstance(self.setting.syntax, Repeated | Keyed | Codes)
+        return self.setting.syntax.repeats and type(self.setting.syntax) is not Names
 
     @property
     def texts(self) -> list[str]:
@@ -56,7 +56,7 @@ class Inputs:
         self.draft, self.request = draft, draft.request
         self.opened: Design | None = None
         self.fault: StopwiseError | None = None
-        """What is wrong with the opened file, which then stops all work."""
+        """What stops all work: a faulty design file, or a study that the question cannot take."""
         try:
             self.opened = draft.design()
         except StopwiseError as error:
@@ -64,14 +64,20 @@ class Inputs:
         self.kind = self.opened.kind if self.opened else draft.family or draft.test
         self.planned = self.opened.values() if self.opened else {}
         self.design_sections = self.request.design.sections(self.kind)
+        self.sections: Sections = {}
+        try:
+            self.sections = self.request.sections(self.kind)
+        except StopwiseError as error:
+            self.fault = InputError(f"{str(error).partition('. ')[0]}. Choose another question.")
         self.upload = draft.uploads.get(draft.upload_key)
         self.has_real_data = self.request.reads_data and self.upload is not None
-        self.wants_example = self.request.reads_data and not (self.upload or self.opened)
+        own_data = self.upload or self.opened or self.kind == JOINT
+        self.wants_example = self.request.reads_data and not own_data
 
     @cached_property
     def file_setting(self) -> str | None:
         """The setting that names an uploaded file, in a command that has one."""
-        own = self.request.own_settings(self.kind)
+        own = self.sections.get("", ())
         return next((one.name for one in own if one.metadata.get("input")), None)
 
     @property
@@ -105,7 +111,7 @@ class Inputs:
     @cached_property
     def fields(self) -> list[Field]:
         """The inputs of the current question."""
-        found = self._fields(self.request.sections(self.kind), self._examples)
+        found = self._fields(self.sections, self._examples)
         if self.draft.command == "sample-size" and any(x.name == "h0" and x.texts for x in found):
             found = [one for one in found if one.name not in ("effect", *RAW_EFFECTS)]
         return list(filter(self._is_asked, found))

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
 
-from stopwise import catalog
 from stopwise.data.reading import Reading
 from stopwise.errors import InputError
 from stopwise.evidence.variants import RAW_EFFECTS
@@ -141,7 +140,7 @@ class Form(Inputs):
 
     def close(self) -> None:
         """Go on with the opened design as a draft, which nothing departs from."""
-        if self.opened and (self.draft.family or self.kind in catalog.TESTS):
+        if self.opened:
             for one in self.study_fields:
                 self.draft.typed.setdefault(one.scope, {})[one.name] = one.text
             if not self.draft.family:

@@ -10,10 +10,12 @@ from stopwise import catalog, notation
 from stopwise.data.reading import Reading
 from stopwise.errors import StopwiseError
 from stopwise.evidence.test import Test
+from stopwise.joint.study import JointStudy
+from stopwise.joint.views.shared import facts as joint_facts
 from stopwise.settings.fields import Setting, settings_of
 from stopwise.settings.syntax import Flag, Names
 from stopwise.study.design import Design
-from stopwise.study.study import Study
+from stopwise.study.study import JOINT, Study
 from stopwise.views import departures, words
 from stopwise.web import layout
 from stopwise.web.fields import Field, values
@@ -51,7 +53,7 @@ def _sections(form: Form) -> list[Json]:
     titles = layout.WITH_DATA if reads else layout.WITHOUT_DATA
     inputs: dict[str, list[Json]] = {title: [] for title in titles}
     if not form.draft.family:
-        tests = {name: _title(name) for name in catalog.TESTS} | {form.kind: _title(form.kind)}
+        tests = {name: _title(name) for name in (*catalog.TESTS, JOINT)}
         locked = " Close the design file to change it." * bool(form.opened)
         choice = _choice("test", "Kind of study", f"The test.{locked}", form.kind, tests)
         inputs[layout.FIRST].append(choice | {"disabled": bool(form.opened)})
@@ -101,7 +103,12 @@ def _section(form: Form, one: Field) -> str:
         return layout.PRIOR
     if one.origin == "rule" and one.name.startswith("give_up"):
         return layout.GIVING_UP
-    first = ("weights", *layout.FIRST_SETTINGS.get(form.draft.command, ()))
+    first = (
+        "weights",
+        "stop_when",
+        "correlation",
+        *layout.FIRST_SETTINGS.get(form.draft.command, ()),
+    )
     if one.name in first or setting.metadata.get("main") or setting.required:
         return layout.FIRST
     return layout.BY_ORIGIN.get(one.origin, one.origin.capitalize())
@@ -169,7 +176,9 @@ def _input(form: Form, one: Field, default: str) -> Json:
 
 
 def _facts(form: Form, study: Design) -> Iterator[tuple[str, str]]:
-    if isinstance(study, Study) and not form.left_to_data:
+    if isinstance(study, JointStudy):
+        yield from joint_facts(study.test, study.rule)
+    elif isinstance(study, Study) and not form.left_to_data:
         yield from words.facts(study.test, study.rule, study.data.names(study.test), observed=True)
         if study.rule is None:
             yield "Rule", "none, so nothing is decided" if form.request.reads_data else "none yet"
