@@ -41,24 +41,30 @@ def smallest(surplus: Callable[[int], float], start: int, low: int, high: int) -
 
 
 def lowest(
-    room: Callable[[float], float], start: float, low: float, high: float, tolerance: float
-) -> float:
-    """Return an x in [low, high] at which a rising `room` is at least 0, or else `high`.
+    room: Callable[[float], float],
+    start: float,
+    ends: tuple[float, float],
+    tolerance: float,
+    slope: float = 1,
+) -> tuple[float, float]:
+    """Return an x within `ends` at which a rising `room` is at least 0, or else the upper end.
 
-    The x is `low`, or has at most `tolerance` of room, or lies within `tolerance` of a failure.
-    The steps are secants, which begin by assuming a slope of 1: a good `start` takes two calls.
+    The x is the lower end, or has at most `tolerance` of room, or lies within `tolerance` of a
+    failure. The steps are secants that begin with `slope`. The last slope is returned too, with
+    which a nearby problem takes about two calls.
     """
-    x, slope, last = min(max(start, low), high), 1.0, None
-    below, above, stride = -math.inf, math.inf, 0.5
+    (low, high), last = ends, None
+    x, below, above, stride = min(max(start, low), high), -math.inf, math.inf, 0.4
     while True:
         value = room(x)
         below, above = (below, x) if value >= 0 else (x, above)
-        if 0 <= value <= tolerance or above == low or below == high or above - below <= tolerance:
-            return min(above, high)
         if last:
             slope = max((value - last[1]) / (x - last[0]), 1e-9)
-        stalled = last is not None and abs(value) > abs(last[1]) / 2
+        if 0 <= value <= tolerance or above == low or below == high or above - below <= tolerance:
+            return min(above, high), min(max(slope, 0.2), 20)
+        stalled = last is not None and abs(value) > abs(last[1]) / 2 and value * last[1] > 0
         last, step = (x, value), (tolerance / 2 - value) / slope
+        step = math.copysign(max(abs(step), tolerance / 2), step)
         if math.isinf(above - below):
             x, stride = min(max(x + min(max(step, -stride), stride), low), high), 3 * stride
         else:

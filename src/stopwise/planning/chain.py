@@ -24,8 +24,8 @@ from stopwise.rule import Range
 
 _TIE = 1e-9
 """A log Bayes factor this close to a bound equals it, and equality stops."""
-_SPENT = 1e-4
-"""A rule that gives up ends at the look which under this share of studies would pass."""
+_SPENT = 3e-4
+"""A rule that gives up ends once later looks would lower its priced cost by under this share."""
 
 
 class GivingUp(NamedTuple):
@@ -36,8 +36,14 @@ class GivingUp(NamedTuple):
     """Of BF10, by the n of the look."""
     effect_limits: dict[int, float]
     """The observed effects past which a study points the wrong way too far, by n."""
-    least_cost: float
-    """The least priced cost of any rule."""
+    cost: float
+    """The mean n plus the priced rates."""
+
+    def up_to(self, last: float) -> "GivingUp":
+        """Return a copy that no longer gives up after n = `last`."""
+        ranges = {n: each for n, each in self.ranges.items() if n <= last}
+        limits = {n: each for n, each in self.effect_limits.items() if n <= last}
+        return self._replace(ranges=ranges, effect_limits=limits)
 
 
 class _Ruler:
@@ -64,27 +70,30 @@ class _Ruler:
         return share
 
     def best_range(
-        self, cells: slice, gain: Array, weight: Array, from_lowest: bool = False
+        self, cells: slice, gain: Array, open_: Array, from_lowest: bool = False
     ) -> tuple[float, float] | None:
-        """Return the range of values in one look whose cells have the largest weighted gain."""
+        """Return the range of values in one look whose `open_` cells gain most in all."""
         values = self.values[cells]
         if cells.start not in self._orders:
             self._orders[cells.start] = values.argsort()
         order = self._orders[cells.start]
-        total = np.concatenate([[0], (gain * weight)[order].cumsum()])
+        order = order[open_[order]]
+        total = np.concatenate([[0], gain[order].cumsum()])
         end = int((total if from_lowest else total - np.minimum.accumulate(total)).argmax())
         if not end:
             return None
 
         def edge(index: int) -> float:
             """Return where the gain changes sign, between this sorted cell and the one before."""
-            a, b = order[index - 1], order[min(index, order.size - 1)]
+            if not 0 < index < order.size:
+                return math.inf if index else -math.inf
+            a, b = order[index - 1], order[index]
             crosses = self._continuous and gain[a] * gain[b] < 0
             share = gain[a] / (gain[a] - gain[b]) if crosses else 0.5
             return float(values[a] + share * (values[b] - values[a]))
 
         start = 0 if from_lowest else int(total[:end].argmin())
-        return edge(start) if total[start] < 0 else -math.inf, edge(end)
+        return edge(start), edge(end)
 
 
 class Chain:
@@ -105,94 +114,124 @@ class Chain:
         self._starts = np.append(0, np.cumsum(self._sizes))
         self._floor = np.array([grid.floor for grid in parts])
         self._mass = np.hstack([grid.mass for grid in parts])
-        self._height = _Ruler([grid.height for grid in parts], parts[0].continuous)
+        self._continuous = parts[0].continuous
+        self._height = _Ruler([grid.height for grid in parts], self._continuous)
         if direction:
             leads = [Scale(direction * (grid.effect[0] - null), grid.effect[1]) for grid in parts]
-            self._lead = _Ruler(leads, parts[0].continuous)
+            self._lead = _Ruler(leads, self._continuous)
+
+    @property
+    def has_one_statistic(self) -> bool:
+        """False for two groups of counts. There the best rule of all would exploit knowing the
+        base rate, so only one that is `stated` is of use, and the bound is far too low."""
+        return all(len(axes) < 2 for axes in self._transitions)
 
     def run(self, first: int, last: int, bounds: Array) -> Array:
         """Return the `figures` of a rule that does not give up."""
         stop_h1, stop_h0 = self._stops(first, last, bounds)
-        going = 1 - stop_h1 - stop_h0
-        survival = np.ones(going.size)
-        cells = self._slices(first, last)
-        for look, here, there in zip(range(first + 1, last + 1), cells, cells[1:], strict=False):
-            survival[there] = self._forwards(look, survival[here] * going[here])
-        for_h1, for_h0, going_on = self._sums(first, last, survival, stop_h1, stop_h0, going)
-        return targets.figures(self.looks[first : last + 1], for_h1, for_h0, 0 * going_on, going_on)
+        return self._figures(first, last, stop_h1, stop_h0, 1 - stop_h1 - stop_h0)
 
-    def run_giving_up(self, first: int, last: int, bounds: Array, prices: Array) -> GivingUp:
-        """Return the best rule at `prices`, which follow the rows of `figures`."""
+    def run_giving_up(
+        self,
+        first: int,
+        last: int,
+        bounds: Array,
+        prices: Array,
+        stated: bool,
+        begun: GivingUp | None = None,
+    ) -> GivingUp:
+        """Return the best rule at `prices`, which follow the rows of `figures`.
+
+        If it is to be `stated`, it gives up only in ways that a `Rule` can hold. Otherwise it may
+        do so in any cell, which is quicker to find and gives the least cost of any rule. A stated
+        rule keeps what `begun` does, up to the last look at which that gives up.
+        """
         stop_h1, stop_h0 = self._stops(first, last, bounds)
         between = 1 - stop_h1 - stop_h0
-        gain, least = self._induction(first, last, stop_h1, stop_h0, prices)
-        survival, going = np.ones(between.size), between.copy()
-        cells, ranges, limits = self._slices(first, last), {}, {}
-        for look, here, there in zip(range(first, last), cells, cells[1:], strict=False):
-            # A cell that no study reaches still counts a little, so that ranges have no gaps.
-            weight = (between[here] > 0.1) * (np.abs(survival[here]) + 1e-6)
-            n, kept = int(self.looks[look]), np.ones(1)
-            if (
-                self._direction
-                and (limit := self._best_limit(look, gain[here], weight)) is not None
-            ):
-                limits[n] = round(self._null + self._direction * limit, 12)
-                kept = 1 - self._lead.share_below(self._span(look, look), limit - _TIE)
-                weight *= kept > 0.1
-            least_bf, most_bf = np.exp(bounds[:, look]).tolist()
-            if found := self._best_range(look, gain[here], weight, least_bf):
-                ranges[n] = low, high = found
-                if high < most_bf:
-                    going[here] = 1 - stop_h1[here] - self._below(look, math.log(high) + _TIE)
-                else:
-                    going[here] = 0
-                if low:
-                    going[here] += self._below(look, math.log(low) - _TIE) - stop_h0[here]
-            going[here] *= kept
-            survival[there] = self._forwards(look + 1, survival[here] * going[here])
-        sums = self._sums(first, last, survival, stop_h1, stop_h0, between - going, going)
-        end = np.argmax(np.append(sums[3][:, :-1].max(axis=0) < _SPENT, True))
-        figures = targets.figures(self.looks[first : last + 1], *sums)
-        return GivingUp(figures[:, : end + 1], ranges, limits, least)
-
-    def _induction(
-        self, first: int, last: int, stop_h1: Array, stop_h0: Array, prices: Array
-    ) -> tuple[Array, float]:
-        """Return what giving up saves in each cell, and the least priced cost of the study.
-
-        Costs are weighted by the cells' masses, so the transposed transitions carry them back.
-        """
+        # Costs are weighted by the cells' masses, so the transposed transitions carry them back.
         mass = [self._mass[row, self._span(first, last)] for row in self._roles]
         _, missed_h1, false_h1, false_h0, false_h0_small, missed_h0 = prices
         at_h1 = false_h1 * mass[EDGE] + missed_h0 * mass[NULL]
         at_h0 = (missed_h1 + false_h0) * mass[EFFECT] + false_h0_small * mass[SMALL]
         undecided = missed_h1 * mass[EFFECT] + missed_h0 * mass[NULL]
-        between = 1 - stop_h1 - stop_h0
         cost = stop_h1 * at_h1 + stop_h0 * at_h0 + between * undecided
-        batches = np.diff(self.looks[first : last + 1], append=self.looks[last])
-        gain = batches.repeat(self._sizes[first : last + 1]) * (mass[EFFECT] + mass[NULL]) / 2
-        gain -= undecided
-        cells = self._slices(first, last)
-        for index in range(last - first - 1, -1, -1):
-            here = cells[index]
-            gain[here] += self._backwards(first + index + 1, cost[cells[index + 1]])
-            cost[here] += between[here] * np.minimum(gain[here], 0)
-        return gain, float(self.looks[first] + cost[cells[0]].sum())
+        batches = np.diff(self.looks[first : last + 1], append=self.looks[last]) / 2
+        gain = batches.repeat(self._sizes[first : last + 1]) * (mass[EFFECT] + mass[NULL])
+        gain -= undecided  # what giving up saves, once the later looks' cost is added
 
-    def _best_limit(self, look: int, gain: Array, weight: Array) -> float | None:
-        """Return the lead over the null, at most 0, below which giving up gains most."""
-        found = self._lead.best_range(self._span(look, look), gain, weight, from_lowest=True)
-        return found and float(f"{min(found[1], 0):.3g}")
+        stated |= not self.has_one_statistic
+        best = (begun or GivingUp(np.empty(0), {}, {}, 0)).up_to(self.looks[last])
+        settled = max([0, *best.ranges, *best.effect_limits])
+        cells, going = self._slices(first, last), between.copy()
+        for look in range(last - 1, first - 1, -1):
+            here, there = cells[look - first], cells[look - first + 1]
+            gain[here] += self._backwards(look + 1, cost[there])
+            if stated:
+                if self.looks[look] > settled:
+                    self._choose(look, gain[here], between[here] > 0.1, bounds[:, look], best)
+                going[here] = self._going(look, stop_h1[here], stop_h0[here], bounds[:, look], best)
+                cost[here] += going[here] * gain[here]
+            else:
+                cost[here] += between[here] * np.minimum(gain[here], 0)
+        if not stated:
+            going[: cells[-1].start] *= self._share_negative(first, last, gain)[: cells[-1].start]
+        figures = self._figures(first, last, stop_h1, stop_h0, going)
+        priced = prices @ figures
+        end = np.argmax(priced <= (1 + _SPENT) * priced[-1])
+        least = float(self.looks[first] + cost[cells[0]].sum())
+        return best._replace(figures=figures[:, : end + 1], cost=least)
 
-    def _best_range(self, look: int, gain: Array, weight: Array, least: float) -> Range | None:
-        """Return the range of BF10 in which giving up gains most; from 0 if it reaches `least`."""
-        if not (found := self._height.best_range(self._span(look, look), gain, weight)):
-            return None
-        low, high = (
-            float(f"{math.exp(min(x * x + self._floor[look], 600)):.3g}") if x >= 0 else 0
-            for x in found
+    def _figures(
+        self, first: int, last: int, stop_h1: Array, stop_h0: Array, going: Array
+    ) -> Array:
+        """Follow a rule, given the share of each cell that stops each way and that goes on."""
+        survival, cells = np.ones(going.size), self._slices(first, last)
+        for look, here, there in zip(range(first + 1, last + 1), cells, cells[1:], strict=False):
+            survival[there] = self._forwards(look, survival[here] * going[here])
+        shares = np.array([stop_h1, stop_h0, 1 - stop_h1 - stop_h0 - going, going])
+        shares *= survival
+        mass = self._mass[:, self._span(first, last)]
+        sums = np.array([shares[:, here] @ mass[:, here].T for here in cells])
+        return targets.figures(
+            self.looks[first : last + 1], *sums.transpose(1, 2, 0)[:, self._roles]
         )
-        return (low if low > least else 0, high) if high > max(low, least) else None
+
+    def _share_negative(self, first: int, last: int, gain: Array) -> Array:
+        """Return the share of each cell in which `gain` is below 0."""
+        if not self._continuous:
+            return gain < 0
+        gain = gain / (self._mass[:, self._span(first, last)].sum(axis=0) + 1e-300)  # nearly linear
+        return np.clip(0.5 - gain / (np.abs(np.gradient(gain)) + 1e-300), 0, 1)
+
+    def _choose(self, look: int, gain: Array, open_: Array, bounds: Array, best: GivingUp) -> None:
+        """Add to `best` the limit and the range in which the `open_` cells of a look gain most."""
+        cells, n, (least, most) = self._span(look, look), int(self.looks[look]), np.exp(bounds)
+        if self._direction and (found := self._lead.best_range(cells, gain, open_, True)):
+            lead = float(f"{min(found[1], 0):.3g}")
+            best.effect_limits[n] = round(self._null + self._direction * lead, 12) + 0.0
+            open_ = open_ & (self._lead.values[cells] >= lead)
+        if found := self._height.best_range(cells, gain, open_):
+            low, high = (math.exp(min(x * x + self._floor[look], 99)) * (x >= 0) for x in found)
+            # BF10 changes slowly near its minimum, so a lower end takes one more digit.
+            low, high = float(f"{low:.4g}"), min(float(f"{high:.3g}"), float(f"{most:.12g}"))
+            if high > max(low, least):
+                best.ranges[n] = low * (low > least), high
+
+    def _going(
+        self, look: int, stop_h1: Array, stop_h0: Array, bounds: Array, rule: GivingUp
+    ) -> Array:
+        """Return the share of each cell of a look that goes on under `rule`."""
+        n, going = int(self.looks[look]), 1 - stop_h1 - stop_h0
+        if n in rule.ranges:
+            low, high = rule.ranges[n]
+            above = 1 - stop_h1 - self._below(look, math.log(high) + _TIE)
+            going = above * (math.log(high) + _TIE < bounds[1])
+            if low:
+                going += self._below(look, math.log(low) - _TIE) - stop_h0
+        if n in rule.effect_limits:
+            lead = self._direction * (rule.effect_limits[n] - self._null)
+            going *= 1 - self._lead.share_below(self._span(look, look), lead - _TIE)
+        return going
 
     def _stops(self, first: int, last: int, bounds: Array) -> tuple[Array, Array]:
         """Return the share of each cell that stops for H1, and for H0."""
@@ -209,12 +248,6 @@ class Chain:
         excess = log_bf - self._floor[look]
         level = math.copysign(math.sqrt(abs(excess)), excess)
         return self._height.share_below(self._span(look, look), level)
-
-    def _sums(self, first: int, last: int, survival: Array, *shares: Array) -> list[Array]:
-        """Return the probability of each of `shares` of the cells, by truth and look."""
-        reached = self._mass[:, self._span(first, last)] * survival
-        starts = self._starts[first : last + 1] - self._starts[first]
-        return [np.add.reduceat(reached * share, starts, axis=1)[self._roles] for share in shares]
 
     def _forwards(self, look: int, values: Array) -> Array:
         """Average `values` at the look before over each cell of `look`."""

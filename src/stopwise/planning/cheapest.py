@@ -5,7 +5,7 @@ then runs that rule. Where its rates differ from the search's, the limits move b
 and the search is repeated. So the rates of a plan never rest on the grids.
 """
 
-import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -18,12 +18,15 @@ from stopwise.planning.problem import Problem
 from stopwise.planning.search import Candidate, Search, Thresholds
 from stopwise.planning.targets import MEAN_N, MISSED_H1, assured_figures
 from stopwise.progress import report
-from stopwise.rule import Rule
+from stopwise.rule import MAX_THRESHOLD, Rule
 
 _ROUGH_LOOKS = 32
 _ATTEMPTS = 6
 _GRID_ERROR = np.array([0, 0.0015, 0.005, 0.003, 0.003, 0.0015])
 """The usual error of the grids in each row of the figures, as a share of its limit."""
+
+Solver = Callable[[Search, Candidate, bool], Candidate]
+"""Finds a rule near a known one, and is told whether that came from the same search."""
 
 
 @dataclass(frozen=True)
@@ -58,21 +61,19 @@ class Planner:
 
     def plain(self) -> Solution:
         """Return the cheapest rule that never gives up, or the one nearest to the targets."""
-        near, looks = self.rough_plain, self.schedule.looks
-        likely = looks[looks <= 1.3 * near.last] if not near.breach else looks
-        found = self._confirmed(self._search(self._from(near, likely)), near, give_up=False)
-        if likely.size < looks.size and not self.keeps_limits(found):
-            found = self._confirmed(self._search(looks), near, give_up=False)
-        return found
+        return self._refined(self.rough_plain, 1.3, lambda search, near, _: search.cheapest(near))
 
     def giving_up(self) -> Solution:
         """Like `plain`, for rules that give up."""
-        near = self.rough_giving_up
-        search = self._search(self._from(near, self.schedule.looks))
-        if not math.isfinite(self.problem.targets.limits[-1]):
-            h0 = self._rough.lowest_h0(near)
-            search, near = search.with_h0(h0), replace(near, h0=h0)
-        return self._confirmed(search, near, give_up=True)
+        h0 = self._rough.lowest_h0(near := self.rough_giving_up)
+
+        def solve(search: Search, near: Candidate, again: bool) -> Candidate:
+            search = search.with_h0(h0)
+            if again and not (found := search.stated(near)).breach:
+                return found
+            return search.stated(search.cheapest_giving_up(near))
+
+        return self._refined(near if near.h0 < MAX_THRESHOLD else replace(near, h0=h0), 1.1, solve)
 
     def keeps_limits(self, solution: Solution) -> bool:
         """Tell whether the engine found every rate within its limit."""
@@ -102,7 +103,8 @@ class Planner:
     @cached_property
     def _rough(self) -> Search:
         looks = self.schedule.looks
-        most = _ROUGH_LOOKS if self.problem.has_chain else self.problem.most_looks
+        most = self.problem.most_looks
+        most = min(most // 7, _ROUGH_LOOKS) if self.problem.has_chain else most
         return replace(self._search_on(_thinned(looks, most)), tolerance=0.02)
 
     def _search(self, looks: Array) -> Search:
@@ -115,11 +117,18 @@ class Planner:
         limits, fixed = self.problem.targets.limits, self.schedule.first_is_fixed
         return Search(runner, limits, self.thresholds, fixed, tolerance=0.002)
 
-    def _from(self, near: Candidate, looks: Array) -> Array:
-        """Leave out the looks that are far earlier than the first one of `near`."""
-        return looks if self.schedule.first_is_fixed else looks[looks >= near.first / 2]
+    def _refined(self, near: Candidate, longer: float, solve: Solver) -> Solution:
+        """Search the looks around those of `near`, and all of them if that is not enough."""
+        looks = self.schedule.looks
+        earliest = 0 if self.schedule.first_is_fixed else near.first / 2
+        likely = looks[(looks >= earliest) & (looks <= longer * near.last)]
+        if likely.size < looks.size and not near.breach:
+            found = self._confirmed(self._search(likely), near, solve)
+            if self.keeps_limits(found):
+                return found
+        return self._confirmed(self._search(looks), near, solve)
 
-    def _confirmed(self, search: Search, near: Candidate, give_up: bool) -> Solution:
+    def _confirmed(self, search: Search, near: Candidate, solve: Solver) -> Solution:
         limits, solutions = self.problem.targets.limits, []
         limited = np.isfinite(limits)
         # Simulated figures are first expected to be as far off as the margin that they get.
@@ -130,7 +139,7 @@ class Planner:
             report("Searching", 5 + attempt, 6 + _ATTEMPTS)
             safety = (_GRID_ERROR * np.where(limited, limits, 0) + noise) * 1.7**attempt
             search = replace(search, limits=np.maximum(limits - bias - safety, limits / 20))
-            near = search.cheapest_giving_up(near) if give_up else search.cheapest(near)
+            near = solve(search, near, attempt > 0)
             solutions.append(self._solution(search, near))
             change = np.where(limited, solutions[-1].figures - near.figures, 0) - bias
             bias += change
@@ -139,7 +148,7 @@ class Planner:
                 break
         kept = [each for each in solutions if self.keeps_limits(each)]
         best = min(kept, key=lambda each: each.figures[MEAN_N], default=solutions[-1])
-        return best if give_up else self._shortened(best)
+        return best if near.giving_up else self._shortened(best)
 
     def _rule(self, found: Candidate) -> Rule:
         looks, step = self.schedule.looks, self.schedule.step
@@ -158,17 +167,10 @@ class Planner:
         results = self.problem.results(rule)
         figures, bound = assured_figures(results)[:, -1], None
         covered = np.isin(rule.schedule(), search.runner.looks).all()
-        if (
-            found.giving_up
-            and found.prices is not None
-            and covered
-            and results[0].method == "exact"
-        ):
-            rates = slice(MISSED_H1, None)
-            limits = np.nan_to_num(self.problem.targets.limits[rates], posinf=0)
+        if found.prices is not None and covered and results[0].method == "exact":
+            bound = search.lower_bound(found, self.problem.targets.limits)
             # What the grids got wrong about this rule's priced cost measures their error.
-            error = abs(found.prices @ (figures - found.figures))
-            bound = float(found.giving_up.least_cost - found.prices[rates] @ limits - error)
+            bound = bound and bound - float(abs(found.prices @ (figures - found.figures)))
         return Solution(found, rule, results, figures, bound)
 
     def _shortened(self, solution: Solution) -> Solution:
@@ -182,8 +184,8 @@ class Planner:
 
 
 def _thinned(looks: Array, most: int) -> Array:
-    """Return up to `most` of the looks, evenly spaced in √n, with the first and the last."""
+    """Return up to `most` of the looks, closer at first, when most studies end."""
     if looks.size <= most:
         return looks
-    wanted = np.linspace(math.sqrt(looks[0]), math.sqrt(looks[-1]), most) ** 2
-    return looks[np.unique(looks[:-1].searchsorted(wanted - 1e-6))]
+    wanted = np.linspace(looks[0] ** 0.25, looks[-1] ** 0.25, most) ** 4
+    return looks[np.unique(looks[:-1].searchsorted(wanted * (1 - 1e-9)))]

@@ -22,8 +22,8 @@ from stopwise.engines.truth import TruncatedPrior, is_design_prior
 from stopwise.evidence.test import Test
 from stopwise.numerics.polynomials import gauss
 
-_REACH = 4.8
-"""Grids extend this many standard deviations from each effect."""
+_REACH = 4.3
+"""Grids of counts extend this many standard deviations from each effect."""
 _MAX_CELLS = 500
 """Along one axis."""
 _PRIOR_SCORES = np.linspace(-4, 4, 41)

@@ -18,7 +18,7 @@ from stopwise.planning.checks import check_power, check_rate, check_real, planne
 from stopwise.planning.fixed import smallest_fixed
 from stopwise.planning.problem import Problem
 from stopwise.planning.search import Thresholds
-from stopwise.planning.targets import EDGE, EFFECT, NULL, SMALL, Targets, shortfall
+from stopwise.planning.targets import EDGE, EFFECT, NULL, REVERSED, SMALL, Targets, shortfall
 from stopwise.presentable import Presentable
 from stopwise.progress import report
 from stopwise.rule import MAX_N, MAX_THRESHOLD, Rule, Threshold, threshold
@@ -203,7 +203,7 @@ def plan(
         tuple(name for name, x in ({"h1": h1, "h0": h0} | given).items() if x is not None),
         Performance(*_by_truth(fixed_results)),
         Performance(*_by_truth(ignored)) if ignored else None,
-        problem.result_if_reversed(found.rule) if found.rule.uses_effect else None,
+        found.results[REVERSED] if found.rule.uses_effect else None,
         found.lower_bound,
         planner.saving_by_giving_up,
     )
@@ -279,9 +279,9 @@ def _schedule(
 
 
 def _batch(step: int | None, size: int, batches: int) -> int:
-    """Return `step`, or the least round batch of which `size` takes no more than `batches`."""
+    """Return `step`, or else 1 up to a `size` of `batches`, and a round number past it."""
     rounds = (digit * 10**power for power in range(8) for digit in (1, 2, 5))
-    usual = next(batch for batch in rounds if size <= batch * batches)
+    usual = 1 if size <= batches else next(x for x in rounds if size <= x * min(batches, 100))
     if step and size > step * MAX_BATCHES:
         raise InputError(
             f"This study needs about n = {size:,}, which is more than {MAX_BATCHES:,} batches of "

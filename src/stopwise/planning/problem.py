@@ -84,19 +84,18 @@ class Problem:
     def results(self, rule: Rule) -> list[DesignResult]:
         """Return the engine's design analysis of `rule`, in the order of `targets.figures`."""
         small = self.targets.smallest_effect
-        truths, roles = self._truths(self.test.small_effect if small is None else small)
+        truths, roles = self._truths(
+            self.test.small_effect if small is None else small, rule.uses_effect
+        )
         found = design_each(self.test, rule, truths, studies=self.studies, seed=SEED)
         return [found[role] for role in roles]
 
-    def result_if_reversed(self, rule: Rule) -> DesignResult:
-        """Return the design analysis of `rule` at an effect as far from H0 the other way."""
-        effect = within_range(self.test, 2 * self.test.typical_null - self.central_effect)
-        return design_each(self.test, rule, [float(effect)], studies=self.studies, seed=SEED)[0]
-
-    def _truths(self, small: float | None) -> tuple[list[Any], list[int]]:
+    def _truths(self, small: float | None, reverse: bool = False) -> tuple[list[Any], list[int]]:
         """Return the distinct truths, and which of them has each role."""
         test = self.test
         edges = sorted(test.null_edges, key=lambda edge: edge != test.null_effect)
-        others = [test.typical_null, test.typical_null if small is None else small, *edges]
+        null = test.typical_null  # it also fills the roles that are not wanted
+        opposite = float(within_range(test, 2 * null - self.central_effect)) if reverse else null
+        others = [null, null if small is None else small, opposite, *edges]
         distinct = list(dict.fromkeys(others))
         return [self.effect, *distinct], [0, *(1 + distinct.index(x) for x in others)]

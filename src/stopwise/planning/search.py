@@ -8,7 +8,7 @@ root finding gives. What is left to minimise over is the first look and the last
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import NamedTuple, Protocol
 
@@ -31,8 +31,10 @@ _LATE_END = 0.015
 """A last look that is 10% later weighs as much as a mean n that is 0.15% larger."""
 _WORTH_A_CONCLUSION = 0.004
 """The share of the mean n that a rule which gives up may spend on a lower `h0`."""
-_DEAREST = 10
-"""The highest price is sinh of this, times the last look's n."""
+_FLAT = 0.004
+"""A share of the mean n that is not worth a further search."""
+_DEAREST = 8
+"""The highest price is sinh of this, times a tenth of the last look's n; more for power."""
 
 
 class Thresholds(NamedTuple):
@@ -87,13 +89,16 @@ class Candidate:
     giving_up: GivingUp | None = None
     prices: Array | None = None
     """Those at which `giving_up` is best."""
+    unspent: float = 0
+    """What the room left within the limits is worth at those prices."""
 
     @property
     def merit(self) -> float:
         """What the search minimises. Any rule that keeps the limits beats any that does not."""
         if self.breach:
             return 100 + self.breach
-        return math.log(self.figures[MEAN_N]) + _LATE_END * math.log(self.last)
+        mean_n = max(self.figures[MEAN_N] - self.unspent, self.first)
+        return math.log(mean_n) + (0 if self.giving_up else _LATE_END * math.log(self.last))
 
 
 class _Setting(NamedTuple):
@@ -117,6 +122,8 @@ class Search:
     thresholds: Thresholds
     first_is_fixed: bool
     tolerance: float
+    slopes: dict[str | int, float] = field(default_factory=dict)
+    """How fast each setting last mended its rate."""
 
     def cheapest(self, near: Candidate, scan: bool = False) -> Candidate:
         """Return the best rule that does not give up, from a `scan` or from `near` a known one."""
@@ -142,6 +149,36 @@ class Search:
         """Like `cheapest`, for rules that give up. Each has the lowest `h0` that it may."""
         return self._over_first(self._giving_up, near, scan)
 
+    def stated(self, near: Candidate) -> Candidate:
+        """Return the cheapest rule that a `Rule` can hold, with the first look of `near`
+        and its thresholds or higher ones.
+        """
+        (_, h1), (_, h0), _ = self.thresholds
+        no_lower = replace(
+            self, thresholds=self.thresholds._replace(h1=(near.h1, h1), h0=(near.h0, h0))
+        )
+        first, looks = self._index(near.first), self.runner.looks
+        best = found = no_lower._giving_up(first, near, stated=True)
+        # With few counts, one early count can carry a rate well past its limit. Keeping the early
+        # looks as they are lets the later ones spend what is left.
+        for kept in looks[first:-1][[0, 1, 3, 7][: max(looks.size - first - 1, 0).bit_length()]]:
+            if best.breach or not found.giving_up or found.unspent < _FLAT * found.figures[MEAN_N]:
+                break
+            found = no_lower._giving_up(first, found, True, found.giving_up.up_to(kept))
+            if not found.breach and found.figures[MEAN_N] < best.figures[MEAN_N]:
+                best = replace(found, prices=best.prices)
+        return best
+
+    def lower_bound(self, found: Candidate, limits: Array) -> float | None:
+        """Return the least mean n within `limits`, given the looks and thresholds of `found`."""
+        chain, prices = self.runner, found.prices
+        if not isinstance(chain, Chain) or prices is None or not chain.has_one_statistic:
+            return None
+        bounds = self.thresholds.bounds(found.h1, found.h0, chain.looks)
+        span = self._index(found.first), chain.looks.size - 1
+        cost = chain.run_giving_up(*span, bounds, prices, stated=False).cost
+        return cost - float(prices @ np.nan_to_num(limits, posinf=0))
+
     def without_h0(self) -> "Search":
         """Return this search with its highest `h0`, unless evidence for H0 is a target.
 
@@ -163,11 +200,11 @@ class Search:
 
         def room(log_h0: float) -> float:
             found = self.with_h0(math.exp(log_h0))._giving_up(self._index(best.first), best)
-            excess = math.log(found.figures[MEAN_N] / best.figures[MEAN_N]) + found.breach
+            excess = min(found.merit - best.merit, 0.1)
             return 25 * (_WORTH_A_CONCLUSION - excess)
 
         low = math.log(least)
-        return max(_round_up(math.exp(lowest(room, low, low, math.log(most), 0.05)), 2), least)
+        return max(_round_up(math.exp(lowest(room, low, (low, math.log(most)), 0.07)[0]), 2), least)
 
     def _over_first(
         self, solve: Callable[[int, Candidate], Candidate], near: Candidate, scan: bool = False
@@ -175,7 +212,7 @@ class Search:
         if self.first_is_fixed:
             return solve(0, near)
         count, start = self.runner.looks.size, self._index(near.first)
-        starts = np.linspace(0, start, 5).round().astype(int).tolist() if scan else [start]
+        starts = np.linspace(0, start, 4).round().astype(int).tolist() if scan else [start]
         return self._minimised(solve, near, starts, range(count))
 
     def _minimised(
@@ -219,7 +256,9 @@ class Search:
         start: dict[str | int, float] = {"h1": math.log(near.h1), "h0": math.log(near.h0)}
         return self._settle(settings, start, run, shortfall)
 
-    def _giving_up(self, first: int, near: Candidate) -> Candidate:
+    def _giving_up(
+        self, first: int, near: Candidate, stated: bool = False, begun: GivingUp | None = None
+    ) -> Candidate:
         chain, end = self.runner, self.runner.looks.size - 1
         assert isinstance(chain, Chain)
         unit = float(chain.looks[-1]) / 10
@@ -227,25 +266,27 @@ class Search:
         def run(values: dict[str | int, float]) -> Candidate:
             h1, h0 = self._thresholds(values)
             prices = np.array([1, *(unit * math.sinh(values.get(row, 0)) for row in range(1, 6))])
-            best = chain.run_giving_up(
-                first, end, self.thresholds.bounds(h1, h0, chain.looks), prices
-            )
+            bounds = self.thresholds.bounds(h1, h0, chain.looks)
+            best = chain.run_giving_up(first, end, bounds, prices, stated, begun)
             found = self._candidate(first, h1, h0, best.figures)
-            return replace(found, giving_up=best, prices=prices)
+            unspent = prices[1:] @ (np.nan_to_num(self.limits, posinf=0) - found.figures)[1:]
+            return replace(found, giving_up=best, prices=prices, unspent=float(unspent))
 
         settings = self._free([FALSE_H0, FALSE_H0_SMALL])
         mended = [row for setting in settings for row in setting.rows]
         start: dict[str | int, float] = {"h1": math.log(near.h1), "h0": math.log(near.h0)}
         for row in (FALSE_H0_SMALL, FALSE_H0, FALSE_H1, MISSED_H0, MISSED_H1):
             if row not in mended and math.isfinite(self.limits[row]):
-                settings.append(_Setting(row, [row], 0, _DEAREST))
+                settings.append(_Setting(row, [row], 0, _DEAREST + 2 * (row == MISSED_H1)))
                 usual = 10 * unit * (row in (MISSED_H1, MISSED_H0))
                 start[row] = math.asinh((usual if near.prices is None else near.prices[row]) / unit)
         # Stops for H0 are misses too, and must leave some of that limit for giving up.
         limits = self.limits.copy()
         if FALSE_H0 in mended:
             limits[FALSE_H0] = min(limits[FALSE_H0], 0.8 * limits[MISSED_H1])
-        return self._settle(settings, start, run, replace(self, limits=limits)._room)
+        # Until a rule is stated its merit allows for what is unspent, so loose prices will do.
+        search = self if stated else replace(self, tolerance=0.02)
+        return search._settle(settings, start, run, replace(self, limits=limits)._room)
 
     def _settle(
         self,
@@ -264,7 +305,15 @@ class Search:
             values[name] = value
             return self._settle(settings[1:], values, run, room)
 
-        values[name] = lowest(lambda x: room(at(x), rows), values[name], low, high, self.tolerance)
+        # What the inner settings leave unsettled is noise to the outer ones.
+        tolerance = max(self.tolerance, 0.004 * (len(settings) - 1), 0.005 * isinstance(name, str))
+        values[name], self.slopes[name] = lowest(
+            lambda x: room(at(x), rows),
+            values[name],
+            (low, high),
+            tolerance,
+            self.slopes.get(name, 1),
+        )
         return at(values[name])
 
     def _free(self, h0_rows: list[int]) -> list[_Setting]:
