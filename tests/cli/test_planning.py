@@ -132,3 +132,23 @@ def test_catch_up_of_other_shapes(options, phrase):
 )
 def test_errors(line, phrase):
     assert phrase in run(line, status=1).stderr
+
+
+def test_plan_keeps_the_rule_and_the_data_of_a_design_file():
+    rule = sw.Rule(15, 150, 5, h1=8, h0=None)
+    sw.save(sw.Study(sw.PairedT(), rule, effect=0.6, x="post", y="pre", subject="id"), "a.toml")
+    planned = data("plan a.toml --give-up --save b.toml")
+    before, after = sw.load("a.toml"), sw.load("b.toml")
+    assert (after.rule.first, after.rule.step, after.rule.h1, after.rule.h0) == (15, 5, 8, None)
+    assert (after.data, after.effect) == (before.data, 0.6)
+    assert after.rule == sw.Rule(**planned["rule"])
+    assert planned["lower_bound"] <= planned["mean_n"] < planned["if_ignored"]["mean_n"]
+    assert "never evidence for H0" in planned["preregistration"]
+    assert data("design b.toml")["results"][0]["p_h1"] == pytest.approx(planned["results"][0]["p_h1"])
+    changed = data("plan a.toml --h0 6 --n-min 20")["rule"]
+    assert (changed["n_min"], changed["h1"], changed["h0"]) == (20, 8, 6)
+
+
+def test_a_power_that_is_just_out_of_reach_is_not_rounded_up_to_the_target():
+    message = run("sample-size two-sample-t --effect 0.1 --power 0.7 --h0 3", 2).output
+    assert "The most is 0.69" in " ".join(message.split())

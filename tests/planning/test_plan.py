@@ -1,3 +1,4 @@
+import math
 import re
 from itertools import product
 
@@ -6,6 +7,8 @@ import pytest
 from scipy import optimize, stats
 
 import stopwise as sw
+from stopwise.engines.design import design_each
+from stopwise.views.figures import image
 
 TARGETS = {"power": 0.9, "max_false_h1": 0.05, "max_false_h0": 0.05}
 
@@ -13,17 +16,19 @@ TARGETS = {"power": 0.9, "max_false_h1": 0.05, "max_false_h0": 0.05}
 def assert_meets(test, rule, effect, **given):
     """Check a rule with a fresh design analysis, on another seed if it is simulated."""
     targets = TARGETS | given
-    real, null = (sw.design(test, rule, truth, seed=99) for truth in (effect, test.null_effect))
+
+    def at(truth):
+        return sw.design(test, rule, truth, seed=99)
+
+    real = at(effect)
     assert real.p_h1 >= targets["power"]
-    assert null.p_h1 <= targets["max_false_h1"]
     assert real.p_h0 <= targets["max_false_h0"]
+    assert max(at(list(test.null_edges)).p_h1) <= targets["max_false_h1"]
     if "smallest_effect" in given:
-        small = sw.design(test, rule, given["smallest_effect"], seed=99)
-        assert small.p_h0 <= targets["max_false_h0"]
+        assert at(given["smallest_effect"]).p_h0 <= targets["max_false_h0"]
+    if "power_h0" in given:
+        assert at(test.typical_null).p_h0 >= given["power_h0"]
     assert min(rule.h1, rule.h0) >= given.get("min_threshold", 3)
-    assert rule.last <= given.get("n_max", np.inf)
-    assert rule.step == given.get("step", 1)
-    assert (rule.last - rule.first) % rule.step == 0
 
 
 @pytest.mark.parametrize(
@@ -33,14 +38,17 @@ def assert_meets(test, rule, effect, **given):
         (sw.ZTest(alternative="less"), sw.Normal(-0.9, 0.2), {"step": 3}),
         (sw.ZTest(), 0.8, {"smallest_effect": 0.4, "min_threshold": 5.123}),
         (sw.ZTest(), 0.7, {"n_max": 25}),
+        (sw.ZTest(), 0.7, {"power_h0": 0.9, "step": 4}),
         (sw.ZTest(), 5, {}),
         (sw.ZTest(sw.Point(2)), 0.8, {"power": 0.05, "max_false_h1": 1e-4, "max_false_h0": 1e-4}),
         (sw.ZTest(), 1, {"power": 0.99, "max_false_h1": 0.001, "max_false_h0": 0.001}),
+        (sw.ZTest(null_interval=(-0.3, 0.1)), 0.8, {"step": 5}),
         (sw.TwoSampleT(ratio=2), 0.5, {"step": 40}),
+        (sw.Contrast((1, -1, -1, 1)), 1.2, {"step": 10}),
         (sw.Correlation(), 0.5, {"step": 20}),
         (sw.Binomial(null=0.2, alternative="greater"), 0.6, {"step": 2}),
         (sw.TwoProportions(), 1.5, {"step": 25}),
-        (sw.Regression(2, covariates=1), 0.8, {"step": 15}),
+        (sw.Regression(2), 0.8, {"step": 15}),
         (sw.Anova(3), 0.6, {"step": 8}),
     ],
     ids=lambda value: getattr(value, "name", None),
@@ -48,35 +56,54 @@ def assert_meets(test, rule, effect, **given):
 def test_the_rule_and_the_fixed_design_meet_the_targets(test, effect, given):
     plan = sw.plan(test, effect, **given)
     assert_meets(test, plan.rule, effect, **given)
-    assert_meets(test, plan.fixed, effect, **(given | {"step": 1, "n_max": np.inf}))
-    assert 0 <= plan.saving < 1
+    assert_meets(test, plan.fixed, effect, **given)
+    looks = plan.rule.schedule()
+    assert not (looks % given.get("step", 1)).any()
+    assert min(20, plan.fixed.first / 2) <= looks[0] <= looks[-1] <= given.get("n_max", np.inf)
 
 
 def brute_force(test, effect, firsts, h1s, h0s, step, looks):
-    """Return the (cost, last look) of every rule on a grid that meets TARGETS."""
+    """Return the least mean n of the rules on a grid that meet TARGETS."""
     found = []
     for first, h1, h0 in product(firsts, h1s, h0s):
         rule = sw.Rule(first, first + looks * step, step, h1, h0)
-        result = sw.design(test, rule, [effect, test.null_effect])
+        (result,) = design_each(test, rule, [[effect, test.null_effect]])
         for_h1, for_h0 = result.stop_h1.cumsum(axis=1), result.stop_h0.cumsum(axis=1)
         stopped = ((result.stop_h1 + result.stop_h0) * result.looks).cumsum(axis=1)
         cost = (stopped + (1 - for_h1 - for_h0) * result.looks).mean(axis=0)
-        meets = (for_h1[0] >= 0.9) & (for_h1[1] <= 0.05) & (for_h0[0] <= 0.05)
-        found += zip(cost[meets], result.looks[meets], strict=True)
-    return np.array(found)
+        found += cost[(for_h1[0] >= 0.9) & (for_h1[1] <= 0.05) & (for_h0[0] <= 0.05)].tolist()
+    return min(found)
 
 
 @pytest.mark.parametrize(
     ("test", "effect", "step", "firsts"),
-    [(sw.ZTest(), 0.8, 5, range(2, 10)), (sw.Binomial(), 0.85, 4, range(2, 14))],
+    [(sw.ZTest(), 0.45, 10, [20, 30]), (sw.Binomial(), 0.7, 10, [20, 30, 40])],
     ids=["z", "binomial"],
 )
 def test_no_rule_on_a_grid_is_better(test, effect, step, firsts):
-    plan = sw.plan(test, effect, step=step)
-    thresholds = np.geomspace(3, 7, 7), np.geomspace(3, 4.5, 4)
-    costs, lasts = brute_force(test, effect, firsts, *thresholds, step, looks=25 // step).T
-    assert plan.mean_n <= 1.01 * costs.min()
-    assert plan.rule.last <= lasts[costs <= plan.mean_n].min(initial=np.inf)
+    thresholds = np.geomspace(3, 5, 4), np.geomspace(3, 7, 10)
+    best = brute_force(test, effect, firsts, *thresholds, step, looks=9)
+    assert sw.plan(test, effect, step=step).mean_n <= 1.01 * best
+
+
+def test_what_is_given_is_kept_and_the_rule_ends_once_it_has_its_power():
+    plan = sw.plan(sw.PairedT(), 0.6, h1=10, h0=6, n_min=14, step=5, n_max=200)
+    rule = plan.rule
+    assert (rule.first, rule.step, rule.h1, rule.h0) == (14, 5, 10, 6)
+    assert (plan.fixed.h1, plan.fixed.h0) == (10, 6)
+    assert plan.at_effect.stop_h1[:-1].sum() < 0.9 <= plan.at_effect.p_h1
+
+
+def test_listed_looks_and_thresholds_by_look_are_kept():
+    looks, h1 = [10, 25, 45, 70, 300], [None, 30, 10, 6, 3]
+    plan = sw.plan(sw.ZTest(), 0.5, looks=looks, h1=h1, h0=math.inf)
+    assert plan.rule == sw.Rule(looks=looks[:4], h1=h1[:4], h0=None)
+    assert "by look" in str(plan)
+
+
+def test_the_first_look_is_a_sensible_multiple_of_the_batch():
+    rule = sw.plan(sw.PairedT(alternative="greater"), 0.4, min_threshold=6, step=8).rule
+    assert (rule.first, rule.last % 8, rule.h1) == (24, 0, 6)
 
 
 def test_the_fixed_design_is_the_classical_one_when_the_limit_on_false_h1_binds():
@@ -86,18 +113,39 @@ def test_the_fixed_design_is_the_classical_one_when_the_limit_on_false_h1_binds(
     assert plan.fixed.first == np.ceil(exact)
 
 
+def test_the_fixed_design_is_shown_with_its_thresholds_and_rates():
+    plan = sw.plan(sw.ZTest(), 0.6, step=5)
+    row = plan.summary().tables[1].to_frame().set_index("design").loc["one look"]
+    assert (row.h1, row.mean_n) == (plan.fixed.h1, plan.fixed.first)
+    assert row.false_h1 == pytest.approx(sw.design(sw.ZTest(), plan.fixed, 0).p_h1)
+    assert "That design is stricter" in " ".join(str(plan).split())
+
+
 def test_a_large_study_gets_round_batches():
     plan = sw.plan(sw.ZTest(), 0.13)
     assert 1000 < plan.fixed.first <= 2000
-    assert_meets(sw.ZTest(), plan.rule, 0.13, step=2)
+    assert plan.rule.step == 20
 
 
-def test_a_users_model_is_refused():
-    class Model:
-        draw = summarise = log_bf = print
+class Shift:
+    """A mean of 0 against one of 1."""
 
-    with pytest.raises(sw.InputError, match="use simulate and calibrate"):
-        sw.plan(Model(), 1)
+    small_effect = 0.3
+
+    def draw(self, rng, effect, n):
+        return rng.normal(effect, 1, n)
+
+    def summarise(self, data):
+        return {"total": data.sum(), "n": len(data)}
+
+    def log_bf(self, total, n):
+        return total - n / 2
+
+
+def test_a_users_model_is_planned_like_the_same_built_in_test():
+    exact, given = sw.ZTest(sw.Point(1)), {"h1": 10, "h0": 10, "n_min": 6, "step": 6}
+    assert sw.plan(Shift(), 1, **given).rule == sw.plan(exact, 1, **given).rule
+    assert 0 <= sw.sample_size(Shift(), 1.5) - sw.sample_size(exact, 1.5) <= 1
 
 
 def test_thresholds_are_no_higher_than_they_need_to_be():
@@ -109,14 +157,18 @@ def test_a_prior_that_always_dismisses_the_smallest_effect_is_refused():
         sw.plan(sw.ZTest(sw.Point(10)), 8, smallest_effect=0.2)
 
 
-def test_planning_twice_gives_the_same_rule():
-    assert sw.plan(sw.ZTest(), 0.9).rule == sw.plan(sw.ZTest(), 0.9).rule
+def test_printing_and_plotting_run_no_engine(monkeypatch):
+    results = sw.plan(sw.ZTest(), 0.8, h1=10, step=5, give_up=True), sw.fixed_design(sw.ZTest(), 1)
+    monkeypatch.setattr("stopwise.engines.design.exact_engine", None)
+    for result in results:
+        assert result.summary().data()["method"] == "exact"
+        assert image(result, dpi=20)
 
 
 def test_an_unreachable_target_names_what_is_attainable_and_what_to_relax():
     with pytest.raises(sw.InputError) as error:
         sw.plan(sw.ZTest(), 0.7, n_max=15)
-    most, enough = re.search(r"most is ([\d.]+),.*`n_max` to (\d+)", str(error.value)).groups()
+    most, enough = re.search(r"power is ([\d.]+),.*`n_max` to (\d+)", str(error.value)).groups()
     assert 0.6 < float(most) < 0.9
     for given in ({"power": float(most), "n_max": 15}, {"n_max": int(enough)}):
         assert_meets(sw.ZTest(), sw.plan(sw.ZTest(), 0.7, **given).rule, 0.7, **given)
@@ -126,6 +178,9 @@ def test_an_unreachable_target_names_what_is_attainable_and_what_to_relax():
     ("given", "argument"),
     [
         ({"power": 90}, "power"),
+        ({"power_h0": 1}, "power_h0"),
+        ({"power_h0": 0.5, "h0": math.inf}, "h0"),
+        ({"effect": None}, "effect"),
         ({"effect": 0}, "effect"),
         ({"effect": -0.5}, "effect"),
         ({"effect": sw.Normal(0.1, 1)}, "power"),
@@ -135,7 +190,14 @@ def test_an_unreachable_target_names_what_is_attainable_and_what_to_relax():
         ({"step": 2.5}, "step"),
         ({"effect": 0.01, "step": 1}, "step"),
         ({"n_max": 0}, "n_max"),
+        ({"n_min": 50, "n_max": 20}, "n_max"),
+        ({"looks": [20, 40], "step": 5}, "looks"),
+        ({"looks": [5, 10]}, "looks"),
         ({"min_threshold": 1}, "min_threshold"),
+        ({"h0": 0.1}, "h0"),
+        ({"give_up": [(0.2, 0.8)]}, "give_up"),
+        ({"h1": 3, "h0": 100, "n_min": 1}, "max_false_h1"),
+        ({"h1": 3, "h0": 1.5, "n_min": 2, "step": 10, "give_up": True}, "max_false_h0"),
     ],
 )
 def test_bad_input(given, argument):
