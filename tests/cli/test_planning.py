@@ -144,11 +144,13 @@ def test_plan_keeps_the_rule_and_the_data_of_a_design_file():
     assert after.rule == sw.Rule(**planned["rule"])
     assert planned["lower_bound"] <= planned["mean_n"] < planned["if_ignored"]["mean_n"]
     assert "never evidence for H0" in planned["preregistration"]
-    assert data("design b.toml")["results"][0]["p_h1"] == pytest.approx(planned["results"][0]["p_h1"])
+    assert data("design b.toml")["results"][0]["p_h1"] == pytest.approx(
+        planned["results"][0]["p_h1"]
+    )
     changed = data("plan a.toml --h0 6 --n-min 20")["rule"]
     assert (changed["n_min"], changed["h1"], changed["h0"]) == (20, 8, 6)
 
 
 def test_a_power_that_is_just_out_of_reach_is_not_rounded_up_to_the_target():
-    message = run("sample-size two-sample-t --effect 0.1 --power 0.7 --h0 3", 2).output
+    message = run("sample-size two-sample-t --effect 0.1 --power 0.7 --h0 3", 1).output
     assert "The most is 0.69" in " ".join(message.split())

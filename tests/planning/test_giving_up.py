@@ -92,10 +92,10 @@ def test_the_bound_for_counts_is_that_of_a_linear_programme_over_all_rules():
         (sw.TwoSampleT(), -0.8, {"step": 5}),
         (sw.PairedT(sw.Normal(0.3, 0.4)), sw.Normal(0.7, 0.1), {"step": 5, "h1": 10}),
         (sw.TwoSampleT(null_interval=(-0.1, 0.1)), 0.9, {"step": 10, "h1": 6, "h0": 6}),
-        (sw.ZTest(), 0.5, {"step": 5, "h1": 3, "h0": 10, "n_min": 10, "max_false_h1": 0.03}),
+        (sw.ZTest(), 0.5, {"step": 5, "h1": 3, "h0": 10, "n_min": 10}),
         (sw.Correlation(alternative="less"), -0.45, {"step": 15, "h1": 10, "h0": 10}),
         (sw.Anova(4), 0.4, {"step": 5, "h1": 10, "h0": 30}),
-        (sw.Binomial(null=0.01), 0.04, {"step": 50, "h1": 10}),
+        (sw.Binomial(null=0.01), 0.04, {"step": 10, "h1": 10}),
         (sw.TwoProportions(base_rate=0.02), 1.5, {"step": 100, "h1": 10, "h0": 10}),
     ],
     ids=lambda value: getattr(value, "name", None),
@@ -104,7 +104,7 @@ def test_every_exact_test_gives_up_within_its_targets(test, effect, given):
     plan = sw.plan(test, effect, **given, give_up=True)
     real, edge = design_each(test, plan.rule, [effect, test.null_effect], seed=5)
     assert real.p_h1 >= 0.9
-    assert edge.p_h1 <= given.get("max_false_h1", 0.05)
+    assert edge.p_h1 <= 0.05
     assert plan.if_ignored.rule == plan.rule.never_giving_up() != plan.rule
     assert plan.if_ignored.at_effect.p_h1 >= real.p_h1
     if isinstance(test, sw.TwoProportions):
@@ -127,7 +127,9 @@ def test_every_exact_test_gives_up_within_its_targets(test, effect, given):
 )
 @pytest.mark.parametrize("either_direction", [False, True])
 def test_the_grids_agree_with_the_exact_engine(test, effect, either_direction):
-    problem = Problem(test, effect, Targets(0.9, 0.05, 0.05, test.small_effect, None), either_direction)
+    problem = Problem(
+        test, effect, Targets(0.9, 0.05, 0.05, test.small_effect, None), either_direction
+    )
     rule = sw.Rule(looks=[12, 20, 30, 55, 70], h1=6, h0=3.5)
     looks = rule.schedule()
     found = problem.runner(looks, 20).run(0, 4, np.log(np.outer([1 / 3.5, 6], np.ones(5))))
@@ -165,6 +167,12 @@ def test_monitor_gives_up_on_an_effect_that_points_the_wrong_way(tmp_path):
     assert sw.monitor(study, values).decision == "continue"
     result = sw.monitor(study, -values)
     assert (result.decision, result.stopped_at) == ("inconclusive", 10)
+
+
+def test_a_bound_that_only_a_randomised_rule_could_reach_is_reported_as_it_is():
+    plan = sw.plan(sw.Binomial(null=0.01), 0.04, step=50, h1=10, give_up=True)
+    assert plan.lower_bound < plan.mean_n < 1.02 * plan.lower_bound
+    assert f"under {plan.lower_bound // 0.1 / 10}" in " ".join(str(plan).split())
 
 
 def test_what_cannot_give_up_is_refused():

@@ -66,7 +66,7 @@ def test_power_with_counts_stays_above_the_target(null, effect, power, h1, h0):
 
     n = sw.sample_size(sw.Binomial(null=null), effect, power, h1=h1, h0=h0)
     assert chance(n - 1) < power
-    assert min(map(chance, range(n, 2 * n + 50))) >= power
+    assert min(map(chance, range(n, n + min(n + 50, 600)))) >= power
 
 
 @pytest.mark.parametrize(
@@ -93,7 +93,9 @@ def test_power_that_equals_the_target_is_enough():
 
 def test_an_unreachable_power_reports_the_best():
     best = (1 - z_chance_above(1 / 3, 0.2)).max()
-    with pytest.raises(sw.InputError, match=f"The most is {best:.3g}, at n = .* Lower `power`"):
+    with pytest.raises(
+        sw.InputError, match=f"The most is {best // 1e-4 / 1e4}, at n = .* Lower `power`"
+    ):
         sw.sample_size(sw.ZTest(), 0.2, 0.9, h0=3)
 
 

@@ -16,7 +16,7 @@ from stopwise.arrays import Array
 from stopwise.engines.result import DesignResult
 from stopwise.planning.problem import Problem
 from stopwise.planning.search import Candidate, Search, Thresholds
-from stopwise.planning.targets import MEAN_N, MISSED_H1, assured_figures
+from stopwise.planning.targets import MEAN_N, assured_figures
 from stopwise.progress import report
 from stopwise.rule import MAX_THRESHOLD, Rule
 

@@ -48,7 +48,7 @@ def planned_truth(
     """Return the test under `assumed`, and the effect as one number or a design prior."""
     test, effect = truth_of(check_test(test), effect, **assumed)
     if effect is None:
-        raise InputError("Give the `effect` to plan for, such as 0.5.", "effect")
+        raise InputError("`effect` is missing. Give the one to plan for, such as 0.5.", "effect")
     checked = check_effect(test, effect)
     if is_design_prior(checked):
         return test, checked

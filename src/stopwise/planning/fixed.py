@@ -1,8 +1,8 @@
 """The design with one look that a plan is compared with."""
 
 import math
-from dataclasses import dataclass, field, replace
-from functools import cache
+from dataclasses import dataclass, field
+from functools import cache, partial
 
 import numpy as np
 
@@ -15,7 +15,15 @@ from stopwise.planning.margins import probit
 from stopwise.planning.problem import Problem
 from stopwise.planning.sample_size import one_look
 from stopwise.planning.search import Candidate, Search, Thresholds
-from stopwise.planning.targets import MISSED_H0, MISSED_H1, assured_figures, shortfall
+from stopwise.planning.targets import (
+    FALSE_H0,
+    FALSE_H0_SMALL,
+    FALSE_H1,
+    MISSED_H0,
+    MISSED_H1,
+    assured_figures,
+    shortfall,
+)
 
 _TEETH = 8
 
@@ -44,36 +52,39 @@ def smallest_fixed(
 ) -> tuple[Candidate, list[DesignResult]]:
     """Return the smallest single look that meets the targets, with its lowest thresholds."""
     limits, missed = problem.targets.limits, [MISSED_H1, MISSED_H0]
-    thresholds, on_errors = thresholds._replace(by_look=None), limits.copy()
-    on_errors[missed] = np.inf
+    thresholds = thresholds._replace(by_look=None)
     near = Candidate(0, 0, thresholds.h1[0], thresholds.h0[0], limits)
 
     @cache
-    def at(n: int) -> tuple[Candidate, list[DesignResult]]:
+    def at(n: int, mended: tuple[int, ...]) -> tuple[Candidate, list[DesignResult]]:
+        """Return the look at `n` with the lowest thresholds that keep the `mended` rates."""
         runner = _OneLook(problem, np.array([n]))
-        found = Search(runner, on_errors, thresholds, True, 0.002).cheapest(near)
+        only = np.where(np.isin(np.arange(limits.size), mended), limits, np.inf)
+        found = Search(runner, only, thresholds, True, 0.002).cheapest(near)
         return found, runner.at(thresholds.bounds(found.h1, found.h0, runner.looks))
 
-    def surplus(n: int) -> float:
-        found = at(n)[0]
-        rows = slice(None) if found.breach else missed
+    def surplus(n: int, mended: tuple[int, ...]) -> float:
+        found = at(n, mended)[0]
+        rows = [*missed, *mended] if found.breach else missed
         return float(np.min(probit(limits[rows]) - probit(found.figures[rows])))
 
-    least, most = problem.test.model.min_n, largest_n(problem.test)
-    n = smallest(surplus, 64, least, most)
-    if n is None:
-        found = at(most)[0]
-        name, words = shortfall(limits, found.figures)
-        remedy = (
-            "Move the prior, or raise" if name.startswith("max") else "Check `effect`, or lower"
-        )
-        raise InputError(
-            f"No study up to n = {most:,} meets the targets: at that size {words}. "
-            f"{remedy} `{name}`.",
-            name,
-        )
+    # The power sets a least n. Wrong stops for H0 can get likelier from there, so they come second.
+    n, most = problem.test.model.min_n, largest_n(problem.test)
+    for mended in ((FALSE_H1,), (FALSE_H1, FALSE_H0, FALSE_H0_SMALL)):
+        least, start = n, n if FALSE_H0 in mended else 16
+        n = smallest(partial(surplus, mended=mended), start, least, most) or 0
+        if not n:
+            counted = np.isin(np.arange(limits.size), [*missed, *mended])
+            name, words = shortfall(np.where(counted, limits, np.inf), at(most, mended)[0].figures)
+            fix = "Move the prior, or raise" if "max" in name else "Check `effect`, or lower"
+            raise InputError(
+                f"No study up to n = {most:,} meets the targets: at that size {words}. "
+                f"{fix} `{name}`.",
+                name,
+            )
     if problem.test.model.layout.binary:  # power is a sawtooth, so a smaller n may do as well
+        smaller = range(max(n - min(math.isqrt(n), _TEETH), problem.test.model.min_n), n + 1)
         n = next(
-            m for m in range(max(n - min(math.isqrt(n), _TEETH), least), n + 1) if surplus(m) >= 0
+            m for m in smaller if m == n or all(surplus(m, x) >= 0 for x in ((FALSE_H1,), mended))
         )
-    return replace(at(n)[0], breach=0), at(n)[1]
+    return at(n, mended)

@@ -190,7 +190,12 @@ def count_grids(test: Test, truths: Sequence[Any], looks: Array, signed: bool) -
         ends = np.array([angle.min(axis=1), angle.max(axis=1)])
         ends += np.outer([-1, 1], _REACH / 2 / np.sqrt(sizes))
         low, high = sizes.T * np.sin(np.clip(ends, 0, np.pi / 2)) ** 2
-        return sizes[:, 0], np.sin(angle) ** 2, low, high
+        return (
+            sizes[:, 0],
+            np.sin(angle) ** 2,
+            np.maximum(low - 1, 0),
+            np.minimum(high + 1, sizes[:, 0]),
+        )
 
     # With two groups log BF10 is costly, but smooth in log n and in each group's arcsine.
     nodes = chebyshev.chebpts1(17)
@@ -215,8 +220,8 @@ def count_grids(test: Test, truths: Sequence[Any], looks: Array, signed: bool) -
         strides = np.sqrt(variance) if groups > 1 else (high - low) / _MAX_CELLS + 1
         strides = np.maximum(strides.astype(int), 1)
         axes = [np.arange(*ends) for ends in zip(np.ceil(low), high // 1 + 1, strides, strict=True)]
-        if fits is None:
-            log_bf = test.log_bf(**model.statistics_of(axes, sizes))
+        if fits is None or math.prod(map(len, axes)) < 2 * nodes.size**2:
+            log_bf = test.log_bf(**model.statistics_of(np.ix_(*axes), sizes))
         else:
             least, most = arcsine(low, sizes), arcsine(high, sizes)
             first, second = (

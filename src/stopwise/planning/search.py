@@ -157,22 +157,32 @@ class Search:
         no_lower = replace(
             self, thresholds=self.thresholds._replace(h1=(near.h1, h1), h0=(near.h0, h0))
         )
-        first, looks = self._index(near.first), self.runner.looks
+        first, chain = self._index(near.first), self._chain
         best = found = no_lower._giving_up(first, near, stated=True)
-        # With few counts, one early count can carry a rate well past its limit. Keeping the early
-        # looks as they are lets the later ones spend what is left.
-        for kept in looks[first:-1][[0, 1, 3, 7][: max(looks.size - first - 1, 0).bit_length()]]:
-            if best.breach or not found.giving_up or found.unspent < _FLAT * found.figures[MEAN_N]:
+        if found.breach or found.prices is None or found.unspent < _FLAT * found.figures[MEAN_N]:
+            return found
+        # With few counts, one early count can make a rate jump across its limit. So keep the early
+        # looks of the rules on either side of the jump, and let the later ones meet the limit.
+        target = found.figures[MEAN_N] - found.unspent + _FLAT * found.figures[MEAN_N]
+        lower = found.prices * np.where(np.arange(found.prices.size) == MISSED_H1, 0.99, 1)
+        bounds = self.thresholds.bounds(found.h1, found.h0, chain.looks)
+        sides = [
+            chain.run_giving_up(first, chain.looks.size - 1, bounds, x, True)
+            for x in (found.prices, lower)
+        ]
+        for n in chain.looks[first : first + (8 if chain.has_one_statistic else 2)]:
+            for side in sides:
+                other = no_lower._giving_up(first, found, True, side.up_to(n))
+                if not other.breach and other.figures[MEAN_N] < best.figures[MEAN_N]:
+                    best = replace(other, prices=found.prices)
+            if best.figures[MEAN_N] < target:
                 break
-            found = no_lower._giving_up(first, found, True, found.giving_up.up_to(kept))
-            if not found.breach and found.figures[MEAN_N] < best.figures[MEAN_N]:
-                best = replace(found, prices=best.prices)
         return best
 
     def lower_bound(self, found: Candidate, limits: Array) -> float | None:
         """Return the least mean n within `limits`, given the looks and thresholds of `found`."""
-        chain, prices = self.runner, found.prices
-        if not isinstance(chain, Chain) or prices is None or not chain.has_one_statistic:
+        chain, prices = self._chain, found.prices
+        if prices is None or not chain.has_one_statistic:
             return None
         bounds = self.thresholds.bounds(found.h1, found.h0, chain.looks)
         span = self._index(found.first), chain.looks.size - 1
@@ -205,6 +215,11 @@ class Search:
 
         low = math.log(least)
         return max(_round_up(math.exp(lowest(room, low, (low, math.log(most)), 0.07)[0]), 2), least)
+
+    @property
+    def _chain(self) -> Chain:
+        assert isinstance(self.runner, Chain)
+        return self.runner
 
     def _over_first(
         self, solve: Callable[[int, Candidate], Candidate], near: Candidate, scan: bool = False
@@ -259,8 +274,7 @@ class Search:
     def _giving_up(
         self, first: int, near: Candidate, stated: bool = False, begun: GivingUp | None = None
     ) -> Candidate:
-        chain, end = self.runner, self.runner.looks.size - 1
-        assert isinstance(chain, Chain)
+        chain, end = self._chain, self.runner.looks.size - 1
         unit = float(chain.looks[-1]) / 10
 
         def run(values: dict[str | int, float]) -> Candidate:

@@ -27,7 +27,7 @@ def by_truth(found: Performance) -> dict[str, DesignResult]:
 
 
 def draw(plan: Plan, figure: "Figure") -> Array:
-    axes, results = figures.panels(figure, 5, height=3), by_truth(plan)
+    axes, results = figures.panels(figure, 5 + plan.rule.uses_effect, height=3), by_truth(plan)
     for panel, result in zip(axes[:3], results.values(), strict=False):
         _draw_course(panel, plan, result)
     axes[0].legend(loc="upper left")
@@ -39,6 +39,8 @@ def draw(plan: Plan, figure: "Figure") -> Array:
     axes[3].margins(x=0.12)
     axes[3].set(title="Expected size of the study", xlabel=words.n_label(plan.test))
     _draw_rule(axes[4], plan)
+    if plan.rule.uses_effect:
+        _draw_effect_limits(axes[5], plan)
     return axes
 
 
@@ -69,7 +71,7 @@ def _draw_rule(axes: "Axes", plan: Plan) -> None:
     width = min(200 / looks.size, 8)
     for low, high, colour, label in (
         (h1, top, figures.H1, "stop for H1"),
-        (np.maximum(lower, h0), np.minimum(upper, h1), figures.UNDECIDED, "give up: inconclusive"),
+        (np.maximum(lower, h0), np.minimum(upper, h1), figures.UNDECIDED, "give up"),
         (bottom, h0, figures.H0, "stop for H0"),
     ):
         low, high = np.broadcast_arrays(np.maximum(low, bottom), np.minimum(high, top))
@@ -77,6 +79,20 @@ def _draw_rule(axes: "Axes", plan: Plan) -> None:
             axes.vlines(looks[there], low[there], high[there], colour, lw=width, label=label)
     axes.axhline(0, color=figures.UNDECIDED, linewidth=0.8)
     axes.set(xlim=(0, 1.05 * looks[-1]), ylim=(bottom, top), xlabel=words.n_label(plan.test))
-    axes.set_title("Where each look ends the study")
-    axes.legend(loc="center left", bbox_to_anchor=(1, 0.5))
+    axes.set_title("Bayes factors that end the study")
+    axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.2), ncols=3)
     figures.bf_axis(axes)
+
+
+def _draw_effect_limits(axes: "Axes", plan: Plan) -> None:
+    """Draw the observed effects at which each look gives up."""
+    looks, null = plan.at_effect.looks, plan.at_null.effect
+    limits = plan.rule.effect_limits(looks)[0 if plan.rule.give_up_below else 1]
+    there = np.isfinite(limits)
+    reach = 1.5 * max(*np.abs(limits[there] - null), abs(plan.test.small_effect - null))
+    end = null - reach if plan.rule.give_up_below else null + reach
+    axes.vlines(looks[there], limits[there], end, figures.UNDECIDED, lw=min(200 / looks.size, 8))
+    axes.axhline(null, color=figures.UNDECIDED, linewidth=0.8)
+    axes.set(xlim=(0, 1.05 * looks[-1]), ylim=(null - reach, null + reach))
+    axes.set(xlabel=words.n_label(plan.test), ylabel=words.effect_label(plan.test, "observed"))
+    axes.set_title("Effects at which it gives up too")
