@@ -8,7 +8,6 @@ from stopwise import output
 from stopwise.commands.outcome import Outcome
 from stopwise.errors import InputError, StopwiseError
 from stopwise.notation import as_options
-from stopwise.planning.variations import prior_sensitivity
 from stopwise.presentable import Presentable
 from stopwise.study.design import Design
 from stopwise.study.design_file import dumps
@@ -80,6 +79,8 @@ def _report(outcome: Outcome, ending: str = "html") -> str:
 def _sensitivity(study: Design | None) -> Iterator[view.Section]:
     if not (isinstance(study, Study) and study.rule) or study.parts:
         return
+    from stopwise.planning.variations import prior_sensitivity  # `bf` starts without the engines
+
     try:
         found = prior_sensitivity(study.test, study.rule, study.effect)
     except StopwiseError as error:  # such as a monitored rule with too many looks to analyse
