@@ -1,14 +1,19 @@
 """Contrasts, covariates, unequal variances and raw units, from statistics and in designs."""
 
+import json
 import sys
 from dataclasses import replace
+from functools import reduce
+from operator import getitem
 
 import numpy as np
 import pytest
+from click.testing import CliRunner
 from scipy import integrate, optimize, stats
 from support import ROOT, log_bf_close
 
 import stopwise as sw
+from stopwise.cli.main import main
 from stopwise.engines.design import design_each
 
 sys.path.append(str(ROOT / "benchmarks" / "accuracy"))
@@ -125,7 +130,7 @@ def test_covariates_keep_all_three_guarantees():
 
 def test_unequal_variances_hold_the_false_positives_that_the_pooled_test_lets_through():
     rule = sw.Rule(20, 200, 5)
-    assert raw(sw.TwoSampleT(ratio=3), rule, 0, sd_ratio=0.5).p_h1 == pytest.approx(0.17, abs=0.015)
+    assert raw(sw.TwoSampleT(ratio=3), rule, 0, sd_ratio=0.5).p_h1 == pytest.approx(0.163, abs=0.012)
     unequal = sw.TwoSampleT(ratio=3, variances="unequal", sd_ratio=0.5)
     assert sw.design(unequal, rule, 0, studies=20_000, seed=1, workers=1).p_h1 < 0.035
 
@@ -262,3 +267,27 @@ def test_one_look_with_a_covariate_averages_a_noncentral_tail_over_the_informati
 
     expected = integrate.quad(power, 0, 1, epsabs=1e-7)[0]
     assert sw.design(test, sw.Rule(n, n, h1=6), 0.9).p_h1 == pytest.approx(expected, abs=5e-6)
+
+
+def test_the_audit_of_unequal_groups_gives_the_rate_under_unequal_variances():
+    rule = sw.Rule(20, 100, 40, h1=6, h0=None)
+    found = sw.audit(sw.TwoSampleT(ratio=0.4), rule)
+    assert_same(found.unequal_variances.pooled, raw(found.test, rule, 0, sd_ratio=2))
+    assert found.unequal_variances.unequal.p_h1 < 0.03 < found.unequal_variances.pooled.p_h1
+    assert "with the test that pools the variances" in " ".join(str(found).split())
+    assert sw.audit(sw.TwoSampleT(), rule).unequal_variances is None
+
+
+@pytest.mark.parametrize(
+    ("command", "path"),
+    [
+        ("design paired-t --looks 20,40", ["results", 0, "difference"]),
+        ("sample-size one-sample-t", ["difference"]),
+        ("plan two-sample-t --step 20", ["results", 0, "difference"]),
+    ],
+)
+def test_commands_give_both_scales(command, path):
+    arguments = [*command.split(), "--sd", "15", "--difference", "9"]
+    assert "is 0.6 (9 in raw units)" in " ".join(CliRunner().invoke(main, arguments).output.split())
+    found = json.loads(CliRunner().invoke(main, [*arguments, "--json"]).stdout)
+    assert reduce(getitem, path, found) == pytest.approx(9)

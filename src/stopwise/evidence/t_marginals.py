@@ -22,7 +22,7 @@ Hypothesis = Point | Restricted
 """The prior on δ under H0 or H1."""
 
 _WORTH_A_TABLE = 16
-"""How many values must share a sample size."""
+"""How many of the values in an array of sample sizes must be equal."""
 _TABLES_KEPT = 8192
 _NO_EFFECT = Point(0)
 
@@ -99,8 +99,8 @@ def _by_size(
     exact: Callable[..., Array], tabulated: Callable[..., Array], x: Array, y: Array, *sizes: Array
 ) -> Array:
     """Return a function of two statistics and some sizes, by a table where many share the sizes."""
-    if np.size(x) >= _WORTH_A_TABLE and not any(np.ptp(size) for size in sizes):
-        return tabulated(x, y, *(float(np.ravel(size)[0]) for size in sizes))
+    if np.ndim(x) and np.size(x) and not any(np.ndim(size) for size in sizes):
+        return tabulated(x, y, *map(float, sizes))
     arrays = np.broadcast_arrays(x, y, *sizes)
     x, y, *columns = map(np.ravel, arrays)
     key = columns[0] + 1j * columns[-1]

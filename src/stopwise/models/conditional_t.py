@@ -18,7 +18,7 @@ from stopwise.numerics.roots import solve
 from stopwise.numerics.special import WINDOW, chi_range
 
 _SCORES = np.linspace(-5.4, 5.4, 29)
-_POINTS = 13
+_ZOOMS, _POINTS = 5, 25
 
 Height = Callable[[Array, Array], Array]
 """The asinh of the log evidence, by asinh t and z."""
@@ -54,7 +54,7 @@ class ConditionalTModel(OneLookModel):
                 lambda v, which: height(v, z[node[which]]) - levels[level[which]],
                 trough[node],
                 np.full(node.size, end),
-                tolerance=1e-8,
+                tolerance=1e-7,
             )
             for end in ends
         ]
@@ -91,11 +91,10 @@ def _cdf(t: Array, nu: float, shift: Array) -> Array:
 def _outermost(height: Height, level: float, ends: Array, way: int) -> float:
     """Return a point past which, this `way`, the height only rises above `level`.
 
-    The search goes outwards from the lowest point, since values far out are costly.
+    The search goes outwards from the middle, since values far out are costly.
     """
-    trough = _lowest(height, np.zeros(1), ends, zooms=2)[0].item()
     end = ends[int(way > 0)]
-    for t in np.sinh(trough) + way * 4 * 1.5 ** np.arange(80):
+    for t in np.sinh(np.clip(0, *ends)) + way * 4 * 1.5 ** np.arange(80):
         if way * (np.arcsinh(t) - end) >= 0:
             break
         nearer, here = height(np.arcsinh([[t - way], [t]]), _SCORES)
@@ -104,10 +103,10 @@ def _outermost(height: Height, level: float, ends: Array, way: int) -> float:
     return float(end)
 
 
-def _lowest(height: Height, z: Array, ends: Array, zooms: int = 7) -> tuple[Array, Array]:
+def _lowest(height: Height, z: Array, ends: Array) -> tuple[Array, Array]:
     """Return where between `ends` the height is lowest at each `z`, and how low."""
     lower, upper, each = np.full(z.size, ends[0]), np.full(z.size, ends[1]), np.arange(z.size)
-    for _ in range(zooms):
+    for _ in range(_ZOOMS):
         v = np.linspace(lower, upper, _POINTS)
         best = (values := height(v, z)).argmin(axis=0)
         lower, upper = v[np.maximum(best - 1, 0), each], v[np.minimum(best + 1, _POINTS - 1), each]

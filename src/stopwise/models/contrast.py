@@ -268,8 +268,6 @@ def _fitted(cells: Cells, values: Array, group: Array, ends: Array) -> Statistic
 
 def _as_stated(balanced: Any, nu: Any, information: Any, residual_df: Any) -> tuple[Array, Array]:
     """Return the `information` and `residual_df` that a user gave, or else the planned ones."""
-    information, nu = broadcast_checked(
-        information=numbers("information", balanced if information is None else information, 1e-30),
-        residual_df=numbers("residual_df", nu if residual_df is None else residual_df, 1, 1e12),
-    )
-    return information, nu
+    information = numbers("information", balanced if information is None else information, 1e-30)
+    nu = numbers("residual_df", nu if residual_df is None else residual_df, 1, 1e12)
+    return broadcast_checked(information=information, residual_df=nu)[0], nu

@@ -26,7 +26,7 @@ MAX_T = 1e25
 
 def checked_t(t: ArrayLike, information: Array, nu: Array) -> tuple[Array, Array, Array]:
     """Return the t that a user gave, with the I and ν that go with it."""
-    t, nu = broadcast_checked(t=numbers("t", t, -MAX_T, MAX_T), n=nu)
+    t, _ = broadcast_checked(t=numbers("t", t, -MAX_T, MAX_T), n=nu)
     return t, information, nu
 
 

@@ -48,10 +48,10 @@ class TwoSamples(NamedTuple):
     def take(self, entries: Array) -> "TwoSamples":
         return TwoSamples(*(column[entries] for column in self))
 
-    def information(self, e: Array | float = 0) -> Array:
-        """Return I, by default at the observed ratio."""
-        share = special.expit(self.log_ratio + e)
-        return 0.5 / (share / self.n + (1 - share) / self.n2)
+    def information(self) -> Array:
+        """Return I at the observed ratio."""
+        ratio = np.exp(self.log_ratio)
+        return (1 + ratio) / (2 * (ratio / self.n + 1 / self.n2))
 
     def log_integral(self, log_f: GivenRatio | None = None, shift: Array | float = 0) -> Array:
         """Return the log likelihood under H0, with exp(`log_f`) as a factor of its integrand.
@@ -80,12 +80,14 @@ class TwoSamples(NamedTuple):
         """Return the log integrand under H0, the weighted t statistic and its information."""
         t, n, n2, log_ratio = self
         nu = n + n2 - 2
-        log_d = _log_blend(np.log((n - 1) / (n2 - 1)), -e)
-        log_k2 = -log_d - _log_blend(log_ratio + np.log(n2 / n), e)
-        log_density = -(nu + 1) * _log_blend(np.log(t * t / nu + 1e-300), log_k2)
-        log_prior = -np.log(np.cosh((log_ratio + e) / 2))
-        log_weight = log_prior + (log_k2 + log_density - (n - 1) * e - nu * log_d) / 2
-        return log_weight, t * np.exp(log_k2 / 2), self.information(e)
+        ratio, observed = np.exp(e), np.exp(log_ratio)
+        d = ((n - 1) / ratio + (n2 - 1)) / nu
+        k2 = (observed * n2 + n) / (d * (observed * n2 * ratio + n))
+        true = observed * ratio
+        misfit = (nu + t * t * k2) / (nu + t * t)
+        twice = np.log(k2) + np.log(true / (1 + true) / (1 + true)) - (n - 1) * e - nu * np.log(d)
+        log_weight = (twice - (nu + 1) * np.log(misfit)) / 2
+        return log_weight, t * np.sqrt(k2), (1 + true) / (2 * (true / n + 1 / n2))
 
     def _width_and_reach(self, shift: Array | float) -> tuple[Array, Array]:
         """Return the standard deviation of e, and how far below and above 0 it may peak.
@@ -110,13 +112,3 @@ def _trapezoid(log_values: Array) -> Array:
     total = terms.sum(axis=0)
     resolved = np.abs(2 * terms[::2].sum(axis=0) - total) < 1e-4 * total
     return np.where(resolved & (terms[0] + terms[-1] < 1e-9 * total), top + np.log(total), np.nan)
-
-
-def _log_blend(log_odds: Array, x: Array) -> Array:
-    """Return log(1 − p + p·exp(x)) for the p with these log odds, keeping its digits at any x."""
-    p, q = special.expit(log_odds), special.expit(-log_odds)
-    falls = x < 0
-    change = np.where(falls, p, q) * np.expm1(-np.abs(x))
-    far = np.where(falls, q + p * np.exp(-np.abs(x)), p + q * np.exp(-np.abs(x)))
-    near = np.log1p(np.maximum(change, -0.5))
-    return np.maximum(x, 0) + np.where(change > -0.5, near, np.log(far))
