@@ -35,7 +35,7 @@ def plan():
     return sw.Study(test, found.rule, treatment="brief", control="standard", **columns), found
 
 
-def simulated_trial(n, difference=0, seed=1):
+def simulated_trial(n, difference=0, seed=2):
     """Return `n` simulated patients in each arm, randomised in pairs."""
     rng = np.random.default_rng(seed)
     arm = rng.permuted(np.tile(["brief", "standard"], (n, 1)), axis=1).ravel()

@@ -203,6 +203,10 @@ class TwoSampleModel(TModel):
     origin: float = 0
     at_least: tuple[int, ...] = ()
 
+    @property
+    def effect_name(self) -> str:  # type: ignore[override]
+        return "Cohen's d from the margin" if self.origin else "Cohen's d"
+
     def sizes(self, n: Any) -> tuple[Any, ...]:
         return two_sizes(n, self.ratio, self.at_least)
 

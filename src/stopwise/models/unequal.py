@@ -13,7 +13,7 @@ from stopwise.errors import InputError, broadcast_checked, numbers
 from stopwise.models.base import MAX_SAMPLE, Layout, two_sizes
 from stopwise.models.conditional_t import ConditionalTModel, beta_at_score
 from stopwise.models.sums import beyond_rounding, positive, rescaled, running_moments
-from stopwise.models.t import MAX_T, OneSampleModel, TModel, draw_given_t
+from stopwise.models.t import MAX_T, OneSampleModel, TModel, TwoSampleModel, draw_given_t
 from stopwise.numerics.special import log_t_ratio
 from stopwise.numerics.surface import Surface
 from stopwise.numerics.variance_ratio import TwoSamples
@@ -30,7 +30,6 @@ class UnequalVarianceModel(ConditionalTModel):
     standard deviation of group 2 is `sd_ratio` times that of group 1.
     """
 
-    effect_name = "Cohen's d"
     effect_range = TModel.effect_range
     nuisance = MappingProxyType({"mean": 0, "sigma": 1, "sd_ratio": 1})
     layout = Layout(groups=2)
@@ -39,6 +38,10 @@ class UnequalVarianceModel(ConditionalTModel):
     origin: float = 0
     sd_ratio: float = 1
     at_least: tuple[int, ...] = ()
+
+    @property
+    def effect_name(self) -> str:  # type: ignore[override]
+        return TwoSampleModel(origin=self.origin).effect_name
 
     @property
     def min_n(self) -> int:

@@ -16,7 +16,7 @@ from stopwise.engines.result import DesignResult
 from stopwise.rule import Rule
 from stopwise.views import figures, units, words
 from stopwise.views.design import describe_method
-from stopwise.views.hypotheses import in_units, short_prior
+from stopwise.views.hypotheses import has_margin, in_units, short_prior
 from stopwise.views.summary import Column, Summary, Table
 
 if TYPE_CHECKING:
@@ -158,7 +158,7 @@ def _false_positives(audit: Audit) -> str:
         bound = f"1/{audit.rule.lowest_h1:g} = {100 * audit.false_positive_bound:.3g}%"
         caveat = "" if strength == "strong" else f", which {_HELD[strength][0]} for this test"
         where = "With no effect"
-        if audit.test.structure.interval_null:
+        if has_margin(audit.test):
             where = f"At the worst point of H0 ({_effect(audit, audit.at_worst_null.effect)})"
         text = f"{where}, {rate} of studies stop for H1; the bound is {bound}{caveat}."
     if audit.peeking:

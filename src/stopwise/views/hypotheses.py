@@ -83,11 +83,16 @@ def effect_of(test: Test, names: Sequence[str] = ()) -> str:
     return f"{effect} of {joint.join(names)}" if names and not layout.binary else effect
 
 
+def has_margin(test: Test) -> bool:
+    """Whether H0 is something other than no difference between two groups, or no effect."""
+    return test.structure.interval_null or (test.name == "two-sample-t" and vars(test)["null"] != 0)
+
+
 def parameter_name(test: Test) -> str:
     """Name what priors, margins and estimates are about. Covariates set it apart from a truth."""
     if not (isinstance(test, CellTest) and _adjusted(test)):
         return test.model.effect_name
-    return "the adjusted standardised contrast" if test.name == "contrast" else "the adjusted d"
+    return "the adjusted " + test.model.effect_name.removeprefix("the ").removeprefix("Cohen's ")
 
 
 def _adjusted(test: Test) -> str:

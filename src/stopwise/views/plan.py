@@ -11,6 +11,7 @@ from stopwise.planning.plan import Performance, Plan
 from stopwise.rule import Threshold
 from stopwise.views import units, words
 from stopwise.views.design import describe_method
+from stopwise.views.hypotheses import has_margin
 from stopwise.views.plan_plot import by_truth
 from stopwise.views.plan_plot import draw as draw
 from stopwise.views.summary import Column, Summary, Table
@@ -157,8 +158,8 @@ def _percent(result: DesignResult, outcome: str) -> str:
 
 
 def _null(plan: Plan) -> str:
-    """Return "there is no effect", or under an interval null the effect that stands for H0."""
-    if plan.test.structure.interval_null:
+    """Return "there is no effect", or with a margin the effect that stands for H0."""
+    if has_margin(plan.test):
         return words.describe_truth(plan.test, plan.at_null.effect)
     return "there is no effect"
 

@@ -9,6 +9,7 @@ from stopwise.arrays import Array
 from stopwise.engines.result import DesignResult
 from stopwise.planning.plan import Performance, Plan
 from stopwise.views import figures, words
+from stopwise.views.hypotheses import has_margin
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -19,7 +20,7 @@ def by_truth(found: Performance) -> dict[str, DesignResult]:
     """Return the design analyses by the name of their truth."""
     named = {
         "planned effect": found.at_effect,
-        "no effect": found.at_null,
+        "H0" if has_margin(found.at_null.test) else "no effect": found.at_null,
         "small effect": found.at_small_effect,
     }
     edge = {} if found.at_worst_null is found.at_null else {"edge of H0": found.at_worst_null}

@@ -7,6 +7,7 @@ from stopwise.engines.truth import is_design_prior
 from stopwise.planning.sample_size import FixedDesign
 from stopwise.views import figures, units, words
 from stopwise.views.design import describe_method
+from stopwise.views.hypotheses import has_margin
 from stopwise.views.summary import Column, Summary, Table
 
 if TYPE_CHECKING:
@@ -28,7 +29,7 @@ def summarise(fixed: FixedDesign) -> Summary:
     if fixed.rule.h1:
         chance = words.percent(float(wrong.p_h1), wrong.error)
         null = "there is no effect"
-        if test.structure.interval_null:
+        if has_margin(test):
             null = f"{words.describe_truth(test, wrong.effect)}, the worst point of H0"
         sentences.append(f"If {null}, the probability of {evidence} is {chance}.")
     else:
