@@ -58,5 +58,8 @@ class Summary:
     """How the analysis departs from the registered design. It comes before all else."""
 
     def reworded(self, rename: Callable[[str], str]) -> "Summary":
-        """Return the summary with the arguments in its cautions named as a front end names them."""
-        return replace(self, cautions=[rename(caution) for caution in self.cautions])
+        """Return the summary with the arguments that it mentions named as a front end does."""
+        sentences, cautions = (
+            list(map(rename, texts)) for texts in (self.sentences, self.cautions)
+        )
+        return replace(self, sentences=sentences, cautions=cautions)

@@ -118,7 +118,7 @@ BY_ORIGIN = {
 """Where the settings of each section of the design, and a command's own, go."""
 
 NAMES = ("treatment", "control", "groups", "success")
-COLUMNS = ("value", "x", "y", "group", "between", "subject", *NAMES)
+COLUMNS = ("value", "x", "y", "group", "between", *NAMES, "subject")
 """The settings of the data that come first."""
 
 _TRUTH = ("base_rate", "treatment_rate", "effect")

@@ -171,6 +171,7 @@ def _input(form: Form, one: Field, default: str) -> Json:
         "wide": widget in ("lines", "columns")
         or one.name in ("original", "give_up_below", "give_up_above")
         or (one.name, one.origin) == ("give_up", "rule")
+        or (one.name, form.kind) == ("effect", JOINT)
         or len(label) > 27,
     }
 

@@ -27,7 +27,7 @@ export function showPins(current, restore) {
         element("button", { className: "small", onclick: unpin }, "Unpin"),
       );
     }
-    const facts = factList(one.facts, (label, text) => !states(other.facts, label, text));
+    const facts = factList(one.facts, (label, text) => label !== "Method" && !states(other.facts, label, text));
     return element("div", {}, heading, element("dl", {}, ...facts), element("div", { innerHTML: one.html }));
   }));
 }
