@@ -98,6 +98,18 @@ def random_rule(rng, test):
     ) or random_rule(rng, test)
 
 
+def with_bounds_by_look(rng, rule):
+    """Give a quarter of the rules that end thresholds by look, and ranges in which to give up."""
+    if not rule.last or rng.random() > 0.25:
+        return rule
+    looks = range(rule.schedule().size)
+    h1, h0 = (
+        h and [pick(rng, h, 2 * h, None) for _ in looks[1:]] + [h] for h in (rule.h1, rule.h0)
+    )
+    ranges = [(pick(rng, 0, rng.uniform(0.05, 0.5)), rng.uniform(0.5, 2)) for _ in looks]
+    return replace(rule, h1=h1, h0=h0, give_up=[pick(rng, None, each) for each in ranges])
+
+
 def random_truth(rng, test, rule):
     """Effects that the design can just detect, large ones, and ones that oppose the prior."""
     small = abs(test.small_effect - test.null_effect)
@@ -122,7 +134,7 @@ def random_design(seed):
         except sw.InputError:  # a prior with no mass on its side, or outside the effect's range
             continue
         if exact_engine(test, rule):
-            return test, rule, truth
+            return test, with_bounds_by_look(rng, rule), truth
 
 
 def totals(result):

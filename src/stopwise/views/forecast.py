@@ -54,6 +54,8 @@ def sentences(found: Forecast) -> Iterator[str]:
     span = f"by n = {last}"
     if found.more:
         span = f"with {found.more:,} more {words.unit(test)}".strip() + f" (up to n = {last})"
+    if not found.complete:
+        span = f"for the next {found.under_h0.looks.size:,} looks (up to n = {last})"
     if found.overall:
         yield f"Forecast {span}, averaged over the posterior: {_endings(found, found.overall)}."
     opening = "If" if found.overall else f"Forecast {span}: if"
@@ -80,11 +82,6 @@ def cautions(found: Forecast) -> Iterator[str]:
         yield (
             "Changing the last look departs from the plan. The Bayes factor keeps its meaning, but "
             "the planned error rates no longer apply, so report the change."
-        )
-    if not found.complete:
-        yield (
-            f"The forecast covers only the next {found.under_h0.looks.size:,} looks. For all of "
-            "them, run design with `start`."
         )
 
 
