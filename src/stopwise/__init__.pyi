@@ -24,6 +24,7 @@ from .evidence.linear import Regression as Regression
 from .evidence.means import OneSampleT as OneSampleT
 from .evidence.means import PairedT as PairedT
 from .evidence.means import ZTest as ZTest
+from .evidence.poisson import PoissonRate as PoissonRate
 from .evidence.proportions import TwoProportions as TwoProportions
 from .evidence.test import Structure as Structure
 from .evidence.test import Test as Test
@@ -41,6 +42,7 @@ from .planning.sample_size import fixed_design as fixed_design
 from .planning.sample_size import sample_size as sample_size
 from .priors import Beta as Beta
 from .priors import Cauchy as Cauchy
+from .priors import Gamma as Gamma
 from .priors import Normal as Normal
 from .priors import NormalMoment as NormalMoment
 from .priors import Point as Point

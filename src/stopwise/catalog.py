@@ -10,9 +10,10 @@ from inspect import signature
 from typing import Any
 
 from stopwise.errors import check_keywords, choice
+from stopwise.evidence.effect import EffectTest
 from stopwise.evidence.test import Test
 from stopwise.evidence.units import ConvertedInterval
-from stopwise.evidence.variants import ASSUMPTIONS, RAW_EFFECTS
+from stopwise.evidence.variants import RAW_EFFECTS
 from stopwise.notation import parse_prior, write
 from stopwise.priors import ParametricPrior
 from stopwise.settings.fields import Setting, of_field
@@ -27,19 +28,11 @@ TESTS = {
     "correlation": "correlation.Correlation",
     "binomial": "binomial.Binomial",
     "proportions": "proportions.TwoProportions",
+    "poisson": "poisson.PoissonRate",
     "regression": "linear.Regression",
     "anova": "linear.Anova",
 }
 """Where each test is, within `stopwise.evidence`; a module is imported when its test is used."""
-
-PRIOR_HELP = {
-    "location": "The centre of the prior: the effect that H1 expects.",
-    "scale": "The width of the prior. A wider prior expects larger effects.",
-    "df": "The degrees of freedom of a Student t prior. Fewer give heavier tails.",
-    "a": "The first shape of a beta prior: think of it as earlier successes.",
-    "b": "The second shape of a beta prior: think of it as earlier failures.",
-    "kappa": "The width of the prior on the correlation: 1 is uniform, less is narrower.",
-}
 
 _OF_HYPOTHESES = (
     "prior",
@@ -66,8 +59,8 @@ def own_settings(kind: Any) -> list[Setting]:
 
 def all_settings(kind: type[Test]) -> list[Setting]:
     """Return the fields of a class of tests, then the parameters of every prior that it takes."""
-    names = dict.fromkeys(field.name for family in kind.priors for field in fields(family))
-    return own_settings(kind) + [Setting(name, PRIOR_HELP[name]) for name in names]
+    helps = {one.name: one.help for family in kind.priors for one in own_settings(family)}
+    return own_settings(kind) + [Setting(name, text) for name, text in helps.items()]
 
 
 def statistics(kind: type[Test]) -> list[Setting]:
@@ -78,9 +71,10 @@ def statistics(kind: type[Test]) -> list[Setting]:
 
 def _setting(kind: Any, field: "Field[Any]") -> Setting:
     if field.name != "prior":
-        return replace(of_field(field), help=field.metadata.get("help") or PRIOR_HELP[field.name])
+        return of_field(field)
     families = {"choices": tuple(family.name for family in kind.priors), "key": "name"}
-    return replace(of_field(field, Text()), metadata=families)
+    usual = {"automatic": kind.priors[0].name}  # if the default follows other settings
+    return replace(of_field(field, Text()), metadata=families | usual)
 
 
 def build_test(name: str, /, **settings: Any) -> Test:
@@ -94,15 +88,16 @@ def build_test(name: str, /, **settings: Any) -> Test:
     known = [setting.name for setting in all_settings(kind)]
     check_keywords(f"the {kind.title}", settings, known, [k for k in own if own[k].required])
     arguments = {key: value for key, value in settings.items() if key in own}
-    if "prior" in own:
+    if issubclass(kind, EffectTest):
         parameters = {key: value for key, value in settings.items() if key not in own}
-        arguments["prior"] = _prior(kind, own["prior"].default, settings.get("prior"), parameters)
+        arguments["prior"] = _prior(kind, arguments, parameters)
     return kind(**arguments)
 
 
 def _prior(
-    kind: type[Test], default: ParametricPrior, text: str | None, given: dict[str, Any]
+    kind: type[EffectTest], settings: dict[str, Any], given: dict[str, float]
 ) -> ParametricPrior:
+    default, text = kind.default_prior(settings), settings.get("prior")
     family, inline = parse_prior("prior", default.name if text is None else text)
     choice("prior", family.name, [known.name for known in kind.priors])
     parameters = (asdict(default) if family is type(default) else {}) | inline | given
@@ -119,8 +114,8 @@ def settings_of(test: Test) -> dict[str, Any]:
     settings = {setting.name: getattr(test, setting.name) for setting in own_settings(type(test))}
     if isinstance(settings.get("null_interval"), ConvertedInterval):
         settings["null_interval"] = None
-    if settings.pop("prior", None):
-        prior = test.stated_prior  # type: ignore[attr-defined]
+    if isinstance(test, EffectTest) and isinstance(prior := test.stated_prior, ParametricPrior):
+        del settings["prior"]
         settings |= {"prior": prior.name, **asdict(prior)}
     return settings
 
@@ -131,6 +126,11 @@ def holds(test: Test) -> bool:
         return False
     named_prior = not test.priors or isinstance(getattr(test, "stated_prior", None), test.priors)
     return type(test) is find(test.name) and named_prior
+
+
+def has_default_prior(test: Test) -> bool:
+    """Whether `test` has the prior that it would get if none were stated."""
+    return isinstance(test, EffectTest) and test.stated_prior == test.default_prior(vars(test))
 
 
 def record(test: Test) -> dict[str, Any]:

@@ -12,15 +12,11 @@ from scipy import special
 
 from stopwise.arrays import Array, Numeric
 from stopwise.errors import probability
-from stopwise.evidence.effect import PRIOR, EffectTest
+from stopwise.evidence.effect import PRIOR, EffectTest, p_of_tails
 from stopwise.models.counts import BinomialModel
 from stopwise.numerics import beta
 from stopwise.numerics.repeats import once_each
-from stopwise.priors import (
-    Beta,
-    Point,
-    Prior,
-)
+from stopwise.priors import Beta, Point, Prior
 
 
 @dataclass(frozen=True)
@@ -101,13 +97,11 @@ class Binomial(EffectTest):
         return h1 - beta.log_density(self.null, a, b)
 
     def _p_value(self, successes: ArrayLike, n: ArrayLike) -> Array:
-        """Return the exact p-value; a two-sided one doubles the smaller tail."""
+        """Return the exact p-value."""
         k, n = self.model.checked(successes, n)
         above = special.betainc(k, n - k + 1, self.null)
         below = special.betainc(n - k, k + 1, 1 - self.null)
-        if self.side:
-            return above if self.side > 0 else below
-        return np.minimum(2 * np.minimum(above, below), 1)
+        return p_of_tails(below, above, self.side)
 
     def widened(self, factor: float) -> Self:
         """A point prior moves away from the null, on the scale of log odds."""

@@ -56,6 +56,7 @@ class EffectTest(Test):
 
     def __post_init__(self) -> None:
         choice("alternative", self.alternative, SIDES)
+        vars(self)["prior"] = self.default_prior(vars(self)) if self.prior is None else self.prior
         prior = self.stated_prior
         if not isinstance(prior, Prior) or (
             isinstance(prior, ParametricPrior) and not isinstance(prior, self.priors)
@@ -71,6 +72,11 @@ class EffectTest(Test):
         self._check_masses()
 
     # The hypotheses
+
+    @classmethod
+    def default_prior(cls, settings: Mapping[str, Any]) -> ParametricPrior:
+        """Return the prior that stands for None. Override it to follow the other `settings`."""
+        return cast(ParametricPrior, cls.prior)
 
     @property
     def no_effect(self) -> float:
@@ -133,7 +139,8 @@ class EffectTest(Test):
 
     @cached_property
     def direction(self) -> int:
-        return self.side or (-1 if self.prior.ppf(0.5) < sum(self._null_ends) / 2 - 1e-12 else 1)
+        middle = sum(self._null_ends) / 2
+        return self.side or (-1 if middle - self.prior.ppf(0.5) > 1e-12 * (1 + abs(middle)) else 1)
 
     @property
     def mirrored(self) -> bool:
@@ -173,7 +180,10 @@ class EffectTest(Test):
         return replace(self.nuisance_structure, interval_null=bool(self.null_interval))
 
     def widened(self, factor: float) -> Self:
-        return replace(self, prior=self.stated_prior.widened(factor))
+        if isinstance(prior := self.stated_prior, Point):  # it moves away from H0
+            away = factor * (prior.location - self.no_effect)
+            return replace(self, prior=Point(self.no_effect + away))
+        return replace(self, prior=prior.widened(factor))
 
     def updated(self, **statistics: float) -> Self:
         """Return the test whose prior is the posterior from an earlier study.
@@ -345,7 +355,7 @@ def checked_statistics(test: Test, given: Mapping[str, float | None]) -> dict[st
     """Return one study's statistics, refusing any that `test.log_bf` does not take or lacks."""
     stated = {key: value for key, value in given.items() if value is not None}
     _check_names(test, stated)
-    counts = {"n", "n2", *getattr(test.model, "counts", ())}
+    counts = {"n", "n2", *test.model.counts}
     return {key: (whole if key in counts else number)(key, x) for key, x in stated.items()}
 
 
@@ -360,3 +370,10 @@ def _check_names(test: Test, names: Collection[str]) -> None:
 def tail_area(cdf: Callable[[Array], Array], statistic: Array, side: int) -> Array:
     """Return the p-value of a statistic whose null distribution is symmetric about 0."""
     return cdf(-side * statistic) if side else 2 * cdf(-abs(statistic))
+
+
+def p_of_tails(below: Array, above: Array, side: int) -> Array:
+    """Return the p-value of a count from its two tails; a two-sided one doubles the smaller."""
+    if side:
+        return above if side > 0 else below
+    return np.minimum(2 * np.minimum(above, below), 1)

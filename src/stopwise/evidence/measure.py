@@ -70,10 +70,8 @@ class Measure(ABC, Generic[M_co]):
         """Refuse anything but a rule whose looks can all give evidence."""
         if not isinstance(rule, Rule):
             raise InputError("`rule` must be a Rule, such as Rule(n_min=20, n_max=300).", "rule")
-        signed = isinstance(self.model, SufficientModel) and self.model.possible_effects != (
-            0,
-            np.inf,
-        )
+        model = self.model
+        signed = isinstance(model, SufficientModel) and model.possible_effects[0] < self.null_effect
         if rule.uses_effect and not signed:
             raise InputError(
                 f"The {self.title} has no observed effect with a direction. Give up by BF10, with "

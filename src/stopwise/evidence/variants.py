@@ -53,10 +53,6 @@ def truth_of(test: Test, effect: object, **assumed: float | None) -> tuple[Test,
     return test, test.stated_effect if effect is None else effect
 
 
-def at_base_rate(test: Test, base_rate: float | None) -> Test:
-    return assuming(test, base_rate=base_rate)
-
-
 def with_other_variances(test: Test) -> Test | None:
     """Return a two-sample t-test with unequal variances for equal ones, or the reverse."""
     settings = vars(test)

@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
 from types import MappingProxyType
-from typing import Any, Literal, Self
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 
@@ -35,6 +35,8 @@ class SamplingModel(ABC):
     nuisance: Mapping[str, float] = MappingProxyType({})
     """The nuisance parameters that `draw` takes, with their usual values."""
     possible_effects: tuple[float, float] = (-math.inf, math.inf)
+    counts: ClassVar[tuple[str, ...]] = ()
+    """The statistics that are whole numbers in real data, as `n` is."""
 
     @property
     def effect_range(self) -> tuple[float, float]:

@@ -2,8 +2,9 @@
 
 import math
 from abc import abstractmethod
-from dataclasses import dataclass, field, fields, replace
-from typing import ClassVar, Self
+from dataclasses import MISSING, dataclass, field, fields, replace
+from functools import partial
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy import special
@@ -13,16 +14,21 @@ from stopwise.errors import InputError, number, positive_number
 from stopwise.numerics import beta
 from stopwise.numerics.special import LOG_ROOT_2PI, log_null_density
 from stopwise.priors.base import Prior, Region, Standardised
-from stopwise.priors.links import FISHER_Z, IDENTITY, LOGIT, Link
+from stopwise.priors.links import FISHER_Z, IDENTITY, LOG, LOGIT, Link
 
-_LIMITS = {
-    "location": (-1e9, 1e9),
-    "scale": (1e-9, 1e9),
-    "df": (0.5, 1e6),
-    "a": (1e-3, 1e6),
-    "b": (1e-3, 1e6),
-    "kappa": (1e-4, 10),
-}
+PRIORS: dict[str, type["ParametricPrior"]] = {}
+"""The families by name. Each adds itself."""
+
+
+def _parameter(help: str, low: float, high: float, default: object = MISSING) -> Any:
+    return field(default=default, metadata={"help": help, "limits": (low, high)})  # type: ignore[arg-type]
+
+
+_location = partial(_parameter, "The centre of the prior: the effect that H1 expects.", -1e9, 1e9)
+_scale = partial(
+    _parameter, "The width of the prior. A wider prior expects larger effects.", 1e-9, 1e9
+)
+_MAX_KAPPA = 10
 
 
 @dataclass(frozen=True)
@@ -32,9 +38,13 @@ class ParametricPrior(Prior):
     name: ClassVar[str]
     """What the command line and the design file call it."""
 
+    def __init_subclass__(cls) -> None:
+        if "name" in vars(cls):
+            PRIORS.setdefault(cls.name, cls)
+
     def __post_init__(self) -> None:
         for each in fields(self):
-            low, high = _LIMITS[each.name]
+            low, high = each.metadata["limits"]
             check = positive_number if low > 0 else number
             object.__setattr__(
                 self, each.name, check(each.name, getattr(self, each.name), low, high)
@@ -106,8 +116,8 @@ class Normal(LocationScalePrior):
     """
 
     name = "normal"
-    location: float = 0
-    scale: float = 1
+    location: float = _location(0)
+    scale: float = _scale(1)
 
     def _log_density(self, z: Array) -> Array:
         return -0.5 * z * z - LOG_ROOT_2PI
@@ -154,9 +164,11 @@ class StudentT(_Student):
     """
 
     name = "student-t"
-    location: float = 0
-    scale: float = math.sqrt(0.5)
-    df: float = 3
+    location: float = _location(0)
+    scale: float = _scale(math.sqrt(0.5))
+    df: float = _parameter(
+        "The degrees of freedom of a Student t prior. Fewer give heavier tails.", 0.5, 1e6, 3
+    )
 
 
 @dataclass(frozen=True, init=False)
@@ -180,8 +192,8 @@ class Cauchy(_Student):
 
     name = "cauchy"
     df = 1
-    location: float = field(default=0)
-    scale: float = field(default=math.sqrt(0.5))
+    location: float = _location(0)
+    scale: float = _scale(math.sqrt(0.5))
 
     def __init__(self, *values: float, **named: float) -> None:
         if len(values) == 1 and values[0] != 0 and "scale" not in named:
@@ -215,7 +227,7 @@ class NormalMoment(LocationScalePrior):
 
     name = "normal-moment"
     location = 0
-    scale: float = math.sqrt(0.125)
+    scale: float = _scale(math.sqrt(0.125))
 
     def _log_density(self, z: Array) -> Array:
         return special.xlogy(1, z * z) - 0.5 * z * z - LOG_ROOT_2PI
@@ -245,7 +257,7 @@ class Point(ParametricPrior):
     """
 
     name = "point"
-    location: float
+    location: float = _location()
 
     def logpdf(self, x: Array) -> Array:
         return np.where(x == self.location, 0.0, -np.inf)
@@ -255,9 +267,6 @@ class Point(ParametricPrior):
 
     def ppf(self, p: Numeric) -> Array:
         return np.full(np.shape(p), self.location)
-
-    def widened(self, factor: float) -> Self:
-        return replace(self, location=self.location * factor)
 
 
 @dataclass(frozen=True)
@@ -276,8 +285,12 @@ class Beta(ParametricPrior):
     """
 
     name = "beta"
-    a: float = 1
-    b: float = 1
+    a: float = _parameter(
+        "The first shape of a beta prior: think of it as earlier successes.", 1e-3, 1e6, 1
+    )
+    b: float = _parameter(
+        "The second shape of a beta prior: think of it as earlier failures.", 1e-3, 1e6, 1
+    )
 
     @property
     def support(self) -> Region:
@@ -335,7 +348,12 @@ class StretchedBeta(ParametricPrior):
     """
 
     name = "stretched-beta"
-    kappa: float = 1
+    kappa: float = _parameter(
+        "The width of the prior on the correlation: 1 is uniform, less is narrower.",
+        1e-4,
+        _MAX_KAPPA,
+        1,
+    )
 
     @property
     def support(self) -> Region:
@@ -364,7 +382,7 @@ class StretchedBeta(ParametricPrior):
         return centre == 0
 
     def widened(self, factor: float) -> Self:
-        return replace(self, kappa=min(self.kappa * factor, _LIMITS["kappa"][1]))
+        return replace(self, kappa=min(self.kappa * factor, _MAX_KAPPA))
 
     def standardised(self, link: Link) -> Standardised:
         if link is not FISHER_Z:
@@ -375,7 +393,58 @@ class StretchedBeta(ParametricPrior):
         )
 
 
-PRIORS: dict[str, type[ParametricPrior]] = {
-    prior.name: prior
-    for prior in (Cauchy, Normal, StudentT, NormalMoment, Point, Beta, StretchedBeta)
-}
+@dataclass(frozen=True)
+class Gamma(ParametricPrior):
+    """A gamma prior, for a rate of events. Its mean is a / b.
+
+    Parameters
+    ----------
+    a, b : float
+        The shape and the inverse scale, which act as `a` earlier events in `b` units of exposure.
+
+    Examples
+    --------
+    >>> round(float(Gamma(1, 2).cdf(0.5)), 3)
+    0.632
+    """
+
+    name = "gamma"
+    a: float = _parameter("The shape of a gamma prior: think of it as earlier events.", 0.01, 1e6)
+    b: float = _parameter("Its inverse scale: the exposure in which they arose.", 1e-40, 1e15)
+
+    @property
+    def support(self) -> Region:
+        return ((0, math.inf),)
+
+    def logpdf(self, x: Array) -> Array:
+        powers = special.xlogy(self.a - 1, self.b * x) - self.b * x
+        return np.where(x < 0, -np.inf, powers + math.log(self.b) - special.gammaln(self.a))
+
+    def cdf(self, x: Numeric) -> Array:
+        return special.gammainc(self.a, self.b * np.maximum(x, 0))
+
+    def ppf(self, p: Numeric) -> Array:
+        return self.tail_ppf(np.asarray(p), -1)
+
+    def log_tail(self, x: float, side: int) -> float:
+        tail = special.gammaincc if side > 0 else special.gammainc
+        return float(special.xlogy(1, tail(self.a, self.b * max(x, 0))))
+
+    def tail_ppf(self, p: Array, side: int) -> Array:
+        return (special.gammainccinv if side > 0 else special.gammaincinv)(self.a, p) / self.b
+
+    def widened(self, factor: float) -> Self:
+        """The median stays where it is."""
+        wider = replace(self, a=self.a / factor**2)
+        return replace(wider, b=self.b * (wider.ppf(0.5) / self.ppf(0.5)))
+
+    def standardised(self, link: Link) -> Standardised:
+        if link is not LOG:
+            return super().standardised(link)
+        a, scale = self.a, min(self.a**-0.5, 2)
+        at_mode = a * math.log(a) - a - special.gammaln(a) + math.log(scale)
+
+        def log_density(z: Array) -> Array:
+            return at_mode + a * (scale * z - np.expm1(np.minimum(scale * z, 300)))
+
+        return Standardised(math.log(a / self.b), scale, log_density)

@@ -23,6 +23,7 @@ def _log_logistic(theta: Array) -> Array:
 
 
 IDENTITY = Link(np.asarray, np.asarray, np.zeros_like)
+LOG = Link(lambda x: special.xlogy(1, np.maximum(x, 0)), np.exp, np.asarray)
 LOGIT = Link(special.logit, special.expit, _log_logistic)
 FISHER_Z = Link(
     lambda rho: np.sign(rho) * -special.logit((1 - np.abs(rho)) / 2) / 2,

@@ -182,7 +182,10 @@ class Study(Design):
     def superseded(self, changes: Values) -> Collection[str]:
         stale = [*super().superseded(changes)]
         values = self.values()
-        if changes.get("prior", values.get("prior")) != values.get("prior"):
+        # A default prior may follow other settings, and is then chosen afresh.
+        if changes.get("prior", values.get("prior")) != values.get("prior") or (
+            catalog.has_default_prior(self.test)
+        ):
             stale += [one.name for one in self.sections(self.kind)["prior"]]
         for rivals in ("effect", *RAW_EFFECTS), ("null_interval", "null_difference"):
             if any(changes.get(name) is not None for name in rivals):

@@ -66,7 +66,7 @@ def texts(command: str, kind: str, test: Test | None) -> dict[str, str]:
 def _statistics(test: Test, effect: float, n: int) -> dict[str, str]:
     """Return the rounded statistics of a sample that shows `effect`."""
     assert isinstance(test.model, SufficientModel)
-    observed, counts = test.model.observed(effect, n), getattr(test.model, "counts", ())
+    observed, counts = test.model.observed(effect, n), test.model.counts
     return {
         one.name: f"{round(float(observed[one.name]), 0 if one.name in counts else 2):g}"
         for one in catalog.statistics(type(test))

@@ -207,6 +207,9 @@ class Inputs:
 def _parameters(prior: Field) -> list[Setting]:
     """Return the parameters of the chosen family. The test's own family has the test's defaults."""
     usual = prior.setting.default
+    if usual is None and prior.text in ("", prior.setting.shown_default):  # it follows the test
+        own = catalog.own_settings(PRIORS[prior.setting.shown_default])
+        return [replace(x, required=False, metadata={"automatic": "automatic"}) for x in own]
     family = PRIORS.get(prior.text, type(usual))
     defaults = asdict(usual) if family is type(usual) else {}
     return [
