@@ -1,10 +1,23 @@
 """Bayes factors and exact designs of the z- and t-tests."""
 
+import subprocess
+import sys
+
 import numpy as np
 import pingouin
 from harness import STANDARD_EFFECTS, STANDARD_RULE, python, r_seconds, seconds
 
 import stopwise as sw
+
+
+def first_standard_curve():
+    """Return the least time of the first call in a fresh process, once its modules are loaded."""
+    code = (
+        "import time, numpy, stopwise as sw; design, test = sw.design, sw.TwoSampleT();"
+        "start = time.perf_counter(); design(test, sw.Rule(20, 300), numpy.linspace(0, 1, 101));"
+        "print(time.perf_counter() - start)"
+    )
+    return min(float(subprocess.check_output([sys.executable, "-c", code])) for _ in range(5))
 
 
 def cases(bench):
@@ -13,9 +26,9 @@ def cases(bench):
     def curve(test, rule=STANDARD_RULE):
         return seconds(lambda: sw.design(test, rule, STANDARD_EFFECTS))
 
-    took = curve(default)
-    faster = "× faster than the NumPy simulation"
-    bench.record("Standard curve", 10 * bench.unit / took, faster, at_least=10, took=took)
+    took, faster = first_standard_curve(), "× faster than the NumPy simulation"
+    work = "Standard curve, first call"
+    bench.record(work, 10 * bench.unit / took, faster, at_least=30, took=took)
     r_call = r_seconds("ttest.tstat(t = i / 40, n1 = 20 + i, n2 = 20 + i)")
     looks = (sw.design(default, STANDARD_RULE, STANDARD_EFFECTS).expected_n - 19).sum()
     ratio = r_call and r_call * 10_000 * looks / took

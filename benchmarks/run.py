@@ -7,6 +7,7 @@ from harness import Bench
 
 AREAS = {
     "designs": "Bayes factors and exact designs of z- and t-tests",
+    "engines": "Long rules, forecasts, adjusted estimates and rpact",
     "other_tests": "The other tests",
     "contrasts": "Contrasts, covariates and unequal variances",
     "planning": "Planning",

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from stopwise.arrays import Array
 from stopwise.errors import InputError, number, numbers, whole
@@ -243,16 +244,16 @@ class Rule:
         looks += range(looks[-1] + step, n, step)
         return self.at_looks([*(look for look in looks if look < n), n])
 
-    def bounds(self, n: Any) -> Bounds:
+    def bounds(self, n: ArrayLike) -> Bounds:
         """Return the bounds of the look at `n`, or of many; between looks, those of the next."""
         return Bounds(*self._table[:4, self._index(n)])
 
-    def effect_limits(self, n: Any) -> Array:
+    def effect_limits(self, n: ArrayLike) -> Array:
         """Return `give_up_below` and `give_up_above` at the look `n`; infinite if absent."""
         return self._table[4:, self._index(n)]
 
     def verdict(
-        self, log_bf: Array | float, n: Any = None, effect: Array | float | None = None
+        self, log_bf: Array | float, n: ArrayLike | None = None, effect: Array | float | None = None
     ) -> Array:
         """Return H1, H0, GAVE_UP or CONTINUE for each log BF10 at the look `n`, broadcasting.
 
@@ -261,7 +262,8 @@ class Rule:
         """
         if n is None and self.by_look:
             raise InputError("This analysis takes one `h1` and one `h0` for all looks.", "h1")
-        h0, h1, lower, upper = self.bounds(n if self.by_look else 0)
+        n = n if self.by_look and n is not None else 0
+        h0, h1, lower, upper = self.bounds(n)
         verdict = np.subtract(log_bf >= h1 - TIE, log_bf <= h0 + TIE, dtype=np.int8)
         if not self.gives_up:
             return verdict
@@ -292,8 +294,8 @@ class Rule:
             rows = -np.log(np.fmin(h0, np.inf)), np.log(np.fmin(h1, np.inf)), *np.log(ranges)
         return np.array(np.broadcast_arrays(*rows, np.fmax(below, -np.inf), np.fmin(above, np.inf)))
 
-    def _index(self, n: Any) -> Array:
-        return self._planned[:-1].searchsorted(n)
+    def _index(self, n: ArrayLike) -> Array:
+        return self._planned[:-1].searchsorted(np.asarray(n))
 
 
 def _is_list(value: object) -> bool:

@@ -12,7 +12,7 @@ from stopwise.arrays import Array
 from stopwise.engines.boundaries import Boundaries
 from stopwise.engines.outcomes import Outcomes
 from stopwise.engines.state import State, looks_after
-from stopwise.engines.truth import Truth, averaged, is_design_prior
+from stopwise.engines.truth import Truth, averaged, is_design_prior, plain_effects
 from stopwise.errors import AccuracyError
 from stopwise.evidence.measure import Measure, is_scalar
 from stopwise.evidence.test import Test
@@ -79,7 +79,7 @@ class ExactEngine(Engine):
 
     def each(self, truths: Sequence[Truth]) -> list[Outcomes]:
         # All plain effects join the first run for the first design prior, if there is one.
-        effects = np.concatenate([[], *(np.ravel(t) for t in truths if not is_design_prior(t))])
+        effects = np.concatenate([*map(plain_effects, truths)])
         by_prior = [
             averaged(self, self.test, prior, self.looks[-1], effects if i == 0 else effects[:0])
             for i, prior in enumerate(filter(is_design_prior, truths))
@@ -89,8 +89,9 @@ class ExactEngine(Engine):
             if is_design_prior(truth):
                 found.append(by_prior.pop(0)[:1])
             else:
-                found.append(plain[: np.size(truth)])
-                plain = plain[np.size(truth) :]
+                count = plain_effects(truth).size
+                found.append(plain[:count])
+                plain = plain[count:]
         return found
 
 

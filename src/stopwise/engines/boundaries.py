@@ -7,8 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from stopwise.arrays import Array
-from stopwise.evidence.measure import is_scalar
-from stopwise.evidence.test import Test
+from stopwise.evidence.measure import AnyMeasure, ScalarMeasure, is_scalar
 from stopwise.numerics.roots import descend, solve
 from stopwise.rule import CONTINUE, GAVE_UP, Rule
 
@@ -31,7 +30,7 @@ class Boundaries:
     """The same on the scale of the model's transformed statistic."""
 
     @classmethod
-    def of(cls, test: Test, rule: Rule, looks: Array) -> "Boundaries":
+    def of(cls, test: ScalarMeasure, rule: Rule, looks: Array) -> "Boundaries":
         model, (h0, h1, *give_up) = test.model, rule.bounds(looks)
         levels = [h0, h1]
         if rule.gives_up:
@@ -116,12 +115,12 @@ class Boundaries:
         return verdict
 
 
-def boundaries_of(test: Test, rule: Rule, looks: Array) -> Boundaries | None:
+def boundaries_of(test: AnyMeasure, rule: Rule, looks: Array) -> Boundaries | None:
     """Return the boundaries at `looks`, or None if the test has no single statistic."""
     return Boundaries.of(test, rule, looks) if is_scalar(test) else None
 
 
-def level_sets(test: Test, n: ArrayLike, log_bfs: ArrayLike) -> tuple[Array, Array]:
+def level_sets(test: ScalarMeasure, n: ArrayLike, log_bfs: ArrayLike) -> tuple[Array, Array]:
     """Return the transformed statistics between which log BF10 is under each level.
 
     `log_bfs` has a row for each level: one number, or one for each `n`. Both results are shaped

@@ -5,17 +5,17 @@ from stopwise.engines.counts import Counts
 from stopwise.engines.one_look import OneLook
 from stopwise.engines.recursion import Recursion
 from stopwise.engines.state import State
-from stopwise.evidence.measure import is_markov, is_scalar
 from stopwise.evidence.test import Test
 from stopwise.models.counts import CountModel
 from stopwise.models.one_look import OneLookModel
+from stopwise.models.scalar import MarkovModel, ScalarModel
 from stopwise.rule import Rule
 
 
 def exact_engine(test: Test, rule: Rule, start: State | None = None) -> ExactEngine | None:
     """Return the engine that finds this design's outcomes exactly, or None if there is none."""
     fixed = rule.first == rule.last and start is None
-    if is_markov(test) or (fixed and is_scalar(test)):
+    if isinstance(test.model, ScalarModel if fixed else MarkovModel):
         return Recursion(test, rule, start)
     if isinstance(test.model, CountModel) and (counts := Counts(test, rule, start)).affordable:
         return counts

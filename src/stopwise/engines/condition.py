@@ -36,7 +36,7 @@ class Condition:
     """The n that stands for the start in `model`."""
     first_look: int
 
-    def _total(self, n: Any) -> Any:
+    def _total(self, n: int | Array) -> Any:
         return np.sum(self.model.sizes(n), axis=0) if np.all(n) else sum(self.start.sizes)
 
     @cached_property
@@ -62,7 +62,7 @@ class Condition:
     def log_probability(self, effects: Array) -> Array:
         """Return the log probability of the starting interval."""
         (lower, upper), nodes = self._interval, gauss(5)
-        log_f = self.model.log_density(nodes.on(lower, upper), self.n, effects)
+        log_f = self.model.log_density(nodes.on(lower, upper), np.array(self.n), effects)
         return log_f[2] + np.log(nodes.weights @ np.exp(log_f - log_f[2]) * (upper - lower) / 2)
 
     def carried(
@@ -82,14 +82,16 @@ class Condition:
         """
         model, start = self.model, self.start
         some = np.linspace(effects[0], effects[-1], 9 if np.ptp(effects) else 1)
-        seen = np.clip(model.observed_effect(dict(start.statistics)), *model.effect_range)
+        seen = np.clip(start.observed, *model.effect_range)
         log_start = self.log_probability(np.append(some, seen))
         if not (surprise := math.sqrt(2 * np.ptp(log_start))) < _MOST_SURPRISE:
             raise out_of_reach("Use an effect nearer to the observed one")
 
         def log_density(size: int, x: Array) -> Array:
             x = np.maximum(x, 1e-9) if model.folded else x
-            return np.max(model.log_density(x, size, some[:, None]) - log_start[:-1, None], axis=0)
+            return np.max(
+                model.log_density(x, np.array(size), some[:, None]) - log_start[:-1, None], axis=0
+            )
 
         first, last = self._total(self.n) / self._total(then), self._total(self.n) / self._total(n)
         parts, between = math.ceil((surprise / _MOST_DRIFT) ** 2 * (first - last)), []

@@ -13,7 +13,8 @@ from functools import lru_cache, partial
 import numpy as np
 
 from stopwise.arrays import Array
-from stopwise.evidence.test import Test
+from stopwise.evidence.measure import Measure
+from stopwise.models.counts import CountModel
 from stopwise.numerics.chebyshev import Box, Series
 
 _DIRECT = 400
@@ -28,7 +29,7 @@ _SAFETY, _MARGIN = 4, 1e-6
 class CountGrid:
     """Log BF10 of `test` at looks with these `sizes`, for successes counted from `origin`."""
 
-    test: Test
+    test: Measure[CountModel]
     sizes: Array
     """Shaped (looks, groups)."""
     origin: list[int]
@@ -100,19 +101,19 @@ class CountGrid:
 
 
 @lru_cache(maxsize=4096)
-def _remembered(test: Test, sizes: tuple[int, ...], successes: bytes) -> Array:
+def _remembered(test: Measure[CountModel], sizes: tuple[int, ...], successes: bytes) -> Array:
     counts = np.frombuffer(successes, dtype=int).reshape(len(sizes), -1)
-    return np.asarray(test.log_evidence(**test.model.statistics_of(counts, sizes)))
+    return np.asarray(test.log_evidence(**test.model.statistics_of([*counts], sizes)))
 
 
 @lru_cache(maxsize=4096)
-def _series(test: Test, box: Box, nodes: int) -> Series:
+def _series(test: Measure[CountModel], box: Box, nodes: int) -> Series:
     groups = len(box) // 2
     counts = [_SIZE_NODES, _RATIO_NODES][:groups] + [nodes] * groups
     return Series.fit(partial(_log_bf_at, test), box, counts)
 
 
-def _log_bf_at(test: Test, *point: Array) -> Array:
+def _log_bf_at(test: Measure[CountModel], *point: Array) -> Array:
     groups = len(point) // 2
     sizes = [np.exp(sum(point[: group + 1])) for group in range(groups)]
     sizes = [np.maximum(np.round(n, 6), 1) for n in sizes]

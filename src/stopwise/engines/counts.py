@@ -95,7 +95,7 @@ class _Table:
         """Drop the empty margins of the last group."""
         mass = self.mass.reshape(-1, self.mass.shape[-1])
         if not (mass[:, 0].any() and mass[:, -1].any()):
-            used = mass.any(axis=0)
+            used = np.asarray(mass.any(axis=0))
             self.first[-1] += int(used.argmax())
             self.mass = self.mass[..., used.argmax() : used.size - used[::-1].argmax()]
 
@@ -103,7 +103,7 @@ class _Table:
         """Return the probability of the `cells` with each label, shaped (rates, labels)."""
         width, place = self.mass.shape[-1], cells.successes[-1] - self.first[-1]
         masses = np.bincount(place * labels + label, cells.mass, width * labels)
-        (used,) = masses.reshape(width, labels).any(axis=1).nonzero()
+        used = np.flatnonzero(masses.reshape(width, labels).any(axis=1))
         blocks = np.array_split(rates, used.size * rates.size // _VALUES_AT_ONCE + 1)
         masses, successes = masses.reshape(width, labels)[used], used + self.first[-1]
         return np.concatenate([self.tilt(successes, p[:, None]) @ masses for p in blocks])
@@ -175,7 +175,7 @@ class Counts(ExactEngine):
 
     @cached_property
     def _grid(self) -> CountGrid:
-        return CountGrid(self.test, self._trials + self._origin[1], self._origin[0].tolist())
+        return CountGrid(self.measure, self._trials + self._origin[1], self._origin[0].tolist())
 
     def _outcomes(self, effects: Array) -> Outcomes:
         rates, running = self._model.rates(effects)[-1], np.ones(effects.size, dtype=bool)

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike
 
+from stopwise.arrays import Array
 from stopwise.dispatch import or_joint
 from stopwise.engines.base import Engine
 from stopwise.engines.choice import default_studies, exact_engine
@@ -21,13 +22,14 @@ from stopwise.engines.truth import (
     check_truth,
     curve_effects,
     is_design_prior,
+    plain_effects,
 )
 from stopwise.errors import AccuracyError
-from stopwise.evidence.measure import is_scalar
 from stopwise.evidence.own import as_test
 from stopwise.evidence.test import Test
 from stopwise.evidence.variants import truth_of
 from stopwise.models.base import SufficientModel
+from stopwise.models.scalar import ScalarModel
 from stopwise.rule import Rule
 
 _FEWEST_FOR_SMALL_EFFECT = 2_500
@@ -213,7 +215,7 @@ def _analysis(
     if isinstance(engine, Simulation):
         (result,) = results(engine, [truth])
         fewer = min(engine.studies, max(engine.studies // 10, _FEWEST_FOR_SMALL_EFFECT))
-        if extras and (same := np.flatnonzero(np.ravel(truth) == small)).size:
+        if extras and (same := np.flatnonzero(plain_effects(truth) == small)).size:
             others = [_at(result, int(same[0]))]
         else:
             others = results(replace(engine, studies=fewer), [*extras.values()]) if extras else []
@@ -238,34 +240,36 @@ def results(engine: Engine, truths: Sequence[ArrayLike | DesignPrior]) -> list[D
 
 
 def _result(engine: Engine, truth: Truth, found: Outcomes) -> DesignResult:
-    looks, shape = engine.looks, () if is_design_prior(truth) else np.shape(truth)
+    looks, shape = engine.looks, () if is_design_prior(truth) else np.asarray(truth).shape
     if engine.rule.last is None:  # end where these studies do
         used = np.flatnonzero(found.stops.any(axis=(0, 2))).max(initial=0) + 1
         looks = looks[: found.stops.shape[1] if found.undecided.any() else used]
-    stop_h1, stop_h0, gave_up = np.moveaxis(found.padded(looks.size).stops, -1, 0)
-    simulation = engine if isinstance(engine, Simulation) else None
-    p_h1, least = stop_h1.sum(axis=1), 100 / simulation.studies if simulation else 1e-4
-    observed = found.observed / np.where((p_h1 >= least) & _has_mean(engine), p_h1, np.nan)
-    return DesignResult(
+    stops = found.padded(looks.size).stops
+    result = DesignResult(
         engine.test,
         engine.rule,
         truth if is_design_prior(truth) else np.asarray(truth)[()],
         looks,
-        *(part.reshape(*shape, -1) for part in (stop_h1, stop_h0, gave_up, found.undecided)),
-        observed.reshape(shape)[()],
-        found.error.reshape(shape)[()],
-        engine.method,
+        stop_h1=stops[..., 0].reshape(*shape, -1),
+        stop_h0=stops[..., 1].reshape(*shape, -1),
+        gave_up=stops[..., 2].reshape(*shape, -1),
+        undecided=found.undecided.reshape(*shape, -1),
+        observed_at_h1=_observed_at_h1(engine, found).reshape(shape)[()],
+        error=found.error.reshape(shape)[()],
+        method=engine.method,
         start=engine.start,
-        studies=simulation and simulation.studies,
-        seed=simulation and simulation.seed,
-        data=simulation and simulation.data,
     )
+    if isinstance(engine, Simulation):
+        return replace(result, studies=engine.studies, seed=engine.seed, data=engine.data)
+    return result
 
 
-def _has_mean(engine: Engine) -> bool:
-    """Tell whether the observed effect has a mean, which one degree of freedom does not give."""
-    model, n = engine.test.model, engine.looks[0]
-    if not is_scalar(engine.test) or n > model.min_n + 1:
-        return True
-    far = model.statistics_at(np.asarray(model.window(0, n)[1]), n)
-    return bool(model.observed_effect(far) < 1e10)
+def _observed_at_h1(engine: Engine, found: Outcomes) -> Array:
+    """Return the mean observed effect of the studies that stop for H1, where it can be told."""
+    model, n, p_h1 = engine.test.model, engine.looks[0], found.stop_h1.sum(axis=1)
+    known = p_h1 >= (100 / engine.studies if isinstance(engine, Simulation) else 1e-4)
+    if isinstance(model, ScalarModel) and n <= model.min_n + 1:
+        # With one degree of freedom the tails are so long that there is no mean.
+        far = model.statistics_at(np.asarray(model.window(0, n)[1]), n)
+        known &= model.observed_effect(far) < 1e10
+    return found.observed / np.where(known, p_h1, np.nan)

@@ -19,7 +19,7 @@ class OneLook(ExactEngine):
         below, error = np.zeros((effects.size, levels.size)), np.full(effects.size, np.inf)
         for order in _ORDERS:
             rough = error > TOLERANCE
-            found = self.test.model.chance_below(
+            found = self.measure.model.chance_below(
                 self.test.log_evidence, levels, n, effects[rough], order
             )
             if order > _ORDERS[0]:

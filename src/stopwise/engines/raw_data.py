@@ -10,7 +10,7 @@ import numpy as np
 
 from stopwise.arrays import Array
 from stopwise.errors import InputError, number
-from stopwise.evidence.test import Test
+from stopwise.evidence.measure import AnyMeasure
 from stopwise.models.own import checked_rows, function_name
 
 
@@ -77,7 +77,9 @@ class RawData:
         words = [m["words"].format(getattr(self, name)) for name, m in self._departures().items()]
         return "raw data " + ("with " + ", ".join(words) if words else "as the test assumes")
 
-    def draw(self, test: Test, rng: np.random.Generator, effect: Array, group: Array) -> Array:
+    def draw(
+        self, test: AnyMeasure, rng: np.random.Generator, effect: Array, group: Array
+    ) -> Array:
         """Draw as `Test.draw` does, with NaN in the rows that are lost."""
         groups = test.model.layout.groups
         if self.sd_ratio != 1 and groups == 1:
@@ -126,7 +128,9 @@ class OwnData:
     def __str__(self) -> str:
         return f"raw data from {function_name(self.function)}"
 
-    def draw(self, test: Test, rng: np.random.Generator, effect: Array, group: Array) -> Array:
+    def draw(
+        self, test: AnyMeasure, rng: np.random.Generator, effect: Array, group: Array
+    ) -> Array:
         """Draw as `Test.draw` does; NaN marks a row as missing."""
         studies = (self.function(rng, each, group.copy()) for each in effect.tolist())
         return np.stack(

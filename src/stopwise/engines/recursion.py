@@ -75,7 +75,9 @@ class Recursion(ExactEngine):
 
     @cached_property
     def _condition(self) -> Condition | None:
-        return self.start and Condition(self._model, self.start, self.origin, int(self.looks[0]))
+        if self.start is None:
+            return None
+        return Condition(self._model, self.start, self.origin, int(self.looks[0]))
 
     def _refined(self, run: Callable[[Resolution], tuple[T, Array]]) -> T:
         for resolution in self.resolutions:

@@ -1,7 +1,7 @@
 """The one result type of every engine."""
 
 from dataclasses import dataclass, field
-from typing import ClassVar, Literal
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,7 +11,7 @@ from stopwise.engines.boundaries import Boundaries
 from stopwise.engines.outcomes import BF_EDGES
 from stopwise.engines.raw_data import Source
 from stopwise.engines.state import State
-from stopwise.engines.truth import Truth, is_design_prior
+from stopwise.engines.truth import is_design_prior
 from stopwise.errors import numbers
 from stopwise.evidence.test import Test
 from stopwise.presentable import Presentable
@@ -61,7 +61,7 @@ class DesignResult(Presentable):
 
     test: Test
     rule: Rule
-    effect: Truth
+    effect: Any
     looks: Array = field(repr=False)
     stop_h1: Array = field(repr=False)
     stop_h0: Array = field(repr=False)

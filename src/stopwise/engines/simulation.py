@@ -15,7 +15,7 @@ from stopwise.engines.outcomes import BINS, LOG_BF_CUTS, STOP_INDEX, STOPS, Outc
 from stopwise.engines.raw_data import RawData, Source, as_source
 from stopwise.engines.state import State
 from stopwise.engines.studies import Rows, Studies
-from stopwise.engines.truth import Truth, draw_effects, is_design_prior
+from stopwise.engines.truth import Truth, draw_effects, is_design_prior, plain_effects
 from stopwise.errors import InputError, whole
 from stopwise.evidence.measure import Measure
 from stopwise.evidence.test import Test
@@ -80,7 +80,7 @@ class Simulation(Engine):
         )
 
     def each(self, truths: Sequence[Truth]) -> list[Outcomes]:
-        groups = [[t] if is_design_prior(t) else np.ravel(t).tolist() for t in truths]
+        groups = [[t] if is_design_prior(t) else plain_effects(t).tolist() for t in truths]
         found, ends = self._outcomes([t for group in groups for t in group]), [0]
         ends += np.cumsum([len(group) for group in groups]).tolist()
         return [found[first:stop] for first, stop in pairwise(ends)]
@@ -155,10 +155,10 @@ class _Work:
     def __call__(self, task: Task) -> Tally:
         truth, chunk = task
         rng = chunk.rng()
-        if isinstance(truth, float):
-            effect = np.full(chunk.size, truth)
-        else:
+        if is_design_prior(truth):
             effect = draw_effects(self.test, truth, rng, chunk.size)
+        else:
+            effect = np.full(chunk.size, truth)
         follow = self._from_raw_data if self.rows else self._from_statistics
         cells, observed = follow(rng, effect)
         return *np.unique(cells, return_counts=True), observed

@@ -23,6 +23,8 @@ class State:
     sizes: tuple[int, ...]
     """The size of each group, which need not be the planned one."""
     log_bf: float
+    observed: float
+    """The effect in the sample."""
     n: int
     """The looks after this n are still to come. It is the size of group 1, unless a look waits
     for another group."""
@@ -43,7 +45,7 @@ class State:
                 raise
             raise InputError(f"In `start`: {str(error).replace('`', '')}", argument) from None
         sizes = tuple(map(int, test.model.sizes_of(values)))
-        return cls(values, sizes, log_bf, sizes[0])
+        return cls(values, sizes, log_bf, float(test.model.observed_effect(values)), sizes[0])
 
     def continuing(self, test: Test) -> tuple[Measure[Any], int]:
         """Return `test` as it goes on from here, and the n that stands for this state in it."""

@@ -3,13 +3,14 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
 from stopwise.arrays import Array
 from stopwise.engines.boundaries import Boundaries
 from stopwise.errors import InputError
+from stopwise.evidence.measure import Measure
 from stopwise.evidence.test import Test
 from stopwise.models.scalar import ScalarModel
 from stopwise.rule import CONTINUE, Rule
@@ -59,7 +60,7 @@ class Rows:
 class Studies:
     """Raw `values`, shaped (studies, rows, columns). A row with a NaN is missing."""
 
-    test: Test
+    test: Measure[Any]
     rows: Rows
     values: Array
     at_start: Array | None = None

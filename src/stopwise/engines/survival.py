@@ -163,7 +163,7 @@ def _weight(
     grid, ends = np.linspace(edges[0], edges[-1], 25), edges[[0, -1]].tolist()
     for kernel in later:
         ends = [kernel.image(x)[1] for x in ends]
-    logs = np.clip(log_density(np.linspace(*ends, grid.size)), -600, 600)
+    logs = np.clip(log_density(np.linspace(ends[0], ends[1], grid.size)), -600, 600)
     return lambda x: np.exp(np.interp(x, grid, logs))
 
 

@@ -11,6 +11,7 @@ from scipy import special
 from stopwise.arrays import Array
 from stopwise.engines.outcomes import Outcomes, Run
 from stopwise.errors import AccuracyError, InputError, number, numbers
+from stopwise.evidence.measure import AnyMeasure
 from stopwise.evidence.test import Test
 from stopwise.numerics.polynomials import gauss
 from stopwise.priors import Point
@@ -40,7 +41,12 @@ def is_design_prior(effect: object) -> TypeGuard[DesignPrior]:
     return hasattr(effect, "cdf")
 
 
-def check_effect(test: Test, effect: Any) -> Any:
+def plain_effects(truth: Truth) -> Array:
+    """Return the effects of `truth` in a flat array, which is empty for a design prior."""
+    return np.empty(0) if is_design_prior(truth) else np.ravel(np.asarray(truth, dtype=float))
+
+
+def check_effect(test: Test, effect: object) -> Truth:
     """Return `effect` as an array of floats (of no dimensions for a number), or a design prior."""
     if is_design_prior(effect):
         TruncatedPrior(test, effect)
@@ -53,12 +59,12 @@ def check_effect(test: Test, effect: Any) -> Any:
     return effects
 
 
-def check_truth(test: Test, effect: Any, looks: Array) -> Any:
+def check_truth(test: Test, effect: object, looks: Array) -> Truth:
     """Like `check_effect`, and refuse a result with more cells than memory should hold."""
     truth = check_effect(test, effect)
-    if np.size(truth) * looks.size > MAX_CELLS:
+    if (count := plain_effects(truth).size) * looks.size > MAX_CELLS:
         raise InputError(
-            f"{np.size(truth):,} effects at {looks.size:,} looks pass the limit of {MAX_CELLS:,} "
+            f"{count:,} effects at {looks.size:,} looks pass the limit of {MAX_CELLS:,} "
             "in all. Give fewer effects, or raise `step`.",
             "effect",
         )
@@ -93,7 +99,9 @@ def curve_effects(test: Test, truth: Truth, *, near: bool) -> Array | None:
     They reach from the null to a large effect, or if `near` to a small one.
     """
     prior = is_design_prior(truth)
-    given = TruncatedPrior(test, truth).ppf(np.array([0.05, 0.95])) if prior else np.ravel(truth)
+    given = (
+        TruncatedPrior(test, truth).ppf(np.array([0.05, 0.95])) if prior else plain_effects(truth)
+    )
     if given.size >= _CURVE_POINTS / 2:
         return None
     low, high = test.model.effect_range
@@ -103,7 +111,9 @@ def curve_effects(test: Test, truth: Truth, *, near: bool) -> Array | None:
     return grid if prior else np.union1d(grid, given)
 
 
-def draw_effects(test: Test, prior: Any, rng: np.random.Generator, size: int) -> Array:
+def draw_effects(
+    test: AnyMeasure, prior: DesignPrior, rng: np.random.Generator, size: int
+) -> Array:
     """Draw effects from a design prior."""
     return TruncatedPrior(test, prior).ppf(np.clip(rng.random(size), 1e-16, 1))
 
@@ -111,7 +121,7 @@ def draw_effects(test: Test, prior: Any, rng: np.random.Generator, size: int) ->
 class TruncatedPrior:
     """A design prior within the possible effects. Those past the engines' range are moved in."""
 
-    def __init__(self, test: Test, prior: Any) -> None:
+    def __init__(self, test: AnyMeasure, prior: Any) -> None:
         self.prior, self.range = prior, test.model.effect_range
         least, most = test.model.possible_effects
         least = math.nextafter(least, -math.inf)  # an atom at the end is inside
@@ -166,7 +176,7 @@ class TruncatedPrior:
         return np.clip(values, *self.range), weights
 
 
-def averaged(engine: Run, test: Test, prior: Any, last_n: int, also: Array) -> Outcomes:
+def averaged(engine: Run, test: Test, prior: DesignPrior, last_n: int, also: Array) -> Outcomes:
     """Return the outcomes under a design prior, followed by those at the effects `also`."""
     truth = TruncatedPrior(test, prior)
     ends, moved = truth.beyond()

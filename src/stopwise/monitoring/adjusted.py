@@ -114,8 +114,7 @@ def adjusted_estimate(
             "n",
         )
     n = int(looks[spare == 0][-1])
-    observed = test.model.observed_effect(dict(end.statistics))
-    if n != rule.last and rule.verdict(end.log_bf, n, observed) == CONTINUE:
+    if n != rule.last and rule.verdict(end.log_bf, n, end.observed) == CONTINUE:
         raise InputError(
             f"The rule would not have stopped at n = {n:,}: BF10 is {np.exp(end.log_bf):.4g} "
             "there, which reaches no threshold. Check the prior and the thresholds, or give the "
@@ -151,7 +150,7 @@ def adjusted_at(
             "in each group, as it takes the rate of group 1 as known. Use the estimate of bf.",
             "successes1",
         )
-    observed = float(model.observed_effect(dict(end.statistics)))
+    observed = end.observed
     fine, wide = (
         abs(test.small_effect - test.null_effect) / np.sqrt(k)
         for k in (engine.looks[-1], engine.looks[0])
@@ -180,7 +179,7 @@ def _thinned(rule: Rule, n: int) -> Rule:
     looks = rule.looks_up_to(rule.last or min(max(100 * n, int(rule.schedule()[-1])), MAX_N))
     if looks.size <= _MOST_LOOKS:
         return rule
-    early = np.arange(looks.size) < max(looks.searchsorted(n) + 100, _MOST_LOOKS // 3)
+    early = np.arange(looks.size) < max(int(looks.searchsorted(n)) + 100, _MOST_LOOKS // 3)
     return rule.at_looks(
         looks[early | (np.diff(np.log(looks) // 0.01, append=np.inf) > 0)].tolist()
     )
@@ -222,7 +221,7 @@ def _inverted(
                 continue
             near = slice(max(above - 2, 0), above + 2)
             if np.diff(scores[near]).max() > _WIDEST_GAP:
-                wanted.append(np.linspace(*effects[near][[0, -1]], 30))
+                wanted.append(np.linspace(effects[near][0], effects[near][-1], 30))
                 continue
             curve = Polynomial.fit(effects[near], scores[near], effects[near].size - 1)
             between = np.linspace(effects[above - 1], effects[above], 200)

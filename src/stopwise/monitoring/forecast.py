@@ -194,7 +194,7 @@ def _posteriors(test: Test, state: State) -> dict[str, Truth]:
         }
     if not (isinstance(test, BlockTest) and isinstance(model, ScalarModel)):
         return {}
-    n, seen = state.sizes[0], float(model.observed_effect(statistics))
+    n, seen = state.sizes[0], state.observed
     reach = 10 * np.hypot(1, seen) / np.sqrt(sum(state.sizes))
     effects = np.linspace(max(seen - 2 * reach, 0), min(seen + reach, model.effect_range[1]), 4001)
     middles = (effects[1:] + effects[:-1]) / 2

@@ -189,7 +189,7 @@ def monitor_sample(study: Study, sample: Sample, more: int | None = None) -> Mon
 def _decide(test: Test, sample: Sample, rule: Rule, looks: Looks) -> tuple[int | None, Decision]:
     """Return the first look at which `rule` stops, if any, and the decision."""
     effect = np.zeros(looks.n.size)
-    if rule.uses_effect and looks.n.size:
+    if rule.uses_effect and looks.n.size and isinstance(test.model, SufficientModel):
         effect = test.model.observed_effects(sample.values, sample.group, looks.used)
     verdicts = rule.verdict(looks.log_bf, looks.n, effect)
     if not verdicts.any():

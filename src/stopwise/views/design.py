@@ -69,13 +69,8 @@ def _cautions(result: DesignResult, shown: list[int]) -> Iterator[str]:
             "there count as inconclusive, so their mean n is a lower bound."
         )
     rule, start = result.rule, result.start
-    if (
-        start
-        and start.n in rule.looks_up_to(start.n)
-        and rule.verdict(
-            start.log_bf, start.n, result.test.model.observed_effect(dict(start.statistics))
-        )
-    ):
+    at_look = start and start.n in rule.looks_up_to(start.n)
+    if start and at_look and rule.verdict(start.log_bf, start.n, start.observed):
         yield (
             f"The rule itself stops at the start ({words.bayes_factor(start.log_bf)}). "
             "These are the outcomes if the study goes on regardless."
