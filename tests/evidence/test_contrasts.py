@@ -112,7 +112,7 @@ def test_tables_give_what_the_likelihood_gives_singly(settings):
 
 def test_a_covariate_shrinks_the_noise_and_leaves_the_bayes_factor_alone():
     plain, rule = sw.TwoSampleT(covariates=1), sw.Rule(looks=[200, 400])
-    strong = replace(plain, covariate_r2=0.75)
+    strong = sw.TwoSampleT(covariate_r2=0.75)
     assert strong.log_bf(2, 50) == plain.log_bf(2, 50)
     found = sw.design(plain, rule, 0.1, covariate_r2=0.75, seed=1, workers=1)
     assert found.p_h1 == pytest.approx(sw.design(sw.TwoSampleT(), rule, 0.2).p_h1, abs=0.008)
@@ -130,7 +130,9 @@ def test_covariates_keep_all_three_guarantees():
 
 def test_unequal_variances_hold_the_false_positives_that_the_pooled_test_lets_through():
     rule = sw.Rule(20, 200, 5)
-    assert raw(sw.TwoSampleT(ratio=3), rule, 0, sd_ratio=0.5).p_h1 == pytest.approx(0.163, abs=0.012)
+    assert raw(sw.TwoSampleT(ratio=3), rule, 0, sd_ratio=0.5).p_h1 == pytest.approx(
+        0.163, abs=0.012
+    )
     unequal = sw.TwoSampleT(ratio=3, variances="unequal", sd_ratio=0.5)
     assert sw.design(unequal, rule, 0, studies=20_000, seed=1, workers=1).p_h1 < 0.035
 
@@ -185,7 +187,9 @@ def test_raw_units_convert_effects_and_margins():
         (lambda: sw.Contrast((1, np.nan)), "weights"),
         (lambda: sw.Contrast(sw.Cauchy()), "weights"),
         (lambda: sw.Contrast((1, 1), covariates=1), "weights"),
-        (lambda: sw.Contrast((1, -1), covariate_r2=0.5), "covariates"),
+        (lambda: sw.TwoSampleT(sd=15, null_interval=(-5, 5)), "null_interval"),
+        (lambda: sw.Study(sw.TwoSampleT(sd=15), effect=6), "effect"),
+        (lambda: sw.design(sw.PairedT(), sw.Rule(20, 40), [0, 6], sd=15), "effect"),
         (lambda: sw.Contrast((1, -1), covariates=1, covariate_r2=1), "covariate_r2"),
         (lambda: sw.Contrast((1, -1), covariates=5).log_bf(2, 3), "n"),
         (lambda: sw.TwoSampleT(variances="welch"), "variances"),

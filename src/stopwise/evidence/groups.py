@@ -56,11 +56,7 @@ class CellTest(TTest):
     def __post_init__(self) -> None:
         covariates = whole("covariates", vars(self)["covariates"], 0, MAX_COVARIATES)
         r2 = number("covariate_r2", self.covariate_r2, 0, 0.99)
-        if r2 and not covariates:
-            raise InputError(
-                "`covariate_r2` needs covariates. Give their number as `covariates`.", "covariates"
-            )
-        vars(self).update(covariates=covariates, covariate_r2=r2)
+        vars(self).update(covariates=covariates or int(r2 > 0), covariate_r2=r2)
         super().__post_init__()
 
     @property
@@ -86,7 +82,7 @@ class CellTest(TTest):
 
     def _adjusted_log_bf(self, **statistics: Any) -> Array:
         information, nu = self._cells.design(1e6)
-        checked = self.model.checked(**statistics)
+        checked: tuple[Array, Array, Array] = self.model.checked(**statistics)
         return adjusted_log_bf(self.h1_prior, self.h0_prior, *checked, information / nu)
 
     def _structure(self, means: str, group: str = "shifts and changes of scale") -> Structure:
@@ -118,7 +114,7 @@ class TwoSampleT(CellTest):
     covariates : int
         How many covariates are adjusted for, with flat priors.
     covariate_r2 : float
-        The share of the variance within a group that they explain, for designs.
+        The share of the variance within a group that they explain, for designs; it implies one.
     null_interval : (float, float), optional
         Makes H0 this range of effects.
     original : mapping, optional
@@ -178,7 +174,7 @@ class TwoSampleT(CellTest):
             sd_ratio=number("sd_ratio", self.sd_ratio, 0.01, 100),
         )
         if choice("variances", self.variances, ("equal", "unequal")) == "unequal":
-            if self.covariates:
+            if self.covariates or self.covariate_r2:
                 raise InputError(
                     "Covariates need equal `variances`. Groups of equal size make that assumption "
                     "harmless.",
@@ -241,8 +237,8 @@ class TwoSampleT(CellTest):
             raise InputError("`information` and `residual_df` need `covariates`.", "covariates")
         if self.variances == "equal":
             return self._log_bf_of(t, n, n2)
-        checked, usual = self.model.checked(t, n, n2, sd1, sd2), -2 * math.log(self.sd_ratio)
-        return unequal_log_bf(self.h1_prior, self.h0_prior, *checked, usual)
+        checked: tuple[Array, Array, Array, Array] = self.model.checked(t, n, n2, sd1, sd2)
+        return unequal_log_bf(self.h1_prior, self.h0_prior, *checked, -2 * math.log(self.sd_ratio))
 
     def _p_value(self, t: ArrayLike, *args: Any, **sizes: Any) -> Array:
         if self.variances == "equal":
@@ -284,7 +280,7 @@ class Contrast(CellTest, _Weighted):
     covariates : int
         How many covariates are adjusted for, with flat priors.
     covariate_r2 : float
-        The share of the variance within a cell that they explain, for designs.
+        The share of the variance within a cell that they explain, for designs; it implies one.
     null_interval : (float, float), optional
         Makes H0 this range of effects.
     original : mapping, optional
@@ -320,7 +316,7 @@ class Contrast(CellTest, _Weighted):
                 "such as 1,-1,-1,1.",
                 "weights",
             )
-        if self.covariates and total_weight(weights):
+        if (self.covariates or self.covariate_r2) and total_weight(weights):
             raise InputError(
                 "With covariates the `weights` must sum to 0. Otherwise the contrast would depend "
                 "on where each covariate has its zero.",

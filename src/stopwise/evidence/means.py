@@ -2,9 +2,10 @@
 
 import math
 from abc import abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
+from numbers import Real
 from typing import Any, ClassVar
 
 import numpy as np
@@ -29,6 +30,7 @@ from stopwise.priors import (
 )
 
 _SHIFT_PRIORS = (Cauchy, Normal, StudentT, NormalMoment, Point)
+_LARGEST_USUAL = 3
 
 
 @dataclass(frozen=True)
@@ -130,6 +132,22 @@ class TTest(UnitsTest):
             self.require_units("difference")
             vars(self)["difference"] = number("difference", self.difference)
         super().__post_init__()
+        if not self.null_difference:
+            self.check_standardised("null_interval", self.null_interval, "null_difference")
+
+    def check_standardised(self, argument: str, effects: object, raw: str) -> None:
+        """Beside an `sd`, refuse effects so large that they were probably meant in raw units."""
+        if self.sd is None or not isinstance(effects, float | int | Sequence | np.ndarray):
+            return
+        values = np.ravel(
+            [x for x in np.asarray(effects, dtype=object).flat if isinstance(x, Real)]
+        )
+        if (large := values[np.isfinite(values) & (np.abs(values) > _LARGEST_USUAL)]).size:
+            raise InputError(
+                f"`{argument}` is standardised, so {large[0]:g} would be {large[0] * self.sd:g} in "
+                f"raw units. Give raw units as `{raw}`, or leave out `sd`.",
+                argument,
+            )
 
     @property
     @abstractmethod

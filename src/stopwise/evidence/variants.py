@@ -4,7 +4,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from stopwise.errors import InputError, check_keywords
+from stopwise.evidence.means import TTest
 from stopwise.evidence.test import Test
 from stopwise.evidence.units import UnitsTest
 
@@ -50,6 +53,8 @@ def truth_of(test: Test, effect: object, **assumed: float | None) -> tuple[Test,
         if effect is not None and assumed.get(key) is not None:
             raise InputError(f"Give `effect` or `{key}`, not both.", "effect")
     test = assuming(test, **assumed)
+    if isinstance(test, TTest) and not np.array_equal(effect, test.stated_effect):  # type: ignore[arg-type]
+        test.check_standardised("effect", effect, "difference")
     return test, test.stated_effect if effect is None else effect
 
 

@@ -117,14 +117,12 @@ def _edges(height: Height, levels: Array, ends: Array) -> Array:
     """Return the edges of panels of z, with one wherever the lowest height passes a level."""
     above = _lowest(height, _SCORES, ends)[1] > levels[:, None]
     level, cell = np.nonzero(above[:, 1:] != above[:, :-1])
-    kinks = (
-        solve(
-            lambda z, which: _lowest(height, z, ends)[1] - levels[level[which]],
-            _SCORES[cell],
-            _SCORES[cell + 1],
-            tolerance=1e-5,
-        )
-        if level.size
-        else []
+    if not level.size:
+        return _SCORES[::7]
+    kinks = solve(
+        lambda z, which: _lowest(height, z, ends)[1] - levels[level[which]],
+        _SCORES[cell],
+        _SCORES[cell + 1],
+        tolerance=1e-5,
     )
     return np.union1d(_SCORES[::7], kinks)

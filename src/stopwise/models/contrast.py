@@ -1,6 +1,7 @@
 """A contrast of the means of normal cells that hold different people, perhaps with covariates."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
@@ -31,7 +32,7 @@ class ContrastModel(TModel):
     origin: ClassVar[float] = 0
 
     @property
-    def nuisance(self) -> Any:
+    def nuisance(self) -> Mapping[str, float]:  # type: ignore[override]
         return {"sigma": 1} if total_weight(np.array(self.weights)) else MEAN_AND_SIGMA
 
     @property
@@ -40,7 +41,7 @@ class ContrastModel(TModel):
 
     def design(self, n: Any) -> tuple[Any, Any]:
         if self.so_far and np.all(n == 0):
-            return self.so_far
+            return self.so_far[0], self.so_far[1]
         return n / sum(weight**2 for weight in self.weights), len(self.weights) * (n - 1)
 
     def sizes_of(self, statistics: Statistics) -> tuple[Any, ...]:
@@ -159,7 +160,7 @@ class AdjustedModel(ConditionalTModel):
     def _unadjusted(self, statistics: Statistics) -> Statistics:
         """Return the sizes of the cells in a sample. Of unequal ones only I and ν are known."""
         _, information, nu = self.checked(**statistics)
-        sizes = {key: statistics[key] for key in ("n", "n2") if key in statistics}
+        sizes: Statistics = {key: statistics[key] for key in ("n", "n2") if key in statistics}
         balanced, planned_nu = self.cells.design(*sizes.values())
         as_planned = planned_nu == nu + self.covariates and information <= balanced * (1 + 1e-9)
         if as_planned or isinstance(self.cells, TwoSampleModel):
@@ -191,7 +192,7 @@ class AdjustedModel(ConditionalTModel):
         t, information, nu = map(float, self.checked(**statistics))
         q, balanced = self.covariates, self.cells.checked_design(**self._unadjusted(statistics))[0]
         factor = factored(normal_rows(rng, int(nu) + q, q + 1, effect.size))
-        delta, share = effect / math.sqrt(1 - self.r2), min(information / balanced, 1)
+        delta, share = effect / math.sqrt(1 - self.r2), min(information / float(balanced), 1.0)
         estimate, factor[q, q] = draw_given_t(rng, delta, t, information, nu)
         total = rng.chisquare(nu + q + 1, effect.size)
         squares, d = share * total, np.sqrt((1 - share) * total / balanced)

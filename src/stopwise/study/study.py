@@ -266,6 +266,12 @@ def _with_implied_settings(kind: str, values: Values) -> Values:
     implied: dict[str, Any] = {}
     if kind == "contrast" and (data.between or (data.within and not values.get("group"))):
         implied["weights"] = data.weights
+    elif kind == "contrast" and "weights" not in values:
+        raise InputError(
+            "A contrast needs `weights`, such as 1,-1,-1,1, or the factors that imply them: "
+            "`between` or `within`.",
+            "weights",
+        )
     if kind in ("contrast", "two-sample-t") and data.adjust:
         implied["covariates"] = len(data.adjust)
     return {**implied, **values}

@@ -108,7 +108,7 @@ def _raw_estimate(result: Evidence) -> dict[str, float] | None:
             return None
         test = type(test)(base_rate=rate)  # type: ignore[call-arg]
     ends = {key: getattr(found, key) * test.design_unit for key in ("median", "lower", "upper")}
-    return {key: float(test.difference_at(x)) for key, x in ends.items()}
+    return {key: float(np.asarray(test.difference_at(x))) for key, x in ends.items()}
 
 
 def opposite_sentences(result: Evidence, data: str = "The data") -> Iterator[str]:

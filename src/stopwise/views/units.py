@@ -37,10 +37,9 @@ def label_effects(axis: "Axis", test: Test, prefix: str = "") -> None:
     label = words.effect_label(test, prefix)
     if difference(test, None):
         label += f" ({_name(test)})"
-        gap = "\n" if axis.axis_name == "x" else " "
 
-        def tick(x: float, _: int) -> str:
-            return f"{x:.4g}{gap}({difference(test, float(x))['difference']:.3g})".replace("-", "−")
+        def tick(x: float, _: float) -> str:
+            return f"{x:.4g}\n({difference(test, float(x))['difference']:.3g})".replace("-", "−")
 
         axis.set_major_formatter(tick)
     axis.set_label_text(label)
