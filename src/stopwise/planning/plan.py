@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -30,6 +30,15 @@ _LONGEST = 3
 """A rule ends within this many fixed sample sizes."""
 
 
+class _Looks(NamedTuple):
+    """What was given about the looks."""
+
+    n_min: int | None
+    step: int | None
+    n_max: int | None
+    looks: Sequence[int] | None
+
+
 @dataclass(frozen=True, eq=False)
 class Performance:
     """A rule's design analysis under each truth that a plan considers."""
@@ -54,7 +63,15 @@ class Performance:
 
 @dataclass(frozen=True, eq=False)
 class Plan(Performance, Presentable):
-    """The rule that `plan` found, how it performs, and the designs that it is compared with."""
+    """The rule that `plan` found, how it performs, and the designs that it is compared with.
+
+    Examples
+    --------
+    >>> import stopwise as sw
+    >>> found = sw.plan(sw.PairedT(), effect=0.6, h1=10, h0=10, step=10)
+    >>> found.rule.schedule().tolist(), found.fixed.first
+    ([20, 30, 40, 50, 60], 55)
+    """
 
     view = "plan"
 
@@ -178,19 +195,19 @@ def plan(
     )
     problem = Problem(test, effect, targets, bool(either_direction))
     _check_give_up(problem, give_up)
-    given = _checked_looks(test, n_min, step, n_max, looks)
+    given = _checked_looks(test, _Looks(n_min, step, n_max, looks))
     thresholds = _thresholds(h1, h0, min_threshold, given)
     if power_h0 and math.isinf(thresholds.h0[0]):
         raise InputError("`power_h0` needs a rule that stops for H0. Give `h0` a number.", "h0")
     if thresholds.by_look and looks is None:
-        given["step"] = thresholds.by_look.step
+        given = given._replace(step=thresholds.by_look.step)
 
     report("Searching", 0, 10)
     fixed, fixed_results = smallest_fixed(problem, thresholds)
     if h1 is None:  # under a point null, BF10 ever reaches 1/α with probability α at most
         highest = min(max(1 / targets.max_false_h1, 30 * fixed.h1), MAX_THRESHOLD)
         thresholds = thresholds._replace(h1=(thresholds.h1[0], highest))
-    planner = Planner(problem, _schedule(problem, fixed.first, **given), thresholds, fixed)
+    planner = Planner(problem, _schedule(problem, fixed.first, given), thresholds, fixed)
     found = planner.giving_up() if give_up else planner.plain()
     if not planner.keeps_limits(found):
         raise _unreachable(planner, found)
@@ -200,7 +217,9 @@ def plan(
         test,
         effect,
         targets,
-        tuple(name for name, x in ({"h1": h1, "h0": h0} | given).items() if x is not None),
+        tuple(
+            name for name, x in ({"h1": h1, "h0": h0} | given._asdict()).items() if x is not None
+        ),
         Performance(*_by_truth(fixed_results)),
         Performance(*_by_truth(ignored)) if ignored else None,
         found.results[REVERSED] if found.rule.uses_effect else None,
@@ -218,19 +237,19 @@ def _by_truth(
     return results[EFFECT], results[NULL], results[SMALL], worst
 
 
-def _thresholds(h1: Threshold, h0: Threshold, least: float, looks: dict[str, Any]) -> Thresholds:
+def _thresholds(h1: Threshold, h0: Threshold, least: float, given: _Looks) -> Thresholds:
     free = number("min_threshold", least, 1, 1e6, strict=True), MAX_THRESHOLD
     never_h0, by_look = isinstance(h0, float) and h0 == math.inf, None
     h0 = None if never_h0 else h0
     if any(isinstance(h, list | tuple | np.ndarray) for h in (h1, h0)):
-        by_look = Rule(**looks | {"step": looks["step"] or 1}, h1=h1, h0=h0)
-        h1, h0 = (
-            [x for x in h if x][-1] if isinstance(h, tuple) else h for h in (by_look.h1, by_look.h0)
-        )
-    for_h1, for_h0 = threshold("h1", h1), math.inf if never_h0 else threshold("h0", h0)
-    return Thresholds(
-        (for_h1, for_h1) if for_h1 else free, (for_h0, for_h0) if for_h0 else free, by_look
-    )
+        by_look = Rule(given.n_min, given.n_max, given.step or 1, h1, h0, given.looks)
+        h1, h0 = by_look.h1, by_look.h0
+
+    def ends(name: str, value: Any) -> tuple[float, float]:
+        last = threshold(name, [h for h in value if h][-1] if isinstance(value, tuple) else value)
+        return (last, last) if last else free
+
+    return Thresholds(ends("h1", h1), (math.inf, math.inf) if never_h0 else ends("h0", h0), by_look)
 
 
 def _check_give_up(problem: Problem, give_up: object) -> None:
@@ -244,28 +263,20 @@ def _check_give_up(problem: Problem, give_up: object) -> None:
         )
 
 
-def _checked_looks(
-    test: Test, n_min: int | None, step: int | None, n_max: int | None, looks: Sequence[int] | None
-) -> dict[str, Any]:
-    """Return the arguments of `_schedule`, checked as those of a rule."""
+def _checked_looks(test: Test, given: _Looks) -> _Looks:
+    n_min, step, n_max, looks = given
     step = None if step is None else whole("step", step, 1, MAX_N)
     if looks is None and n_min is None:
         n_max = None if n_max is None else whole("n_max", n_max, test.model.min_n, MAX_N)
-        return {"n_min": None, "step": step, "n_max": n_max, "looks": None}
+        return _Looks(None, step, n_max, None)
     rule = Rule(n_min, n_max, step or 1, looks=looks)
     test.check_rule(rule)
-    return {"n_min": rule.n_min, "step": step, "n_max": rule.n_max, "looks": rule.looks}
+    return _Looks(rule.n_min, step, rule.n_max, rule.looks)
 
 
-def _schedule(
-    problem: Problem,
-    fixed_n: int,
-    n_min: int | None,
-    step: int | None,
-    n_max: int | None,
-    looks: Sequence[int] | None,
-) -> Schedule:
+def _schedule(problem: Problem, fixed_n: int, given: _Looks) -> Schedule:
     """Return the looks to choose from."""
+    n_min, step, n_max, looks = given
     if looks:
         return Schedule(Rule(looks=looks).schedule(), None, first_is_fixed=True)
     step = _batch(step, min(fixed_n, n_max or MAX_N), max(problem.most_looks // 3, 20))

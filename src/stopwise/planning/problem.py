@@ -10,13 +10,16 @@ from stopwise.arrays import Array
 from stopwise.engines.design import design_each
 from stopwise.engines.result import DesignResult
 from stopwise.engines.truth import TruncatedPrior, is_design_prior
+from stopwise.evidence.measure import has_model, is_markov
 from stopwise.evidence.test import Test
 from stopwise.models.base import SufficientModel
 from stopwise.models.counts import CountModel
 from stopwise.models.scalar import MarkovModel
 from stopwise.planning.chain import Chain
 from stopwise.planning.checks import within_range
-from stopwise.planning.grids import continuous_grids, count_grids
+from stopwise.planning.continuous_grids import continuous_grids
+from stopwise.planning.count_grids import count_grids
+from stopwise.planning.grids import as_mixtures
 from stopwise.planning.margins import SEED
 from stopwise.planning.paths import Paths
 from stopwise.planning.targets import Targets
@@ -74,12 +77,15 @@ class Problem:
         truths, roles = self._truths(self.targets.smallest_effect)
         if not self.has_chain:
             return Paths(self.test, truths, roles, looks, min(self.studies // 4, _MOST_PATHS))
-        signed = bool(self.direction)
-        if isinstance(self.test.model, CountModel):
-            grids = count_grids(self.test, truths, looks, signed)
+        test, signed = self.test, bool(self.direction)
+        mixtures, null = as_mixtures(test, truths), test.typical_null
+        mirrored = test.symmetric and not signed
+        if has_model(test, CountModel):  # type: ignore[type-abstract]
+            grids = count_grids(test, mixtures, looks, mirrored)
         else:
-            grids = continuous_grids(self.test, truths, looks, highest_h1, signed)
-        return Chain(looks, grids, roles, self.direction, self.test.typical_null)
+            assert is_markov(test)
+            grids = continuous_grids(test, mixtures, null, looks, highest_h1, signed)
+        return Chain(looks, grids, roles, self.direction, null)
 
     def results(self, rule: Rule) -> list[DesignResult]:
         """Return the engine's design analysis of `rule`, in the order of `targets.figures`."""

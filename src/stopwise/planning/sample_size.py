@@ -31,7 +31,14 @@ _WIDEST_TEETH = 1_500
 
 @dataclass(frozen=True, eq=False)
 class FixedDesign(Presentable):
-    """The smallest study with one look that finds compelling evidence often enough."""
+    """The smallest study with one look that finds compelling evidence often enough.
+
+    Examples
+    --------
+    >>> import stopwise as sw
+    >>> sw.fixed_design(sw.PairedT(), effect=0.6, power=0.9).rule.first
+    55
+    """
 
     view = "sample_size"
 

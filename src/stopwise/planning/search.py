@@ -259,8 +259,9 @@ class Search:
             bounds = self.thresholds.bounds(h1, h0, self.runner.looks)
             figures = self.runner.run(first, max(first, end), bounds)
             enough = (figures[missed] <= self.limits[missed, None]).all(axis=0)
-            enough[-1] = True
-            return self._candidate(first, h1, h0, figures[:, : enough.argmax() + 1])
+            return self._candidate(
+                first, h1, h0, figures[:, : np.append(enough, True).argmax() + 1]
+            )
 
         def shortfall(found: Candidate, rows: list[int]) -> float:
             # Power that a later last look could still supply is no reason to raise h0.

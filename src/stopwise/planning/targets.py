@@ -13,7 +13,7 @@ from stopwise.planning.margins import margin
 MEAN_N, MISSED_H1, FALSE_H1, FALSE_H0, FALSE_H0_SMALL, MISSED_H0 = range(6)
 """The rows of `figures`. A true hypothesis is missed by any end but a stop for it."""
 EFFECT, NULL, SMALL, REVERSED, EDGE = range(5)
-"""The order of truths: the planned effect, H0, a small effect, the opposite one, and each edge of H0."""
+"""The order of truths: the effect, H0, a small effect, the reversed one, and each edge of H0."""
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,6 @@ from typing import Any
 
 from stopwise import catalog
 from stopwise.engines.result import DesignResult
-from stopwise.engines.truth import is_design_prior
 from stopwise.planning.plan import Performance, Plan
 from stopwise.rule import Threshold
 from stopwise.views import units, words
@@ -77,11 +76,11 @@ def _performance(found: Performance) -> dict[str, Any]:
 
 
 def _record(truth: str, result: DesignResult) -> dict[str, Any]:
-    is_prior = is_design_prior(result.effect)
+    effect = result.effect
     keys = "p_h1", "p_h0", "p_inconclusive", "p_gave_up", "expected_n", "error"
     return {
         "truth": truth,
-        "effect": words.describe_effect(result.effect) if is_prior else float(result.effect),
+        "effect": float(effect) if isinstance(effect, float) else words.describe_effect(effect),
         **units.difference(result.test, result.effect),
         **{key: float(getattr(result, key)) for key in keys},
         "median_n": int(result.n_quantile(0.5)),

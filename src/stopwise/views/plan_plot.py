@@ -87,7 +87,7 @@ def _draw_rule(axes: "Axes", plan: Plan) -> None:
 
 def _draw_effect_limits(axes: "Axes", plan: Plan) -> None:
     """Draw the observed effects at which each look gives up."""
-    looks, null = plan.at_effect.looks, plan.at_null.effect
+    looks, null = plan.at_effect.looks, plan.test.typical_null
     limits = plan.rule.effect_limits(looks)[0 if plan.rule.give_up_below else 1]
     there = np.isfinite(limits)
     reach = 1.5 * max(*np.abs(limits[there] - null), abs(plan.test.small_effect - null))
