@@ -96,10 +96,10 @@ def _windows(
         inset = 0.15 * (high - low)  # windows leave out 1e-12, and 1e-6 will do
         return np.array([inset[0] + low[0], high[1] - inset[1]]) / model.spread(sizes)
 
-    levels = np.concatenate(level_sets(test, anchors, [math.log(highest_h1)]))
-    levels = levels / model.spread(anchors)
-    levels = np.where(levels[0] < levels[1], np.clip(levels, *likely(anchors)), likely(anchors))
-    lower, upper = (np.interp(np.log(n), np.log(anchors), level) for level in levels)
+    levels = level_sets(test, anchors, [math.log(highest_h1)])  # type: ignore[arg-type]
+    ends = np.concatenate(levels) / model.spread(anchors)
+    ends = np.where(ends[0] < ends[1], np.clip(ends, *likely(anchors)), likely(anchors))
+    lower, upper = (np.interp(np.log(n), np.log(anchors), end) for end in ends)
     # Under H0, studies overshoot a boundary by a few standard deviations of one step.
     overshoot = np.maximum(6 * np.sqrt(np.diff(n, prepend=0) / n), 1.5)
     least, most = likely(n)
