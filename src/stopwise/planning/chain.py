@@ -114,6 +114,7 @@ class Chain:
         self._starts = np.append(0, np.cumsum(self._sizes))
         self._floor = np.array([grid.floor for grid in parts])
         self._mass = np.hstack([grid.mass for grid in parts])
+        self._latest_stops: tuple[object, tuple[Array, Array]] = None, (looks, looks)
         self._continuous = parts[0].continuous
         self._height = _Ruler([grid.height for grid in parts], self._continuous)
         if direction:
@@ -235,6 +236,8 @@ class Chain:
 
     def _stops(self, first: int, last: int, bounds: Array) -> tuple[Array, Array]:
         """Return the share of each cell that stops for H1, and for H0."""
+        if (key := (first, last, bounds.tobytes())) == self._latest_stops[0]:
+            return self._latest_stops[1]
         excess = (bounds + np.array([[_TIE], [-_TIE]]) - self._floor)[:, first : last + 1]
         under_h0, under_h1 = (
             self._height.share_below(
@@ -242,7 +245,8 @@ class Chain:
             )
             for row in np.copysign(np.sqrt(np.abs(excess)), excess)
         )
-        return 1 - under_h1, under_h0
+        self._latest_stops = key, (1 - under_h1, under_h0)
+        return self._latest_stops[1]
 
     def _below(self, look: int, log_bf: float) -> Array:
         excess = log_bf - self._floor[look]

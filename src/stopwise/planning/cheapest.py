@@ -61,7 +61,11 @@ class Planner:
 
     def plain(self) -> Solution:
         """Return the cheapest rule that never gives up, or the one nearest to the targets."""
-        return self._refined(self.rough_plain, 1.3, lambda search, near, _: search.cheapest(near))
+        return self._refined(
+            self.rough_plain,
+            1.3,
+            lambda search, near, again: search.retuned(near) if again else search.cheapest(near),
+        )
 
     def giving_up(self) -> Solution:
         """Like `plain`, for rules that give up."""
@@ -105,15 +109,15 @@ class Planner:
         looks = self.schedule.looks
         most = self.problem.most_looks
         most = min(most // 7, _ROUGH_LOOKS) if self.problem.has_chain else most
-        return replace(self._search_on(_thinned(looks, most)), tolerance=0.02)
+        return replace(self._search_on(_thinned(looks, most), give_up=True), tolerance=0.02)
 
-    def _search(self, looks: Array) -> Search:
+    def _search(self, looks: Array, near: Candidate) -> Search:
         if not self.problem.has_chain or self._rough.runner.looks.size == self.schedule.looks.size:
             return replace(self._rough, tolerance=0.002)
-        return self._search_on(_thinned(looks, self.problem.most_looks))
+        return self._search_on(_thinned(looks, self.problem.most_looks), bool(near.giving_up))
 
-    def _search_on(self, looks: Array) -> Search:
-        runner = self.problem.runner(looks, self.thresholds.highest_h1)
+    def _search_on(self, looks: Array, give_up: bool) -> Search:
+        runner = self.problem.runner(looks, self.thresholds.highest_h1, give_up)
         limits, fixed = self.problem.targets.limits, self.schedule.first_is_fixed
         return Search(runner, limits, self.thresholds, fixed, tolerance=0.002)
 
@@ -123,10 +127,10 @@ class Planner:
         earliest = 0 if self.schedule.first_is_fixed else near.first / 2
         likely = looks[(looks >= earliest) & (looks <= longer * near.last)]
         if likely.size < looks.size and not near.breach:
-            found = self._confirmed(self._search(likely), near, solve)
+            found = self._confirmed(self._search(likely, near), near, solve)
             if self.keeps_limits(found):
                 return found
-        return self._confirmed(self._search(looks), near, solve)
+        return self._confirmed(self._search(looks, near), near, solve)
 
     def _confirmed(self, search: Search, near: Candidate, solve: Solver) -> Solution:
         limits, solutions = self.problem.targets.limits, []

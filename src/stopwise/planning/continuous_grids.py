@@ -1,18 +1,19 @@
 """Grids of a continuous statistic, whose transitions come from its backward kernels."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import reduce
 
 import numpy as np
 from numpy.polynomial import chebyshev
+from scipy import interpolate
 
 from stopwise.arrays import Array
 from stopwise.engines.boundaries import level_sets
 from stopwise.evidence.measure import MarkovMeasure
 from stopwise.numerics.kernels.base import BackwardKernel
 from stopwise.numerics.polynomials import gauss
-from stopwise.planning.grids import MAX_CELLS, Grid, Mixtures, Scale, across_sizes, anchor_sizes
+from stopwise.planning.grids import MAX_CELLS, Grid, Mixtures, Scale
 
 
 def continuous_grids(
@@ -29,7 +30,7 @@ def continuous_grids(
     """
     model, folded = test.model, test.mirrored and not signed
     effects, weights = truths
-    n, anchors = looks.astype(float), anchor_sizes(looks)
+    n, anchors = looks.astype(float), _anchors(looks)
     spread = model.spread(n)
     opposed = test.side * (effects - null) < 0
     lower, upper = _windows(test, effects[~opposed], n, anchors, highest_h1)
@@ -53,7 +54,7 @@ def continuous_grids(
 
     owner = np.repeat(np.arange(n.size), cells + 1)
     place = 2 * (np.arcsinh(np.concatenate(edges) / 4) - least) / (most - least) - 1
-    log_bf = chebyshev.chebval(place, across_sizes(series, anchors, n)[owner].T, tensor=False)
+    log_bf = chebyshev.chebval(place, _across(series, anchors, n)[owner].T, tensor=False)
 
     owner = np.repeat(np.arange(n.size), cells)
     x = np.concatenate([(z[:-1] + z[1:]) / 2 for z in edges]) * spread[owner]
@@ -141,3 +142,18 @@ def _transition(kernel: BackwardKernel, earlier: Array, later: Array, folded: bo
 
 def _split(values: Array, lengths: Array) -> list[Array]:
     return np.split(values, np.cumsum(lengths)[:-1], axis=-1)
+
+
+def _anchors(looks: Array) -> Array:
+    """Return the sizes at which to compute what is smooth in log n."""
+    count = 4 + int(3 * math.log(looks[-1] / looks[0]))
+    sizes = looks if looks.size <= count else np.geomspace(looks[0], looks[-1], count)
+    return np.unique(np.round(sizes)).astype(float)
+
+
+def _across(f: Callable[[float], Array], anchors: Array, n: Array) -> Array:
+    """Return f at each `n`, by a spline in log n through its values at `anchors`."""
+    values = np.array([f(size) for size in anchors.tolist()])
+    if anchors.size == n.size:
+        return values
+    return interpolate.CubicSpline(np.log(anchors), values)(np.log(n))

@@ -7,13 +7,14 @@ import numpy as np
 from numpy.polynomial import chebyshev
 from scipy import special
 
-from stopwise.arrays import Array, Numeric
+from stopwise.arrays import Array
 from stopwise.evidence.measure import Measure
 from stopwise.models.counts import CountModel
-from stopwise.planning.grids import MAX_CELLS, Grid, Mixtures, Scale, across_sizes, anchor_sizes
+from stopwise.planning.grids import MAX_CELLS, Grid, Mixtures, Scale
 
 _REACH = 4.3
 """Grids of counts extend this many standard deviations from each effect."""
+_NODES = 13
 
 
 def count_grids(
@@ -49,20 +50,6 @@ def count_grids(
             np.minimum(high + 1, sizes[:, 0]),
         )
 
-    # With two groups log BF10 is costly, but smooth in log n and in each group's arcsine.
-    nodes = chebyshev.chebpts1(17)
-
-    def arcsine(k: Array, size: Numeric) -> Array:
-        return np.arcsin(np.sqrt((k + 2) / (size + 4)))
-
-    def series(n: float) -> Array:
-        sizes, _, low, high = frame(int(n))
-        least, most = arcsine(low, sizes)[:, None], arcsine(high, sizes)[:, None]
-        k = (sizes[:, None] + 4) * np.sin(least + (most - least) * (1 + nodes) / 2) ** 2 - 2
-        values = test.log_evidence(**model.statistics_of(np.ix_(*k), list(sizes)))
-        return chebyshev.chebfit(nodes, chebyshev.chebfit(nodes, values, 16).T, 16).T
-
-    fits = across_sizes(series, anchor_sizes(looks), looks) if groups > 1 else None
     gaps = np.diff(looks, prepend=0, append=2 * looks[-1])
     before: list[tuple[Array, int]] = []
     for look, n in enumerate(looks.tolist()):
@@ -72,15 +59,7 @@ def count_grids(
         strides = np.sqrt(variance) if groups > 1 else (high - low) / MAX_CELLS + 1
         strides = np.maximum(strides.astype(int), 1)
         axes = [np.arange(*ends) for ends in zip(np.ceil(low), high // 1 + 1, strides, strict=True)]
-        if fits is None or math.prod(map(len, axes)) < 2 * nodes.size**2:
-            log_bf = test.log_evidence(**model.statistics_of(np.ix_(*axes), list(sizes)))
-        else:
-            least, most = arcsine(low, sizes), arcsine(high, sizes)
-            first, second = (
-                chebyshev.chebvander(2 * (arcsine(k, size) - a) / (b - a) - 1, 16)
-                for k, size, a, b in zip(axes, sizes, least, most, strict=True)
-            )
-            log_bf = first @ fits[look] @ second.T
+        log_bf = _log_bf(test, axes, sizes.tolist())
         observed = model.observed_effect(model.statistics_of(np.ix_(*axes), list(sizes)))
         height = _on_lattice(np.sqrt(log_bf - log_bf.min()), strides)
         effect = _on_lattice(np.asarray(observed), strides)
@@ -94,6 +73,21 @@ def count_grids(
         transitions = [_hypergeometric(*a, *b) for a, b in zip(before, here, strict=False)]
         before, mass = here, mass.reshape(len(weights), -1)
         yield Grid(log_bf.min(), height, effect, mass, transitions, continuous=False)
+
+
+def _log_bf(test: Measure[CountModel], axes: list[Array], sizes: list[int]) -> Array:
+    """Return log BF10 on a grid. With two groups it is costly, but smooth in their arcsines."""
+    if len(axes) == 1 or math.prod(map(len, axes)) < 2 * _NODES**2:
+        return test.log_evidence(**test.model.statistics_of(np.ix_(*axes), sizes))
+    nodes, counts, spreads = chebyshev.chebpts1(_NODES), [], []
+    to_series = np.linalg.inv(chebyshev.chebvander(nodes, _NODES - 1))
+    for k, n in zip(axes, sizes, strict=True):
+        angle = np.arcsin(np.sqrt((k + 2) / (n + 4)))
+        middle, half = (angle[-1] + angle[0]) / 2, (angle[-1] - angle[0]) / 2
+        counts.append((n + 4) * np.sin(middle + half * nodes) ** 2 - 2)
+        spreads.append(chebyshev.chebvander((angle - middle) / half, _NODES - 1) @ to_series)
+    known = test.log_evidence(**test.model.statistics_of(np.ix_(*counts), sizes))
+    return spreads[0] @ known @ spreads[1].T
 
 
 def _on_lattice(values: Array, strides: Array) -> Scale:

@@ -6,13 +6,12 @@ any rule, and s times a cell's mass is the chance of reaching that cell. Probabi
 within about 1e-4; the exact engine has the last word on any rule.
 """
 
-import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import interpolate, special
+from scipy import special
 
 from stopwise.arrays import Array
 from stopwise.engines.truth import TruncatedPrior, is_design_prior
@@ -72,18 +71,3 @@ def as_mixtures(test: Test, truths: Sequence[Any]) -> Mixtures:
     weights = np.concatenate([weight / weight.sum() for _, weight in parts])
     effects = np.concatenate([effects for effects, _ in parts])
     return Mixtures(effects, weights * (owner == np.arange(len(parts))[:, None]))
-
-
-def anchor_sizes(looks: Array) -> Array:
-    """Return the sizes at which to compute what is smooth in log n."""
-    count = 4 + int(3 * math.log(looks[-1] / looks[0]))
-    sizes = looks if looks.size <= count else np.geomspace(looks[0], looks[-1], count)
-    return np.unique(np.round(sizes)).astype(float)
-
-
-def across_sizes(f: Callable[[float], Array], anchors: Array, n: Array) -> Array:
-    """Return f at each `n`, by a spline in log n through its values at `anchors`."""
-    values = np.array([f(size) for size in anchors.tolist()])
-    if anchors.size == n.size:
-        return values
-    return interpolate.CubicSpline(np.log(anchors), values)(np.log(n))

@@ -72,7 +72,7 @@ class Problem:
         usual = 100_000 if isinstance(self.test.model, SufficientModel) else 10_000
         return max(round(200 / self.targets.limits.min()), usual)
 
-    def runner(self, looks: Array, highest_h1: float) -> Chain | Paths:
+    def runner(self, looks: Array, highest_h1: float, give_up: bool = True) -> Chain | Paths:
         """Return what runs many rules on `looks` quickly, and nearly exactly."""
         truths, roles = self._truths(self.targets.smallest_effect)
         if not self.has_chain:
@@ -84,8 +84,8 @@ class Problem:
             grids = count_grids(test, mixtures, looks, mirrored)
         else:
             assert is_markov(test)
-            grids = continuous_grids(test, mixtures, null, looks, highest_h1, signed)
-        return Chain(looks, grids, roles, self.direction, null)
+            grids = continuous_grids(test, mixtures, null, looks, highest_h1, signed and give_up)
+        return Chain(looks, grids, roles, self.direction * give_up, null)
 
     def results(self, rule: Rule) -> list[DesignResult]:
         """Return the engine's design analysis of `rule`, in the order of `targets.figures`."""

@@ -145,6 +145,11 @@ class Search:
         again = self._over_first(lambda first, start: self._plain(first, end, start), shorter)
         return min(best, shorter, again, key=_merit)
 
+    def retuned(self, near: Candidate) -> Candidate:
+        """Like `cheapest`, but keep the first look of `near` and about its last, if they do."""
+        found = self._plain(self._index(near.first), self._index(1.02 * near.last), near)
+        return self.cheapest(near) if found.breach else found
+
     def cheapest_giving_up(self, near: Candidate, scan: bool = False) -> Candidate:
         """Like `cheapest`, for rules that give up. Each has the lowest `h0` that it may."""
         return self._over_first(self._giving_up, near, scan)
@@ -159,11 +164,12 @@ class Search:
         )
         first, chain = self._index(near.first), self._chain
         best = found = no_lower._giving_up(first, near, stated=True)
-        if found.breach or found.prices is None or found.unspent < _FLAT * found.figures[MEAN_N]:
+        enough = _FLAT * found.figures[MEAN_N] * (1 if chain.has_one_statistic else 3)
+        if found.breach or found.prices is None or found.unspent < enough:
             return found
         # With few counts, one early count can make a rate jump across its limit. So keep the early
         # looks of the rules on either side of the jump, and let the later ones meet the limit.
-        target = found.figures[MEAN_N] - found.unspent + _FLAT * found.figures[MEAN_N]
+        target = found.figures[MEAN_N] - found.unspent + enough
         lower = found.prices * np.where(np.arange(found.prices.size) == MISSED_H1, 0.99, 1)
         bounds = self.thresholds.bounds(found.h1, found.h0, chain.looks)
         sides = [
