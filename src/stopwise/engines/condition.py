@@ -6,7 +6,7 @@ on. Dividing each later density by the probability of that interval conditions o
 
 import math
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
 from itertools import pairwise
 from typing import Any
 
@@ -26,7 +26,7 @@ _MOST_SURPRISE = 25
 """How many standard deviations an effect may lie from the start before s underflows."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Condition:
     """That a study of `model`, whose next look is at `first_look`, has reached `start`."""
 
@@ -81,16 +81,12 @@ class Condition:
         to the conditional densities, and long steps are taken in parts.
         """
         model, start = self.model, self.start
-        some = np.linspace(effects[0], effects[-1], 9 if np.ptp(effects) else 1)
-        seen = np.clip(start.observed, *model.effect_range)
-        log_start = self.log_probability(np.append(some, seen))
-        if not (surprise := math.sqrt(2 * np.ptp(log_start))) < _MOST_SURPRISE:
-            raise out_of_reach("Use an effect nearer to the observed one")
+        some, log_start, surprise = _surprise(self, effects[0], effects[-1])
 
         def log_density(size: int, x: Array) -> Array:
             x = np.maximum(x, 1e-9) if model.folded else x
             return np.max(
-                model.log_density(x, np.array(size), some[:, None]) - log_start[:-1, None], axis=0
+                model.log_density(x, np.array(size), some[:, None]) - log_start[:, None], axis=0
             )
 
         first, last = self._total(self.n) / self._total(then), self._total(self.n) / self._total(n)
@@ -108,3 +104,15 @@ class Condition:
             s = carried(before, kernels, here, resolution, partial(log_density, later))
             before = Survival(s, np.pad(np.ones(s.edges.size - 1, dtype=bool), 1), [], stage.spread)
         return s
+
+
+@lru_cache(maxsize=1)
+def _surprise(condition: Condition, least: float, most: float) -> tuple[Array, Array, float]:
+    """Return a few effects in a range, the log probability of the start under each, and how many
+    standard deviations the farthest lies from the start."""
+    some = np.linspace(least, most, 7 if least < most else 1)
+    seen = np.clip(condition.start.observed, *condition.model.effect_range)
+    log_start = condition.log_probability(np.append(some, seen))
+    if not (surprise := math.sqrt(2 * np.ptp(log_start))) < _MOST_SURPRISE:
+        raise out_of_reach("Use an effect nearer to the observed one")
+    return some, log_start[:-1], surprise

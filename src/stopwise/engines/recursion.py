@@ -28,8 +28,7 @@ from stopwise.rule import CONTINUE, SETTLED
 RESOLUTIONS = (Resolution(15, 14, 2e-6, shortcuts=True), Resolution(17, 20, 2e-8))
 _NEGLIGIBLE = 1e-9
 """An effect is followed until this little is undecided."""
-_EFFECTS_AT_ONCE = 128
-_DENSITIES_AT_ONCE = 200_000
+_EFFECTS_AT_ONCE, _PANELS_AT_ONCE = 200, 200
 
 T = TypeVar("T")
 
@@ -207,20 +206,23 @@ class Recursion(ExactEngine):
         marked[list(weighted_slots)] = 1
         moments = weights * marked[slot] * model.observed_effect(model.statistics_at(x, n))
         masses, moment = np.zeros((effects.size, size)), np.zeros(effects.size)
-        count = min(max(_DENSITIES_AT_ONCE // max(x.size, 1), 16), _EFFECTS_AT_ONCE)
-        for rows in (slice(i, i + count) for i in range(0, effects.size, count)):
+        for rows in (
+            slice(i, i + _EFFECTS_AT_ONCE) for i in range(0, effects.size, _EFFECTS_AT_ONCE)
+        ):
             some, near = effects[rows], np.arange(n.size)
-            if n.size > 200 and not self.start:
+            if n.size > _PANELS_AT_ONCE and not self.start:
                 least, most = model.window(some[[0, -1], None], n)
                 near = np.flatnonzero((upper > least[0]) & (lower < most[1]))
-            if near.size:
-                log_f = along(partial(_log_density, model, x[:, near], n[near]), some)
+            for part in (
+                near[i : i + _PANELS_AT_ONCE] for i in range(0, near.size, _PANELS_AT_ONCE)
+            ):
+                log_f = along(partial(_log_density, model, x[:, part], n[part]), some)
                 if self._condition:
                     log_f -= self._condition.log_probability(some)[:, None, None]
                 f = np.exp(log_f, out=log_f)
-                by_panel = np.einsum("enp,np->ep", f, weights[:, near])
-                masses[rows] = by_panel @ (slot[near, None] == np.arange(size))
-                moment[rows] = f.reshape(some.size, -1) @ moments[:, near].ravel()
+                by_panel = np.einsum("enp,np->ep", f, weights[:, part])
+                masses[rows] += by_panel @ (slot[part, None] == np.arange(size))
+                moment[rows] += f.reshape(some.size, -1) @ moments[:, part].ravel()
         return masses, moment
 
     def _clip_saturated(self, effects: Array) -> Array:

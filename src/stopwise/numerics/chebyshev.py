@@ -10,7 +10,7 @@ from numpy.polynomial import chebyshev
 
 from stopwise.arrays import Array
 
-_ALONG = 12
+_ALONG = (10, 24)
 _DIRECT = 500
 """So few points are not worth a series."""
 
@@ -83,20 +83,22 @@ class Series:
         return values.reshape([x.size for x in axes])
 
 
-def along(f: Callable[[Array], Array], points: Array, tolerance: float = 1e-8) -> Array:
+def along(f: Callable[[Array], Array], points: Array, tolerance: float = 1e-7) -> Array:
     """Return f at many rising `points`, from a short series where it is smooth enough.
 
     f maps points to an array with one row for each, and all columns are interpolated together.
     """
-    if points.size < 1.5 * _ALONG:
-        return f(points)
-    (low, high), (nodes, to_series) = points[[0, -1]], _interpolation(_ALONG)
-    known = f(low + (high - low) * (1 + nodes) / 2)
-    with np.errstate(invalid="ignore"):
-        series = to_series @ known.reshape(_ALONG, -1)
-    if not np.abs(series[-2:]).max() < tolerance:
-        return np.concatenate([along(f, half, tolerance) for half in np.array_split(points, 2)])
-    return (_basis(points, low, high, _ALONG).T @ series).reshape(-1, *known.shape[1:])
+    low, high = points[[0, -1]]
+    for size in _ALONG:
+        if points.size < 1.5 * size:
+            return f(points)
+        nodes, to_series = _interpolation(size)
+        known = f(low + (high - low) * (1 + nodes) / 2)
+        with np.errstate(invalid="ignore"):
+            series = to_series @ known.reshape(size, -1)
+        if np.abs(series[-2:]).max() < tolerance:
+            return (_basis(points, low, high, size).T @ series).reshape(-1, *known.shape[1:])
+    return np.concatenate([along(f, half, tolerance) for half in np.array_split(points, 2)])
 
 
 @cache
