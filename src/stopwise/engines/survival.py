@@ -131,7 +131,7 @@ def _slight(later: Sequence[BackwardKernel], layers: list[Layer]) -> VarianceKer
     if len(later) != 1 or not isinstance(kernel := later[0], VarianceKernel) or not layers:
         return None
     narrow = all(kernel.width(x) < _SLIGHT * (last - first) for first, x, last in layers)
-    return kernel if narrow else None
+    return kernel if narrow and kernel.noise.q**2 <= 10 * kernel.noise.p else None
 
 
 def _blurred(s: Piecewise, kernel: VarianceKernel) -> Piecewise:

@@ -121,7 +121,7 @@ class VarianceKernel(BackwardKernel):
         """Return a Gauss rule for z / z′ = exp(u/2).
 
         u has density ∝ u^(q/2 − 1) · exp(−(p/2 + q/4 − 1/2)·u) · (sinh(u/2) / u)^(q/2 − 1), a
-        gamma density times a factor that hardly varies.
+        gamma density times a factor that hardly varies while q² is under 10·p.
         """
         p, q = self.noise.p, self.noise.q
         nodes, weights = _gamma_rule(q / 2)
