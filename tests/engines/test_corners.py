@@ -82,7 +82,8 @@ def test_a_result_keeps_its_own_effects():
     [
         ({}, "exact", True),
         ({"predictors": 2}, "simulation", True),
-        ({"covariates": 1}, "simulation", False),
+        ({"covariates": 1}, "exact", True),
+        ({"covariates": 1, "covariate_prior": "jzs"}, "simulation", False),
     ],
 )
 def test_the_engine_follows_the_settings_of_a_regression(settings, method, has_boundaries):
