@@ -174,6 +174,18 @@ def test_an_unreachable_target_names_what_is_attainable_and_what_to_relax():
         assert_meets(sw.ZTest(), sw.plan(sw.ZTest(), 0.7, **given).rule, 0.7, **given)
 
 
+def test_a_later_last_look_is_advised_only_if_it_helps():
+    given = {"h1": 6, "h0": 3, "n_min": 20, "step": 5}
+    with pytest.raises(sw.InputError) as error:
+        sw.plan(sw.ZTest(), 0.5, 0.8, max_false_h0=0.2, n_max=25, **given)
+    enough = int(re.search(r"`n_max` to (\d+)", str(error.value))[1])
+    assert (
+        sw.plan(sw.ZTest(), 0.5, 0.8, max_false_h0=0.2, n_max=enough, **given).rule.last == enough
+    )
+    with pytest.raises(sw.InputError, match="Raise `h0`, put the first look later"):
+        sw.plan(sw.ZTest(), 0.5, 0.95, max_false_h0=0.2, n_max=25, **given)
+
+
 @pytest.mark.parametrize(
     ("given", "argument"),
     [

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -210,7 +210,7 @@ def plan(
     planner = Planner(problem, _schedule(problem, fixed.first, given), thresholds, fixed)
     found = planner.giving_up() if give_up else planner.plain()
     if not planner.keeps_limits(found):
-        raise _unreachable(planner, found)
+        raise _unreachable(planner, found, given)
     ignored = problem.results(found.rule.never_giving_up()) if found.rule.gives_up else None
     result = Plan(
         *_by_truth(found.results),
@@ -279,7 +279,7 @@ def _schedule(problem: Problem, fixed_n: int, given: _Looks) -> Schedule:
     n_min, step, n_max, looks = given
     if looks:
         return Schedule(Rule(looks=looks).schedule(), None, first_is_fixed=True)
-    step = _batch(step, min(fixed_n, n_max or MAX_N), max(problem.most_looks // 3, 20))
+    step = _batch(step, min(fixed_n, n_max or MAX_N), problem)
     earliest = max(min(_USUAL_FIRST_LOOK, fixed_n / 2), problem.test.model.min_n)
     first = n_min or min(step * math.ceil(earliest / step), n_max or MAX_N)
     last = min(max(_LONGEST * fixed_n + 10, first + step), n_max or MAX_N)
@@ -289,8 +289,9 @@ def _schedule(problem: Problem, fixed_n: int, given: _Looks) -> Schedule:
     return Schedule(found, step, first_is_fixed=n_min is not None)
 
 
-def _batch(step: int | None, size: int, batches: int) -> int:
-    """Return `step`, or else 1 up to a `size` of `batches`, and a round number past it."""
+def _batch(step: int | None, size: int, problem: Problem) -> int:
+    """Return `step`, or else 1 in a study of small `size` and a round number in a large one."""
+    batches = max(problem.most_looks // _LONGEST, 20)
     rounds = (digit * 10**power for power in range(8) for digit in (1, 2, 5))
     usual = 1 if size <= batches else next(x for x in rounds if size <= x * min(batches, 100))
     if step and size > step * MAX_BATCHES:
@@ -302,22 +303,35 @@ def _batch(step: int | None, size: int, batches: int) -> int:
     return step or usual
 
 
-def _unreachable(planner: Planner, nearest: Solution) -> InputError:
+def _enough(planner: Planner, given: _Looks) -> int | None:
+    """Return a later last look with which the targets can be met, if there is one."""
+    looks, fixed_n = planner.schedule.looks, planner.fixed.first
+    step = given.step or _batch(None, fixed_n, planner.problem)
+    if not planner.schedule.first_is_fixed:  # one late look will do
+        return step * math.ceil(fixed_n / step) if looks[-1] < fixed_n else None
+    later = np.arange(looks[-1], min(_LONGEST * fixed_n, MAX_N), max(step, fixed_n // 100))
+    if given.looks:
+        later = np.append(looks[-1], max(fixed_n, looks[-1]))
+    longer = Schedule(np.union1d(looks, later), None, first_is_fixed=True)
+    found = replace(planner, schedule=longer).plain()
+    return found.rule.last if planner.keeps_limits(found) else None
+
+
+def _unreachable(planner: Planner, nearest: Solution, given: _Looks) -> InputError:
     """Say which target fails, by how much, and which of the fixed settings stands in its way."""
-    schedule, fixed_n, rule = planner.schedule, planner.fixed.first, nearest.rule
+    schedule, rule = planner.schedule, nearest.rule
     name, words = shortfall(planner.problem.targets.limits, nearest.figures)
     relax = f"{'raise' if name.startswith('max') else 'lower'} `{name}`"
     best = f"at best {words}, with looks from {rule.first:,} to {rule.last:,}"
-    if schedule.looks[-1] < fixed_n and not name.startswith("max"):
-        enough = fixed_n + -(fixed_n - rule.first) % (schedule.step or 1)
-        argument = "n_max" if schedule.step else "looks"
+    if not name.startswith("max") and (enough := _enough(planner, given)):
+        longer = "Extend `looks`" if given.looks else "Raise `n_max`"
         return InputError(
             f"No rule that ends by n = {schedule.looks[-1]:,} meets the targets: {best}. "
-            f"Raise `{argument}` to {enough:,}, or {relax}.",
-            argument,
+            f"{longer} to {enough:,}, or {relax}.",
+            "looks" if given.looks else "n_max",
         )
     side = "h1" if name in ("max_false_h1", "power_h0") else "h0"
-    later = "put the first look (`n_min`) later" if schedule.first_is_fixed else "raise `n_max`"
+    later = "put the first look later" if schedule.first_is_fixed else "raise `n_max`"
     return InputError(
         f"No rule with these settings meets the targets: {best}. Raise `{side}`, {later}, or "
         f"{relax}.",

@@ -150,7 +150,7 @@ def _outcome(result: MonitorResult) -> Iterator[str]:
             place = f"participant {sample.subjects[looks.used[stop] - 1]}"
         at = f"at n = {words.size(test, looks.n[stop])} ({place})"
         if result.decision == "inconclusive":
-            yield f"Inconclusive: the rule gave up {at}."
+            yield f"Inconclusive: the rule gave up {at}. Giving up is no evidence for H0."
         else:
             hypothesis = str(result.decision).upper()
             yield f"Stop for {hypothesis}: the Bayes factor first crossed a boundary {at}."
