@@ -18,7 +18,7 @@ from stopwise.commands import COMMANDS
 from stopwise.notation import as_options
 
 DESIGN = "design paired-t --n-min 20 --n-max 60 --step 20"
-EXTRA = {"regression": "--predictors 2", "anova": "--groups 3"}
+EXTRA = {"regression": "--predictors 2", "anova": "--groups 3", "contrast": "--weights 1,-1,-1,1"}
 
 
 @pytest.fixture(autouse=True)
@@ -95,8 +95,8 @@ def test_exact_values_are_printed_and_exported():
 
 
 def test_the_small_effect_is_mentioned_whenever_the_rule_can_stop_for_h0():
-    assert "(Cohen's d = -0.2)" in words(f"{DESIGN} --effect 0 --alternative less")
-    assert "(Cohen's d = 0.35)" in words(f"{DESIGN} --effect 0 --smallest-effect 0.35")
+    assert "(Cohen's d_z = -0.2)" in words(f"{DESIGN} --effect 0 --alternative less")
+    assert "(Cohen's d_z = 0.35)" in words(f"{DESIGN} --effect 0 --smallest-effect 0.35")
     assert "small real effect" not in words(f"{DESIGN} --effect 0 --h0 none")
 
 

@@ -81,11 +81,9 @@ class Tab:
             self.page.get_by_role("button", name=label, exact=True).click()
 
     def give(self, label, *paths):
-        """Choose files, and wait until the page has them."""
-        before = self.page.evaluate("sessionStorage.draft")
+        """Choose files, and wait until the page has answered."""
         self.page.get_by_label(label).set_input_files(paths)
-        while self.page.evaluate("sessionStorage.draft") == before:
-            self.page.wait_for_timeout(20)
+        self._settled()
 
     def _settled(self):
         self.page.wait_for_selector("#result[aria-busy=false]", state="attached")

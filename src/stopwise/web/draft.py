@@ -102,13 +102,13 @@ class Draft:
             question = "monitor" if self.request.reads_data else "design"
             self.command = f"{design.family} {question}".strip()
 
-    def upload(self, upload: Upload, sheets: tuple[str, ...]) -> None:
+    def upload(self, key: str, upload: Upload, sheets: tuple[str, ...]) -> None:
         """Take other files, and drop the settings that can only be about the old ones."""
-        before = self.uploads.get(self.upload_key)
+        before = self.uploads.get(key)
         same = before is not None and before["names"] == upload["names"]
-        self.uploads[self.upload_key] = upload
+        self.uploads[key] = upload
         for scope, typed in self.typed.items():
-            if scope.rpartition(" ")[0] == self.family:
+            if key in (scope, scope.rpartition(" ")[0]):
                 stale = [] if same else ["header", "keep_rows", "skip_rows"]
                 for name in stale + ["sheet"] * (typed.get("sheet") not in sheets):
                     typed.pop(name, None)

@@ -34,6 +34,7 @@ def screen(form: Form) -> Json:
         "views": layout.VIEWS,
         "sections": _sections(form),
         "upload": _upload_hint(form),
+        "uploadKey": draft.upload_key,
         "files": form.upload["names"] if form.upload else [],
         "opened": draft.opened["name"] if draft.opened and (form.opened or form.fault) else None,
         "prior": _prior(form.test) if form.test else None,

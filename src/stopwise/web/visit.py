@@ -124,9 +124,8 @@ class Visit:
             case "upload":
                 token, names = event["token"], event["names"]
                 paths = [self.uploads.path(token, name) for name in names]
-                draft.upload(
-                    {"token": token, "names": names}, await asyncio.to_thread(_sheets, paths)
-                )
+                sheets = await asyncio.to_thread(_sheets, paths)
+                draft.upload(event["key"], {"token": token, "names": names}, sheets)
             case "forget":
                 draft.uploads.pop(draft.upload_key, None)
         if event["kind"] in ("upload", "forget"):

@@ -25,6 +25,7 @@ PROGRESS_SECONDS = 0.4
 GRACE_SECONDS = 4
 """How long a dismissed worker has to end its own processes."""
 
+_dismissed = threading.Event()
 _CAN_FORK = "forkserver" in multiprocessing.get_all_start_methods()
 _CONTEXT: Any = multiprocessing.get_context("forkserver" if _CAN_FORK else "spawn")
 _CONTEXT.set_forkserver_preload(["stopwise.web.warm"])
@@ -93,7 +94,8 @@ def _attempt(method: Callable[..., object], *args: object, **kwargs: object) -> 
     except MemoryError:
         return "problem", "Out of memory. Ask for less at once."
     except Exception as error:
-        traceback.print_exc()
+        if not _dismissed.is_set():  # compiled code can turn an interrupt into any error
+            traceback.print_exc()
         return "problem", failure(error)
 
 
@@ -106,6 +108,7 @@ def _watch(lifeline: Connection) -> None:
     """Interrupt the work once the other end is closed, and end it by force if need be."""
     with suppress(EOFError, OSError):
         lifeline.recv()
+    _dismissed.set()
     _thread.interrupt_main(signal.SIGTERM)
     time.sleep(GRACE_SECONDS)
     if _CAN_FORK:

@@ -9,7 +9,7 @@ const MAX_DESIGN_BYTES = 1_000_001;
 const socket = new WebSocket(`ws://${location.host}/visit`);
 const expected = new Map();
 const lastQuestion = new Map();
-let number = 0, waiting = null, timer = 0, size = "", working = true;
+let number = 0, waiting = null, timer = 0, size = "", working = true, reading = 0;
 let screen = null, answer = null, preview = null, problem = null;
 
 // Edits
@@ -50,12 +50,19 @@ function measure() {
   if (size !== (size = `${width} ${dpi}`)) send({ kind: "size", width, dpi });
 }
 
+// The result stays faded from the choice of a file until the answer to it.
+async function whileReading(read, input) {
+  reading += 1;
+  showBusy();
+  await read(input).finally(() => { reading -= 1; });
+  showBusy();
+}
+
 async function sendFiles(input) {
   const files = [...input.files].filter((file) => file.webkitRelativePath.split("/").length <= 2);
   const paths = files.map((file) => file.webkitRelativePath || file.name);
   if (!files.length) return;
-  const token = crypto.randomUUID();
-  $("result").ariaBusy = "true";
+  const [token, key] = [crypto.randomUUID(), screen.uploadKey];
   await new Promise((ready) => { expected.set(token, ready); send({ kind: "expect", token }); });
   for (const [index, file] of files.entries()) {
     say(`Reading ${paths[index]}`, index / files.length);
@@ -64,7 +71,7 @@ async function sendFiles(input) {
     if (!reply?.ok) return say(`${paths[index]} could not be read. ${await reply?.text() ?? ""}`);
   }
   input.value = "";
-  edit({ kind: "upload", token, names: [...new Set(paths.map((path) => path.split("/")[0]))] });
+  edit({ kind: "upload", key, token, names: [...new Set(paths.map((path) => path.split("/")[0]))] });
 }
 
 async function openDesign(input) {
@@ -122,6 +129,10 @@ function snapshot() {
 
 // Whether the screen allows for every edit so far. An older one would undo what was typed since.
 const isCurrent = () => screen?.number === number && !waiting;
+
+function showBusy() {
+  $("result").ariaBusy = String(working || reading > 0 || !isCurrent());
+}
 
 function showInputs() {
   if (!isCurrent()) return;
@@ -209,7 +220,7 @@ socket.onopen = () => {
 socket.onmessage = ({ data }) => {
   const message = JSON.parse(data);
   handlers[message.kind](message);
-  $("result").ariaBusy = String(working || !isCurrent());
+  showBusy();
 };
 socket.onclose = () => {
   $("result").ariaBusy = "true";
@@ -218,8 +229,8 @@ socket.onclose = () => {
 
 addEventListener("resize", measure);
 $("form").onsubmit = (event) => event.preventDefault();
-$("design").onchange = ({ target }) => openDesign(target);
-for (const input of upload.querySelectorAll("input")) input.onchange = () => sendFiles(input);
+$("design").onchange = ({ target }) => whileReading(openDesign, target);
+for (const input of upload.querySelectorAll("input")) input.onchange = () => whileReading(sendFiles, input);
 upload.querySelector("#forget").onclick = () => edit({ kind: "forget" });
 $("save").onclick = () => download("study.toml");
 $("close").onclick = () => edit({ kind: "close" });
