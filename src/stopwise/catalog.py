@@ -52,9 +52,9 @@ def find(name: str) -> type[Test]:
     return getattr(import_module(f"stopwise.evidence.{module}"), attribute)
 
 
-def own_settings(kind: Any) -> list[Setting]:
+def own_settings(kind: type[Test | ParametricPrior]) -> list[Setting]:
     """Return the fields of a class of tests or priors."""
-    return [_setting(kind, field) for field in fields(kind) if field.init]
+    return [_setting(kind, field) for field in fields(kind) if field.init]  # type: ignore[arg-type]
 
 
 def all_settings(kind: type[Test]) -> list[Setting]:
@@ -69,8 +69,8 @@ def statistics(kind: type[Test]) -> list[Setting]:
     return [Setting(k, text, required=k not in optional) for k, text in kind.statistics.items()]
 
 
-def _setting(kind: Any, field: "Field[Any]") -> Setting:
-    if field.name != "prior":
+def _setting(kind: type[Test | ParametricPrior], field: "Field[object]") -> Setting:
+    if not issubclass(kind, Test) or field.name != "prior":
         return of_field(field)
     families = {"choices": tuple(family.name for family in kind.priors), "key": "name"}
     usual = {"automatic": kind.priors[0].name}  # if the default follows other settings

@@ -88,3 +88,22 @@ def test_a_design_agrees_with_studies_simulated_count_by_count():
 def test_values_that_count_nothing_are_refused(bad):
     with pytest.raises(sw.InputError, match="must count events"):
         sw.monitor(sw.PoissonRate(), [1, 0, bad, 2])
+
+
+def test_the_default_prior_is_refused_far_from_an_interval_null():
+    with pytest.raises(sw.InputError, match="Set `null`"):
+        sw.PoissonRate(null_interval=(48, 52))
+    assert sw.PoissonRate(sw.Gamma(2, 0.04), null_interval=(48, 52)).log_bf(500, 10) < 0
+
+
+def test_one_bayes_factor_takes_a_fractional_exposure_and_a_start_does_not():
+    test = sw.PoissonRate(null=0.02)
+    assert sw.bayes_factor(test, events=15, n=512.5).log_bf == log_bf_close(test.log_bf(15, 512.5))
+    with pytest.raises(sw.InputError, match="whole number"):
+        sw.forecast(test, sw.Rule(looks=[1000]), events=15, n=512.5)
+
+
+def test_monitor_cautions_against_counts_that_vary_too_much():
+    counts = np.random.default_rng(1).poisson(2, 200)
+    assert "times their mean" not in str(sw.monitor(sw.PoissonRate(null=2), counts))
+    assert "times their mean" in " ".join(str(sw.monitor(sw.PoissonRate(), 3 * counts)).split())

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from stopwise.arrays import Array
-from stopwise.errors import InputError
+from stopwise.errors import InputError, whole
 from stopwise.evidence.effect import checked_statistics
 from stopwise.evidence.measure import Measure
 from stopwise.evidence.test import Test
@@ -39,6 +39,7 @@ class State:
             raise InputError(f"`{argument}` must give these statistics by name: {names}.", argument)
         try:
             values = checked_statistics(test, statistics)
+            whole("n", values.get("n", 0))  # a study goes on in whole units of exposure too
             log_bf = float(test.log_evidence(**values))
         except InputError as error:
             if argument != "start":

@@ -76,7 +76,7 @@ class EffectTest(Test):
     @classmethod
     def default_prior(cls, settings: Mapping[str, Any]) -> ParametricPrior:
         """Return the prior that stands for None. Override it to follow the other `settings`."""
-        return cast(ParametricPrior, cls.prior)
+        return cast(ParametricPrior, cls.__dataclass_fields__["prior"].default)
 
     @property
     def no_effect(self) -> float:
@@ -355,7 +355,7 @@ def checked_statistics(test: Test, given: Mapping[str, float | None]) -> dict[st
     """Return one study's statistics, refusing any that `test.log_bf` does not take or lacks."""
     stated = {key: value for key, value in given.items() if value is not None}
     _check_names(test, stated)
-    counts = {"n", "n2", *test.model.counts}
+    counts = test.model.counts
     return {key: (whole if key in counts else number)(key, x) for key, x in stated.items()}
 
 

@@ -83,7 +83,7 @@ class CellTest(TTest):
     def _adjusted_log_bf(self, **statistics: Any) -> Array:
         information, nu = self._cells.design(1e6)
         checked: tuple[Array, Array, Array] = self.model.checked(**statistics)
-        return adjusted_log_bf(self.h1_prior, self.h0_prior, *checked, information / nu)
+        return adjusted_log_bf(self.h1_prior, self.h0_prior, *checked, float(information / nu))
 
     def _structure(self, means: str, group: str = "shifts and changes of scale") -> Structure:
         if vars(self)["covariates"]:

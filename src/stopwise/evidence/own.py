@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self, cast
+from typing import Any, Self
 
 import numpy as np
 
@@ -20,7 +20,7 @@ _UNDECLARED = Structure(nuisance="whatever the model leaves free (it declares no
 def as_test(model: Test | Model) -> Test:
     """Return a `Test` as it is, and a user's `Model` as a `Test`."""
     if isinstance(model, Measure):
-        return cast(Test, model)
+        return model
     refuse_joint(model)
     if isinstance(model, type):
         raise InputError(f"`test` is a class. Pass an instance: {model.__name__}().", "test")
@@ -38,7 +38,7 @@ class OwnTest(Test):
     """The hypotheses and the Bayes factor of a user's `Model`."""
 
     name = "own-model"
-    source: Any
+    source: Model
 
     def __post_init__(self) -> None:
         vars(self)["title"] = str(self.model.declared("title", type(self.source).__name__))

@@ -114,6 +114,14 @@ class PoissonRate(EffectTest):
     def __post_init__(self) -> None:
         object.__setattr__(self, "null", _checked_null(self.null))
         super().__post_init__()
+        ratios = np.divide(self.null_interval or self.null, self.null)
+        is_near = np.any((ratios >= 0.2) & (ratios <= 5))
+        if not is_near and self.stated_prior == self.default_prior(vars(self)):
+            raise InputError(
+                f"The default prior is centred on `null`, {self.null:g}, which is far from this "
+                "`null_interval`. Set `null` to the usual rate, or state a prior.",
+                "null",
+            )
 
     @classmethod
     def default_prior(cls, settings: Mapping[str, Any]) -> Gamma:

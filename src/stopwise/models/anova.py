@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -69,7 +68,7 @@ class AnovaModel(FModel, MarkovModel):
     def layout(self) -> Layout:
         return Layout(groups=self.groups)
 
-    def degrees(self, n: Any) -> tuple[int, Any]:
+    def degrees(self, n: Numeric) -> tuple[int, Numeric]:
         return self.groups - 1, self.groups * (n - 1)
 
     def observed(self, effect: Numeric, n: Numeric) -> Statistics:
@@ -86,7 +85,7 @@ class AnovaModel(FModel, MarkovModel):
         tilt = effect * math.sqrt(n * self.groups) * math.tanh(x)
         for _ in range(_SWEEPS):
             cosine = tilted_cosine(rng, p, tilt * length)
-            length = tilted_chi(rng, p + nu, tilt * cosine)
+            length = tilted_chi(rng, float(p + nu), tilt * cosine)
         estimate, sine = length * math.tanh(x) / math.sqrt(n), np.sqrt(np.abs(1 - cosine**2))
         return np.stack([estimate * cosine, estimate * sine, (length / math.cosh(x)) ** 2])
 
@@ -151,7 +150,7 @@ class AnovaModel(FModel, MarkovModel):
         p, nu = self.degrees(n)
         return {"f": np.sinh(x) ** 2 * nu / p, "n": n}
 
-    def _shifts(self, effect: Any, n: Any) -> tuple[Any, Any]:
+    def _shifts(self, effect: Numeric, n: Numeric) -> tuple[Numeric, Numeric]:
         return (effect * np.sqrt(n * self.groups),) * 2
 
     def _log_ratio(self, r2: Array, n: Array, effect: Array) -> Array:
@@ -161,7 +160,7 @@ class AnovaModel(FModel, MarkovModel):
 
     def kernels(self, start: int, n: int) -> Sequence[BackwardKernel]:
         """Along the observed contrasts this is a t-test, whose error includes the noise across."""
-        (p, nu), later_nu = self.degrees(start), self.degrees(n)[1]
+        p, (nu, later_nu) = self.groups - 1, (float(self.degrees(m)[1]) for m in (start, n))
         angle = math.asinh(math.sqrt((n - start) / start))
         along = t_kernels(nu + p - 1, later_nu, np.array([angle]))
         return [OrthogonalKernel(nu, p, math.tanh(angle)), *along] if p > 1 else along

@@ -35,8 +35,8 @@ class SamplingModel(ABC):
     nuisance: Mapping[str, float] = MappingProxyType({})
     """The nuisance parameters that `draw` takes, with their usual values."""
     possible_effects: tuple[float, float] = (-math.inf, math.inf)
-    counts: ClassVar[tuple[str, ...]] = ()
-    """The statistics that are whole numbers in real data, as `n` is."""
+    counts: ClassVar[tuple[str, ...]] = ("n", "n2")
+    """The statistics that are whole numbers in real data."""
 
     @property
     def effect_range(self) -> tuple[float, float]:
@@ -57,7 +57,9 @@ class SamplingModel(ABC):
         return (n,) * self.layout.groups
 
     @abstractmethod
-    def draw(self, rng: np.random.Generator, effect: Array, group: Array, **nuisance: Any) -> Array:
+    def draw(
+        self, rng: np.random.Generator, effect: Array, group: Array, **nuisance: Numeric
+    ) -> Array:
         """Draw raw data, shaped (studies, rows, columns), for one `effect` per study.
 
         `group` holds each row's group, counted from 0. Rows are independent, so a study grows by
@@ -137,7 +139,7 @@ def two_sizes(n: Any, ratio: float, at_least: tuple[int, ...] = ()) -> tuple[Any
     below that in `at_least`.
     """
     if at_least:
-        return tuple(map(np.maximum, two_sizes(n, ratio), at_least))  # type: ignore[return-value]
+        return tuple(map(np.maximum, two_sizes(n, ratio), at_least))
     whole = n // 1
     second = -(-ratio * whole * (1 - 1e-14) // 1)
     if np.asarray(n).dtype.kind in "iu":

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -136,6 +135,6 @@ def _log_ratio(zeta: Array, x: Array, n: Array) -> Array:
     return (n - 1.5) * (log_cosh(x) - log_cosh(zeta - x)) - log_cosh(zeta) / 2 + correction
 
 
-def _reach(power: Any) -> Any:
+def _reach(power: Numeric) -> Array:
     """Return where sech^power has fallen to 1e-13."""
     return np.arccosh(np.exp(30 / power))

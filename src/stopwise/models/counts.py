@@ -29,10 +29,10 @@ class CountModel(SufficientModel):
     min_n = 1
 
     @abstractmethod
-    def rates(self, effect: Any) -> tuple[Any, ...]:
+    def rates(self, effect: Numeric) -> tuple[Any, ...]:
         """Return each group's chance of success. Only the last may depend on `effect`."""
 
-    def statistics_of(self, successes: Sequence[Any], trials: Sequence[Any]) -> Statistics:
+    def statistics_of(self, successes: Sequence[Numeric], trials: Sequence[Numeric]) -> Statistics:
         """Return the statistics for each group's `successes` and `trials`."""
         values = (value for pair in zip(successes, trials, strict=True) for value in pair)
         return dict(zip(self.counts, values, strict=True))
@@ -46,7 +46,9 @@ class CountModel(SufficientModel):
         expected = [rate * size for rate, size in zip(self.rates(effect), sizes, strict=True)]
         return self.statistics_of(expected, sizes)
 
-    def draw(self, rng: np.random.Generator, effect: Array, group: Array, **nuisance: Any) -> Array:
+    def draw(
+        self, rng: np.random.Generator, effect: Array, group: Array, **nuisance: Numeric
+    ) -> Array:
         rates = np.stack(np.broadcast_arrays(*self.rates(effect, **nuisance)), axis=-1)
         return (rng.random((len(effect), len(group))) < rates[:, group])[..., None].astype(float)
 
@@ -155,7 +157,7 @@ class ProportionsModel(CountModel):
         k1, n1, k2, n2 = (statistics[name] for name in self.counts)
         return np.log((k2 + 0.5) * (n1 - k1 + 0.5) / ((k1 + 0.5) * (n2 - k2 + 0.5)))
 
-    def rates(self, effect: Any, mean_log_odds: Any = None) -> tuple[Any, ...]:
+    def rates(self, effect: Numeric, mean_log_odds: Numeric | None = None) -> tuple[Numeric, ...]:
         """`mean_log_odds` is β, and replaces `base_rate` if it is given."""
         if mean_log_odds is None:
             return self.base_rate, special.expit(special.logit(self.base_rate) + effect)

@@ -2,7 +2,6 @@
 
 import math
 from abc import abstractmethod
-from typing import Any
 
 import numpy as np
 from scipy import special
@@ -22,7 +21,7 @@ class LinearModel(SufficientModel):
     nuisance = MEAN_AND_SIGMA
 
     @abstractmethod
-    def degrees(self, n: Any) -> tuple[int, Any]:
+    def degrees(self, n: Numeric) -> tuple[int, Numeric]:
         """Return the degrees of freedom of the block, p, and of the error, ν."""
 
 
@@ -35,7 +34,7 @@ class FModel(LinearModel, ScalarModel):
     folded = True
 
     @abstractmethod
-    def _shifts(self, effect: Any, n: Any) -> tuple[Any, Any]:
+    def _shifts(self, effect: Numeric, n: Numeric) -> tuple[Numeric, Numeric]:
         """Return the range of the square root of the noncentrality."""
 
     @abstractmethod
@@ -46,7 +45,7 @@ class FModel(LinearModel, ScalarModel):
         return 1 / np.sqrt(2 * self.degrees(n)[1] + 8)
 
     def extent(self, n: Numeric) -> tuple[Array, Array]:
-        reach = 10 + 28 / self.degrees(n)[1]
+        reach = 10 + np.divide(28, self.degrees(n)[1])
         return -reach, reach
 
     def window(self, effect: Numeric, n: Numeric) -> tuple[Array, Array]:
@@ -57,13 +56,13 @@ class FModel(LinearModel, ScalarModel):
         return np.where(x < 0, -np.inf, null) + self._log_ratio(np.tanh(x) ** 2, n, effect)
 
 
-def log_f_density(x: Array, p: int, nu: Any) -> Array:
+def log_f_density(x: Array, p: int, nu: Numeric) -> Array:
     """Return the log density of x = asinh √(χ²_p / χ²_ν)."""
     constant = math.log(2) - special.betaln(p / 2, nu / 2)
     return special.xlogy(p - 1, np.tanh(x)) - nu * log_cosh(x) + constant
 
 
-def f_window(p: int, nu: Any, least_shift: Any, most_shift: Any) -> tuple[Any, Any]:
+def f_window(p: int, nu: Numeric, least_shift: Numeric, most_shift: Numeric) -> tuple[Array, Array]:
     """Return the range of asinh z, when the noncentrality's root is between two shifts."""
     least, most = chi_range(nu)
     low = np.maximum(np.sqrt(least_shift**2 + p - 1) - WINDOW, 0)

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any, Protocol, runtime_checkable
+from typing import Any, Literal, Protocol, runtime_checkable
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from stopwise.arrays import Array, Statistics
+from stopwise.arrays import Array, Numeric, Statistics
 from stopwise.errors import InputError, whole
 from stopwise.models.base import Layout, SamplingModel
 
@@ -39,7 +40,7 @@ class Model(Protocol):
     3
     """
 
-    def draw(self, rng: np.random.Generator, effect: float, n: int, /) -> Any:
+    def draw(self, rng: np.random.Generator, effect: float, n: int, /) -> ArrayLike:
         """Return a sample of size `n`; H0 is true when `effect` is ``null_effect``."""
 
     def summarise(self, data: Array, /) -> Mapping[str, Any] | None:
@@ -73,10 +74,12 @@ class OwnModel(SamplingModel):
     def layout(self) -> Layout:
         columns = whole("columns", self.declared("columns", 1), 1, 1000)
         groups = whole("groups", self.declared("groups", 1), 1, 1000)
-        kind: Any = "value" if columns == 1 else "predictors"
+        kind: Literal["value", "predictors"] = "value" if columns == 1 else "predictors"
         return Layout(kind, columns, groups, bool(self.declared("binary", False)))
 
-    def draw(self, rng: np.random.Generator, effect: Array, group: Array, **nuisance: Any) -> Array:
+    def draw(
+        self, rng: np.random.Generator, effect: Array, group: Array, **nuisance: Numeric
+    ) -> Array:
         layout = self.layout
         places = [np.flatnonzero(group == index) for index in range(layout.groups)]
         given = {**self.nuisance, **nuisance}
@@ -85,14 +88,16 @@ class OwnModel(SamplingModel):
         for study, size in enumerate(effect.tolist()):
             options = {name: value[study] for name, value in each.items()}
             drawn = self.source.draw(rng, size, *map(len, places), **options)
-            samples = drawn if layout.groups > 1 else [drawn]
+            samples: Any = drawn if layout.groups > 1 else [drawn]
             if not hasattr(samples, "__len__") or len(samples) != layout.groups:
                 raise InputError(f"`draw` must return {layout.groups} samples.", "test")
             for rows, sample in zip(places, samples, strict=True):
                 values[study, rows] = checked_rows(sample, len(rows), layout, "draw")
         return values
 
-    def summaries(self, values: Array, group: Array, ends: Array) -> Iterator[tuple[Any, Any]]:
+    def summaries(
+        self, values: Array, group: Array, ends: Array
+    ) -> Iterator[tuple[tuple[int, ...], Mapping[str, Any]]]:
         """Yield the place (..., look) and the statistics of each look that has a Bayes factor."""
         min_n, groups = self.min_n, self.layout.groups
         for study in np.ndindex(values.shape[:-2]):
@@ -134,7 +139,7 @@ def samples_at(values: Array, group: Array, ends: Array, groups: int) -> Iterato
         yield [sample[:size] for sample, size in zip(samples, sizes, strict=True)]
 
 
-def checked_rows(drawn: Any, rows: int, layout: Layout, source: str) -> Array:
+def checked_rows(drawn: object, rows: int, layout: Layout, source: str) -> Array:
     """Return what the user's function `source` drew, shaped (rows, columns)."""
     shape = (rows,) if layout.columns == 1 else (rows, layout.columns)
     try:

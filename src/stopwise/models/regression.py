@@ -3,9 +3,9 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from stopwise.arrays import Array, Numeric, Statistics
 from stopwise.errors import InputError, broadcast_checked, numbers
@@ -34,7 +34,9 @@ class RegressionModel(LinearModel):
     covariates: int = 0
     base_r2: float = 0
 
-    def checked(self, r2: Any, n: Any, base: Any) -> tuple[Array, Array, Array]:
+    def checked(
+        self, r2: ArrayLike, n: ArrayLike, base: ArrayLike | None
+    ) -> tuple[Array, Array, Array]:
         """Return the statistics that a user gave, as arrays."""
         r2, n = _share("r2", r2), numbers("n", n, 1, MAX_SAMPLE)
         if (n < self.min_n).any():
@@ -63,10 +65,10 @@ class RegressionModel(LinearModel):
     def min_n(self) -> int:
         return self.covariates + self.predictors + 2
 
-    def degrees(self, n: Any) -> tuple[int, Any]:
+    def degrees(self, n: Numeric) -> tuple[int, Numeric]:
         return self.predictors, n - self.covariates - self.predictors - 1
 
-    def statistics_of(self, odds: Any, n: Any, base: Any = 0) -> Statistics:
+    def statistics_of(self, odds: Numeric, n: Numeric, base: Numeric = 0) -> Statistics:
         """Return the statistics when the predictors explain `odds` times what is then left."""
         r2 = np.minimum(base + (1 - base) * (odds / (1 + odds)), _MAX_R2)
         others = {"r2_covariates": np.minimum(base, r2)} if self.covariates else {}
@@ -175,7 +177,7 @@ class MultipleCorrelationModel(RegressionModel, FModel):
     def statistics_at(self, x: Array, n: Numeric) -> Statistics:
         return self.statistics_of(np.sinh(x) ** 2, n)
 
-    def _shifts(self, effect: Any, n: Any) -> tuple[Any, Any]:
+    def _shifts(self, effect: Numeric, n: Numeric) -> tuple[Numeric, Numeric]:
         least, most = chi_range(n - self.covariates - 1)
         return effect * least, effect * most
 
@@ -192,7 +194,7 @@ class SlopeModel(MultipleCorrelationModel, MarkovModel):
         return correlation_kernels(start - self.covariates, n - self.covariates)
 
 
-def _share(name: str, value: Any) -> Any:
+def _share(name: str, value: ArrayLike | None) -> Array:
     r2 = numbers(name, value, 0, 1)
     if (r2 == 1).any():
         raise InputError(

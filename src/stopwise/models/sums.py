@@ -1,14 +1,12 @@
 """Arithmetic on raw data that survives a huge common offset."""
 
-from typing import Any
-
 import numpy as np
 
-from stopwise.arrays import Array
+from stopwise.arrays import Array, Numeric
 from stopwise.errors import numbers
 
 
-def rescaled(standard: Array, mean: Any, sigma: Any) -> Array:
+def rescaled(standard: Array, mean: Numeric, sigma: Numeric) -> Array:
     """Return data shaped (studies, rows) in units with this `mean` and `sigma`, one a study."""
     sigma = numbers("sigma", sigma, 1e-100, 1e100)
     mean = numbers("mean", mean)
@@ -31,7 +29,7 @@ def running_moments(x: Array, ends: Array, origin: float = 0) -> tuple[Array, Ar
     return x[..., :1] - origin + total / count, squares - total * total / count
 
 
-def positive(x: Array) -> Array:
+def positive(x: Numeric) -> Array:
     """Return `x` with NaN wherever it is not above 0, so that it is safe to divide by."""
     return np.where(x > 0, x, np.nan)
 

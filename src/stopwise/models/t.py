@@ -5,7 +5,7 @@ from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from types import MappingProxyType
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -67,7 +67,7 @@ class TModel(MarkovModel):
     statistic = "t"
 
     @abstractmethod
-    def design(self, n: Any) -> tuple[Any, Any]:
+    def design(self, n: Numeric) -> tuple[Numeric, Numeric]:
         """Return the information I and the degrees of freedom ν at a planned size."""
 
     @abstractmethod
@@ -84,7 +84,7 @@ class TModel(MarkovModel):
     def observed(self, effect: Numeric, n: Numeric) -> Statistics:
         return {"t": effect * np.sqrt(self.design(n)[0]), "n": n}
 
-    def _design_of(self, statistics: Statistics) -> tuple[Any, Any]:
+    def _design_of(self, statistics: Statistics) -> tuple[Numeric, Numeric]:
         sizes = {key: x for key, x in statistics.items() if key != "t"}
         return self.design(sizes["n"]) if len(sizes) == 1 else self.checked_design(**sizes)
 
@@ -95,7 +95,7 @@ class TModel(MarkovModel):
         return statistics["t"] / np.sqrt(self._design_of(statistics)[0])
 
     def resume(self, rng: np.random.Generator, effect: Array, statistics: Statistics) -> Array:
-        return draw_given_t(rng, effect, statistics["t"], *self._design_of(statistics))
+        return draw_given_t(rng, effect, statistics["t"], *map(float, self._design_of(statistics)))
 
     def advance(
         self, rng: np.random.Generator, effect: Array, state: Array | None, start: int, n: int
@@ -128,7 +128,7 @@ class TModel(MarkovModel):
         return 1 / np.sqrt(1.5 * self.design(n)[1] + 8)  # small samples have a steep side
 
     def extent(self, n: Numeric) -> tuple[Array, Array]:
-        reach = 17 + 28 / self.design(n)[1]
+        reach = 17 + np.divide(28, self.design(n)[1])
         return -reach, reach
 
     def window(self, effect: Numeric, n: Numeric) -> tuple[Array, Array]:
@@ -147,7 +147,7 @@ class TModel(MarkovModel):
     def kernels(self, start: int, n: int) -> Sequence[BackwardKernel]:
         (known, nu), (information, later_nu) = self.design(start), self.design(n)
         angle = math.asinh(math.sqrt((information - known) / known))
-        return t_kernels(nu, later_nu, np.array([angle]))
+        return t_kernels(float(nu), float(later_nu), np.array([angle]))
 
 
 @dataclass(frozen=True)
@@ -168,11 +168,12 @@ class OneSampleModel(TModel):
     def layout(self) -> Layout:
         return Layout("difference" if self.paired else "value")
 
-    def design(self, n: Any) -> tuple[Any, Any]:
+    def design(self, n: Numeric) -> tuple[Numeric, Numeric]:
         return n, n - 1
 
     def checked_design(self, n: ArrayLike) -> tuple[Array, Array]:
-        return self.design(numbers("n", n, 2, MAX_SAMPLE))
+        n = numbers("n", n, 2, MAX_SAMPLE)
+        return n, n - 1
 
     def draw(
         self,
@@ -218,15 +219,15 @@ class TwoSampleModel(TModel):
         sizes = self.sizes(n) if self.at_least else [n]
         return {"t": t, **dict(zip(("n", "n2"), sizes, strict=False))}
 
-    def design(self, n: Any, n2: Any = None) -> tuple[Any, Any]:
+    def design(self, n: Numeric, n2: Numeric | None = None) -> tuple[Numeric, Numeric]:
         n, n2 = self.sizes(1.0 * n) if n2 is None else (n, n2)
         return n * n2 / (n + n2), n + n2 - 2
 
-    def checked_design(self, n: Any, n2: Any = None) -> tuple[Array, Array]:
+    def checked_design(self, n: ArrayLike, n2: ArrayLike | None = None) -> tuple[Array, Array]:
         n = numbers("n", n, 1, MAX_SAMPLE)
         if n2 is not None:
             n, n2 = broadcast_checked(n=n, n2=numbers("n2", n2, 1, MAX_SAMPLE))
-        information, nu = self.design(n, n2)
+        information, nu = cast(tuple[Array, Array], self.design(n, n2))
         if (nu < 1).any():
             raise InputError("The two groups need at least 3 values in all. Raise `n`.", "n")
         return information, nu

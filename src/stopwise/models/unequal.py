@@ -51,7 +51,12 @@ class UnequalVarianceModel(ConditionalTModel):
         return two_sizes(n, self.ratio, self.at_least)
 
     def checked(
-        self, t: ArrayLike, n: ArrayLike, n2: Any = None, sd1: Any = None, sd2: Any = None
+        self,
+        t: ArrayLike,
+        n: ArrayLike,
+        n2: ArrayLike | None = None,
+        sd1: ArrayLike | None = None,
+        sd2: ArrayLike | None = None,
     ) -> tuple[Array, Array, Array, Array]:
         """Return t, the two sizes and log(sd1² / sd2²) for the statistics that a user gave."""
         if sd1 is None or sd2 is None:
@@ -96,7 +101,7 @@ class UnequalVarianceModel(ConditionalTModel):
     def _t_law(self, z: Array, n: int) -> tuple[Numeric, float]:
         """This is the t that weights the groups by their true variances."""
         sizes = self.sizes(n)
-        return np.sum(np.divide(_variances(self.sd_ratio), sizes)) ** -0.5, sum(sizes) - 2
+        return np.sum(np.array(_variances(self.sd_ratio)) / sizes) ** -0.5, sum(sizes) - 2
 
     def _statistics_given(self, t: Array, z: Array, n: int) -> Statistics:
         """Group 1 has a Beta share of that t's error sum of squares."""
@@ -166,12 +171,14 @@ class UnequalVarianceModel(ConditionalTModel):
         return state, _statistics(effect + means[0] - means[1], *sizes, *observed)
 
 
-def _variances(sd_ratio: Any) -> tuple[Any, Any]:
+def _variances(sd_ratio: Numeric) -> tuple[Numeric, Numeric]:
     """Return two variances whose mean is 1."""
     return 2 / (1 + sd_ratio**2), 2 * sd_ratio**2 / (1 + sd_ratio**2)
 
 
-def _statistics(difference: Any, n: Any, n2: Any, variance1: Any, variance2: Any) -> Statistics:
+def _statistics(
+    difference: Numeric, n: Numeric, n2: Numeric, variance1: Numeric, variance2: Numeric
+) -> Statistics:
     t = difference / np.sqrt(variance1 / positive(n) + variance2 / positive(n2))
     return {"t": t, "n": n, "n2": n2, "sd1": np.sqrt(variance1), "sd2": np.sqrt(variance2)}
 

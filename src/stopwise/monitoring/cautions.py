@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import special
 
+from stopwise.arrays import Array
 from stopwise.data.sample import Sample
 from stopwise.evidence.test import Test
 
@@ -16,6 +17,21 @@ def cautions(sample: Sample, test: Test) -> Iterator[str]:
     )
     if pools_variances and sample.groups and len(sample.columns) == 1:
         yield from _unequal_variances(sample, hasattr(test, "variances"))
+    if test.name == "poisson":
+        yield from _overdispersion(sample.values[:, 0])
+
+
+def _overdispersion(counts: Array) -> Iterator[str]:
+    """Test the variance over the mean: above 1.2, and p < 0.01 by Fisher's χ²."""
+    if counts.size < 2 or not counts.any():
+        return
+    ratio, df = counts.var(ddof=1) / counts.mean(), counts.size - 1
+    if ratio > 1.2 and special.chdtrc(df, df * ratio) < 0.01:
+        yield (
+            f"The variance of the counts is {ratio:.3g} times their mean. The test assumes that "
+            "the two are equal, so here it overstates the evidence for H1. A one-sample t-test "
+            "allows any variance."
+        )
 
 
 def _unequal_variances(sample: Sample, two_samples: bool) -> Iterator[str]:

@@ -21,7 +21,7 @@ PRIORS: dict[str, type["ParametricPrior"]] = {}
 
 
 def _parameter(help: str, low: float, high: float, default: object = MISSING) -> Any:
-    return field(default=default, metadata={"help": help, "limits": (low, high)})  # type: ignore[arg-type]
+    return field(default=default, metadata={"help": help, "limits": (low, high)})
 
 
 _location = partial(_parameter, "The centre of the prior: the effect that H1 expects.", -1e9, 1e9)
@@ -436,7 +436,7 @@ class Gamma(ParametricPrior):
     def widened(self, factor: float) -> Self:
         """The median stays where it is."""
         wider = replace(self, a=self.a / factor**2)
-        return replace(wider, b=self.b * (wider.ppf(0.5) / self.ppf(0.5)))
+        return replace(wider, b=self.b * float(wider.ppf(0.5) / self.ppf(0.5)))
 
     def standardised(self, link: Link) -> Standardised:
         if link is not LOG:

@@ -355,8 +355,11 @@ def small_effect_caution(result: "DesignResult") -> str:
     effect = f"{name} = {number(float(result.effect), 3)}"
     effect += in_units(result.test, float(result.effect), brackets=False)
     truth = ", ".join([effect, *_settings(result.test, of_truth=True)])
+    doubt = "show that there is no effect: at a small real effect"
+    if getattr(result.test, "null_interval", None):
+        doubt = "rule out H1: a little way into H1"
     return (
-        f"Evidence for H0 does not show that there is no effect: at a small real effect ({truth}) "
+        f"Evidence for H0 does not {doubt} ({truth}) "
         f"this rule stops for H0 in {percent(float(result.p_h0), result.error)} of studies."
     )
 
