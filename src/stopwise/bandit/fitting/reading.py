@@ -22,6 +22,7 @@ MAX_PEOPLE = 10_000
 MAX_GROUPS = 10
 RARE = 0.02
 _OPTIONAL = ("trial", "game", "forced", "group")
+_FIRST = ("subject", "choice", "outcome")
 _USUAL = {"subject": ("subject", "subjID"), "outcome": ("outcome", "gain", "loss")}
 """The columns to look for if none is named. The later ones are those of hBayesDM's files."""
 _FORCED = {"1": 1, "true": 1, "yes": 1, "forced": 1, "0": 0, "false": 0, "no": 0, "free": 0}
@@ -62,6 +63,7 @@ def read_trials(data: object, spec: TrialSpec, start: float) -> Trials:
     notes = [
         f"Left out {one.rows:,} rows ({one.reason}){_listed(', and with them ', one.participants)}."
         for one in selection.account.exclusions
+        if one.rows
     ]
     trials = Trials(
         {name: values[order] for name, values in rows.items()},
@@ -115,7 +117,7 @@ def _read(
         if (first := next(r for r in used if used[r] == name)) != role:
             raise InputError(f"`{first}` and `{role}` both name the column {name!r}.", role)
     return table, dict(
-        sorted(used.items(), key=lambda x: x[0] not in ("subject", "choice", "outcome"))
+        sorted(used.items(), key=lambda x: (*_FIRST, x[0]).index(x[0]))
     )
 
 

@@ -74,9 +74,7 @@ class Marginals:
         for precision in (np.float32, np.float64):
             population = populate(space.likelihoods(log_likelihood, precision))
             counted = [np.ones((1, len(group))) for group in population.groups]
-            detail = fineness * (
-                DETAIL[len(space.axes) - 1] if type(population) is Population else 1.2
-            )
+            detail = fineness * _detail(population)
             start = near.h1.mesh if near else Mesh.on_priors(population)
             h1, mesh = integrate(population, counted, start, detail)
             h0 = None
@@ -133,6 +131,13 @@ class Marginals:
         return Association(Estimate.of(together / of_z), Estimate.of(correlation), self.log_bf)
 
 
+def _detail(population: Population) -> float:
+    """Return the detail of a mesh. Few people leave long tails, and time to resolve them."""
+    if population.zero_under_h0 is None:
+        return DETAIL[len(population.others)]
+    return 1.2 * max(1, 20 / population.log_peak.size / max(1, len(population.others))) ** 0.2
+
+
 def pooled(axis: Axis, on_grid: Array, groups: Sequence[Array]) -> Groups:
     """Give everyone in a group the same value. Takes log likelihoods on the parameter's grid."""
     parameter, grid = axis.parameter, axis.parameter.grid
@@ -172,7 +177,8 @@ def _summary(axis: Axis, centres: Array, averages: Array, log_bf: float | None) 
     """Summarise draws, shaped (groups, draws)."""
     edges = np.histogram_bin_edges(averages, 60)
     heights = np.array([np.histogram(x, edges, density=True)[0] for x in averages])
-    density = (edges[1:] + edges[:-1]) / 2, heights
+    smooth = np.array([np.convolve(x, [1 / 4, 1 / 2, 1 / 4], "same") for x in heights])
+    density = (edges[1:] + edges[:-1]) / 2, smooth
     found = Groups(Estimate.of(centres), Estimate.of(averages), density, log_bf=log_bf)
     if len(centres) != 2:
         return found

@@ -29,9 +29,9 @@ CUT = 3.2
 """A grid that ends sooner than this, short of the prior's end, is widened."""
 ROUGH = 0.55
 """The detail of the passes that only look for the posterior."""
-ROUGH_PASSES, MAX_PASSES = 8, 16
-SHARED_POINTS, OWN_POINTS = (1, 6, 16, 24), (1, 6, 12, 20, 40, 40, 56)
-"""The size of a lattice, by its dimension."""
+ROUGH_PASSES, MAX_PASSES = 8, 20
+SHARED_POINTS, OWN_POINTS = (6, 16, 24), (6, 12, 20, 32, 40, 56)
+"""The size of a lattice, for one dimension and up."""
 BLOCK = 1_000_000
 
 
@@ -215,8 +215,10 @@ class Posterior:
 
     def _sample_others(self) -> list[tuple[Array, Array]]:
         shared, *own = self.mesh.proposals
+        if not shared:
+            return [(np.empty((0, 1)), np.zeros(1))] + [(np.empty((0, 1, 1)), np.zeros((1, 1)))] * len(own)
         sizes = [
-            max(4, round(table[len(x)] * self.detail)) if x else 1
+            max(4, round(table[len(x) - 1] * self.detail))
             for table, x in ((SHARED_POINTS, shared), (OWN_POINTS, own[0]))
         ]
         # Each u shifts the lattice of v differently, so that together they fill its range.
@@ -233,7 +235,8 @@ class Posterior:
     def _blocks(self, k: int, count: int) -> Iterator[tuple[slice, Array, Posteriors]]:
         """Yield mᵢ for the first `count` people of group k, as many at once as suit the cache."""
         others, shared, own = self._others(k), self._grids[0][0], self._grids[k + 1][0]
-        step = max(8, BLOCK // (others.shape[1] * shared.shape[1] * own.shape[1]))
+        each = others.shape[1] * shared.shape[1] * max(own.shape[1], self.population.inner)
+        step = max(1, BLOCK // each)
         for begin in range(0, count, step):
             block = slice(begin, min(begin + step, count))
             people = self.population.groups[k][block]
@@ -248,10 +251,12 @@ class Posterior:
     def following(self) -> tuple[Mesh, bool]:
         """Return the mesh that suits this posterior, and whether the present one will do."""
         shared = self.shared.mean(axis=0)
-        joints = [self._joint(k) for k in range(len(self.own))]
         own = [(self.shared[..., None] * x).sum(axis=(0, 1, 2)) for x in self.own]
         on_grids = [shared.sum(axis=0), *own]
-        on_lattices = [shared.sum(axis=1), *(x.sum(axis=(2, 3)) for x in joints)]
+        on_lattices = [shared.sum(axis=1)] + [
+            self._joint(k).sum(axis=(2, 3)) if part else shared
+            for k, part in enumerate(self.mesh.proposals[1:])
+        ]
         windows = [
             [x.following(_margin(mass.reshape(grid[1].shape), j)) for j, x in enumerate(part)]
             for part, mass, grid in zip(self.mesh.windows, on_grids, self._grids, strict=True)
@@ -329,12 +334,12 @@ def integrate(
 ) -> tuple[Posterior, Mesh]:
     """Return the posterior on a mesh that fits it, and the best mesh, searching from `mesh`."""
     ends = [x[[0, -1]] if len(x) > 2 else x for x in counted]
-    for _ in range(ROUGH_PASSES):
+    for _ in range(ROUGH_PASSES if population.others else 0):  # else no pass costs much
         mesh, fits = Posterior(population, mesh, ends, ROUGH).following()
         if fits:
             break
     for failures in range(MAX_PASSES):
-        posterior = Posterior(population, mesh, counted, detail * 1.25 ** (failures // 3))
+        posterior = Posterior(population, mesh, counted, detail * 1.25 ** (failures // 4))
         mesh, fits = posterior.following()
         if fits:
             return posterior, mesh

@@ -55,6 +55,8 @@ class Population:
     people, as indices into `likelihoods`.
     """
 
+    inner = 0
+    """The size of a sum within mᵢ that is held in memory for each value of `shared`."""
     zero_under_h0: int | None = None
     """The index of the hyperparameter in `shared` that H0 sets to 0, if that is what H0 says."""
 
@@ -146,6 +148,7 @@ class TwoSessions(Population):
     def __init__(self, likelihoods: Likelihoods, name: str) -> None:
         super().__init__(likelihoods, name, [np.arange(len(likelihoods.relative) // 2)])
         parameter = self.axis.parameter
+        self.inner = self.axis.points.size
         self.log_peak = self.log_peak.reshape(-1, 2).sum(axis=1)
         self.shared = [_sd(parameter, 7), _shift(parameter.high - parameter.low)]
         self.own = [_centre(parameter, 8), _sd(parameter, 7)]

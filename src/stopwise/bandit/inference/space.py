@@ -16,7 +16,7 @@ from numpy.typing import DTypeLike
 from stopwise.arrays import Array
 from stopwise.bandit.behaviour.agents import Parameter
 
-POINTS = (128, 64, 40, 22)
+POINTS = (100, 64, 40, 22)
 """The fewest points on an axis, for one to four parameters."""
 NODES = (1, 1, 0.65, 0.5)
 """The share of each parameter's nodes, likewise."""
@@ -99,9 +99,13 @@ class Axis:
     def normal(self, centre: Array, sd: Array, precision: DTypeLike = np.float32) -> Array:
         """Return each point's probability, on a new last axis, under truncated normals."""
         sd = np.maximum(sd, NARROWEST * np.interp(centre, self.points, self.widths))
-        z = self.points.astype(precision) - centre.astype(precision)[..., None]
-        z = z * (math.sqrt(0.5) / sd).astype(precision)[..., None]
-        return normalised(np.log(self.widths).astype(precision) - z * z)[0]
+        squares = (self.points - centre[..., None]) ** 2
+        squares -= squares.min(axis=-1, keepdims=True)
+        weight = squares.astype(precision) * (-0.5 / sd**2).astype(precision)[..., None]
+        weight += np.log(self.widths / self.widths.mean(), dtype=precision)
+        np.exp(np.maximum(weight, log_floor(weight), out=weight), out=weight)
+        weight *= 1 / (weight @ np.ones(self.points.size, precision))[..., None]
+        return weight
 
 
 @dataclass(frozen=True)
@@ -122,13 +126,16 @@ class Space:
 
     @classmethod
     def of(
-        cls, parameters: Mapping[str, Parameter], choices: int, people: int, fineness: float = 1
+        cls, parameters: Mapping[str, Parameter], choices: int, people: int, fineness: float = 1, most_nodes: float = 1
     ) -> "Space":
-        """Resolve so many `choices`. A `fineness` under 1 takes fewer nodes and points."""
+        """Resolve so many `choices`. A `fineness` under 1 takes fewer nodes and points.
+
+        `most_nodes` caps the share of their nodes that several parameters take.
+        """
         count = len(parameters)
         most = min(MAX_CELLS, IN_MEMORY / people) ** (1 / count)
         size = round(fineness * min(max(POINTS[count - 1], 2.5 * math.sqrt(choices)), most))
-        share = fineness * NODES[count - 1]
+        share = fineness * min(NODES[count - 1], most_nodes if count > 1 else 1)
         axes = {
             name: Axis.of(p, p.nodes and max(4, round(share * p.nodes)), size)
             for name, p in parameters.items()
