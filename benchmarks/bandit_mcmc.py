@@ -20,7 +20,7 @@ from numpyro.diagnostics import effective_sample_size, hpdi
 
 import stopwise as sw
 
-RANGES = {"tau": (0.01, 3.0), "learning_rate": (0.01, 1.0)}
+RANGES = {"tau": (0.005, 3.005), "learning_rate": (0.01, 1.0)}
 WIDEST_SD = 0.5
 WARMUP = 500
 EFFECTIVE = 400
@@ -54,7 +54,7 @@ def nuts(frame, group, draws):
     """Return the draws, and the CPU seconds of compiling with warm-up and of sampling."""
     choice, outcome = (frame[k].to_numpy().reshape(group.size, -1).T for k in ("choice", "outcome"))
     data = np.eye(int(choice.max()) + 1)[choice.astype(int)], outcome, group
-    kernel = numpyro.infer.NUTS(lambda: model(*data))
+    kernel = numpyro.infer.NUTS(lambda: model(*data), target_accept_prob=0.9)
     run = numpyro.infer.MCMC(kernel, num_warmup=WARMUP, num_samples=draws, progress_bar=False)
     start = time.process_time()
     run.warmup(jax.random.key(0))

@@ -22,7 +22,8 @@ parser.add_argument("--studies", type=int, default=250, help="for each design")
 arguments = parser.parse_args()
 arguments.folder.mkdir(parents=True, exist_ok=True)
 
-ARTICLE = {"sd": 0.02, "analysis": "pooled", "likelihood": "counts", "seed": 1}
+AGENT = sw.bandit.QLearner(learning_rate=0.1)
+ARTICLE = {"agent": AGENT, "sd": 0.02, "analysis": "pooled", "likelihood": "counts", "seed": 1}
 SIZES = range(10, 59, 2)
 
 
@@ -39,7 +40,7 @@ def save(figure, name):
 # Recovery: counts say little about one person, and much about many with the same tau.
 figure, panels = new_figure(1, 2)
 for pool, axes in zip((1, 600), panels, strict=True):
-    recovery = sw.bandit.recover(100, 150, pool=pool, likelihood="counts", seed=1)
+    recovery = sw.bandit.recover(100, 150, pool=pool, likelihood="counts", agent=AGENT, seed=1)
     scatter(recovery, "tau", axes)
     axes.set_title(f"Pools of {pool}, {axes.get_title()}")
     print(f"Recovery from pools of {pool}: R² = {recovery.accuracy['tau'].r2:.3f}")

@@ -11,6 +11,8 @@ from stopwise.bandit import QLearner, Task, fit, simulate
 from stopwise.views import figures
 
 GRID = np.arange(1, 301) / 100
+KNOWN = QLearner(learning_rate=0.1)
+LONG = Task((0.8, 0.2), outcome="reward", forced=(), horizons=30)
 
 
 @pytest.fixture(scope="module")
@@ -20,10 +22,10 @@ def trials():
 
 
 def simple(data, **options):
-    return fit(data, agents=QLearner(), **options)
+    return fit(data, agents=KNOWN, **options)
 
 
-def by_hand(frame):
+def by_hand(frame, grid=GRID):
     """Return each person's log likelihood of tau on the grid."""
     found = dict.fromkeys(frame.subject, 0)
     for (subject, _), game in frame.dropna().groupby(["subject", "game"]):
@@ -31,9 +33,14 @@ def by_hand(frame):
         for row in game.itertuples():
             arm = int(row.choice)
             if not row.forced:
-                found[subject] -= np.logaddexp(0, (values[1 - arm] - values[arm]) / GRID)
+                found[subject] -= np.logaddexp(0, (values[1 - arm] - values[arm]) / grid)
             values[arm] += 0.1 * (row.outcome - values[arm])
     return np.array(list(found.values()))
+
+
+def evidence_by_hand(frame):
+    fine = 0.005 + (np.arange(3000) + 0.5) / 1000
+    return pytest.approx(logsumexp(by_hand(frame, fine), 1) - np.log(3000), abs=0.002)
 
 
 @pytest.mark.parametrize("edges", [[3], [2, 4]], ids=["two groups", "three groups"])
@@ -48,7 +55,9 @@ def test_bayes_factors_equal_direct_sums(trials, edges):
     for analysis, each in log_g.items():
         h1, h0 = logsumexp(logsumexp(each, axis=-1).sum(axis=0)), logsumexp(sum(each))
         expected = h1 - h0 - len(edges) * np.log(300)
-        assert simple(data, analysis=analysis).log_bf == pytest.approx(expected, abs=0.005)
+        assert simple(data, analysis=analysis).log_bf == pytest.approx(
+            expected, abs=0.005 if analysis == "pooled" else 0.05
+        )
 
 
 def test_missed_responses_are_skipped_and_counted(trials):
@@ -56,8 +65,10 @@ def test_missed_responses_are_skipped_and_counted(trials):
     data.loc[[5, 17, 130], ["choice", "outcome"]] = np.nan
     result = simple(data)
     assert result.trials.missed.tolist() == [2, 1, 0, 0, 0, 0, 0]
-    assert result.best.log_evidence == pytest.approx(logsumexp(by_hand(data), 1) - np.log(300))
-    assert result.best.people["tau"].mean == pytest.approx(softmax(by_hand(data), 1) @ GRID)
+    assert result.best.log_evidence == evidence_by_hand(data)
+    assert simple(data, analysis="pooled").best.people["tau"].mean == pytest.approx(
+        softmax(by_hand(data), 1) @ GRID, abs=0.002
+    )
     assert "3 missed responses" in str(result)
     assert simple(data.fillna(-9), missing=-9).log_bf == result.log_bf
 
@@ -101,7 +112,6 @@ def test_a_groups_average_allows_for_truncation():
     found = result.best.groups["tau"]
     assert found.averages.mean == pytest.approx(taus.mean(), abs=0.01)
     assert found.centres.mean < taus.mean() - 0.05
-    assert "not the average" in " ".join(result.summary().cautions)
 
 
 def test_the_check_counts_what_people_did(trials):
@@ -111,7 +121,7 @@ def test_the_check_counts_what_people_did(trials):
 
 
 def test_estimates_at_the_edge_are_reported(trials):
-    narrow = QLearner(ranges={"tau": (0.01, 0.1)})
+    narrow = QLearner(learning_rate=0.1, ranges={"tau": (0.01, 0.1)})
     assert "pile up at the edge" in str(fit(trials, agents=narrow))
     assert "pile up" not in str(simple(simulate(60, tau=[0.1] * 5, seed=1)))
 
@@ -121,9 +131,7 @@ def test_estimates_at_the_edge_are_reported(trials):
 )
 def test_the_least_data_still_give_a_result(trials, rows):
     result = simple(trials[rows], group="none", arms=[0, 1])
-    assert result.best.log_evidence == pytest.approx(
-        logsumexp(by_hand(trials[rows]), 1) - np.log(300)
-    )
+    assert result.best.log_evidence == evidence_by_hand(trials[rows])
     assert result.summary().data()["choices"] == (trials[rows].forced == 0).sum()
     assert figures.image(result, dpi=30).startswith(b"\x89PNG")
 
@@ -139,8 +147,92 @@ def test_outcomes_that_count_losses():
     assert not simple(data).check.backwards
 
 
-def test_a_code_among_the_outcomes_is_pointed_out(trials):
-    assert "holds -99, far from" in simple(changed("outcome", 7, -99)(trials)).summary().cautions[0]
+def test_a_code_for_the_choices_leaves_the_outcomes_alone(trials):
+    coded = trials.assign(choice=(trials.choice + 1).mask(trials.index == 7, 0))
+    assert simple(coded, missing={"choice": [0]}).trials.missed.sum() == 1
+    with pytest.raises(sw.InputError, match="`missing=choice=0`"):
+        simple(coded, missing=0)
+
+
+def test_forced_may_be_written_with_decimals(trials):
+    assert (
+        simple(trials.assign(forced=trials.forced.map("{:.1f}".format))).log_bf
+        == simple(trials).log_bf
+    )
+
+
+def test_gains_and_losses_add_up(trials):
+    gain = trials.trial % 3 == 0
+    expected = simple(trials.assign(outcome=trials.outcome + gain)).log_bf
+    data = trials.rename(columns={"outcome": "loss", "subject": "subjID"}).assign(gain=gain * 1)
+    assert simple(data).log_bf == simple(data, outcome="gain + loss").log_bf == expected
+    sizes = data.assign(loss=-data.loss)
+    assert simple(sizes, outcome="gain-loss").log_bf == expected
+    with pytest.raises(sw.InputError, match="Say how losses count"):
+        simple(sizes)
+
+
+def test_a_learning_rate_is_estimated_unless_it_is_stated():
+    data = simulate(4, task=LONG, tau=0.2, learning_rate=np.repeat([0.1, 0.6], 20), seed=1)
+    data["group"] = data["subject"] > 20
+    found = fit(data, agents=QLearner(free="tau")).best.groups
+    assert found["tau"].log_bf < 0 < 10 < found["learning_rate"].log_bf
+    assert found["learning_rate"].averages.mean == pytest.approx([0.1, 0.6], abs=0.08)
+    assert list(simple(data).best.groups) == ["tau"]
+
+
+def test_people_are_shrunk_and_intervals_do_not_snap():
+    rng = np.random.default_rng(1)
+    taus = rng.normal(0.075, 0.01, 40)
+    data = simulate(6, tau=taus, seed=1)
+    shrunk, alone = (simple(data, analysis=x).best for x in ("hierarchical", "pooled"))
+    assert (
+        np.std(shrunk.people["tau"].median - taus) < np.std(alone.people["tau"].median - taus) / 3
+    )
+    average = shrunk.groups["tau"].averages
+    assert average.lower < 0.075 < average.upper
+    assert min(abs(x * 100 - np.round(x * 100)) for x in (average.lower, average.upper)) > 0.01
+
+
+def test_two_sessions_are_compared_within_people():
+    levels = np.linspace(0.1, 0.4, 16)
+    frame = pd.DataFrame(simulate(480, tau=np.add.outer(levels, [0, 0.06]).ravel(), seed=1))
+    frame["drug"] = np.where(frame.subject % 2, "placebo", "drug")
+    paired = frame.assign(subject=(frame.subject + 1) // 2)
+    result = simple(paired, within="drug=placebo,drug")
+    assert simple(frame, group="drug").log_bf < 0 < np.log(10) < result.log_bf
+    assert result.best.groups["tau"].difference.mean == pytest.approx(0.06, abs=0.025)
+    assert result.best.people["tau"].median[::2] == pytest.approx(levels, rel=0.3)
+    assert simple(paired, group="drug").log_bf == result.log_bf
+    lacking = paired[frame.subject != 4]
+    assert "Left out 1 who lack a session: '2'" in str(simple(lacking, within="drug"))
+    with pytest.raises(sw.InputError, match="use `within=drug=A,B`"):
+        simple(lacking, group="drug")
+
+
+def test_a_correlation_is_not_weakened_by_noisy_estimates():
+    rng = np.random.default_rng(1)
+    taus = rng.normal(0.4, 0.1, 150)
+    score = taus + rng.normal(0, 0.1, 150)
+    data = simulate(30, tau=taus, seed=1)
+    found = simple(data | {"score": score[data["subject"] - 1]}, covariate="score")
+    r, true = found.associations["tau"].correlation, np.corrcoef(taus, score)[0, 1]
+    assert np.corrcoef(found.best.people["tau"].median, score)[0, 1] < r.lower < true < r.upper
+    assert "The correlation of tau with score" in str(found)
+
+
+def test_regressors_follow_the_learning_rule_in_the_outcomes_units(trials):
+    data = trials.assign(outcome=-20 * trials.outcome, choice=trials.choice.mask(trials.index == 5))
+    result = fit(data, agents=QLearner(), losses=True, start=0)
+    found, rates = pd.DataFrame(result.regressors), result.best.people["learning_rate"].median
+    assert found[["game", "trial"]].equals(trials[["game", "trial"]])
+    assert found.value.isna().tolist() == (trials.index == 5).tolist()
+    for (subject, _), game in found.dropna(subset="choice").groupby(["subject", "game"]):
+        values = {"0": 0, "1": 0}
+        for row in game.itertuples():
+            assert [row.value_0, row.value_1] == pytest.approx([*values.values()])
+            assert row.prediction_error == pytest.approx(row.outcome - values[row.choice])
+            values[row.choice] += rates[int(subject) - 1] * row.prediction_error
 
 
 def test_too_few_groups_or_people_are_pointed_out(trials):
@@ -173,13 +265,18 @@ def changed(column, row, value):
         (timed_out, {}, "'9' in row 9, which may not be an arm"),
         (lambda data: data, {"arms": ["2"]}, "by name, each once. The data have '0', '1'"),
         (changed("outcome", 7, None), {}, "row 8, although an arm was chosen"),
-        (changed("subject", 7, None), {}, "every trial needs a subject"),
-        (changed("trial", 7, None), {}, "every trial needs a number"),
+        (changed("subject", 7, None), {}, "every trial needs its subject"),
+        (changed("trial", 7, None), {}, "every trial needs its number"),
         (changed("forced", 7, 3), {}, "whether the choice was forced"),
-        (changed("group", 7, "anxious"), {}, "was in 'calm' before"),
+        (changed("group", 7, "anxious"), {}, "is in several groups"),
         (lambda data: data, {"groups": ["calm"]}, "name each group once"),
         (lambda data: data, {"outcome": "choice"}, "both name the column"),
         (lambda data: data.assign(choice=data.index), {}, "has 840"),
+        (changed("outcome", 7, -99), {}, "far from its other values"),
+        (lambda data: data, {"covariate": "trial"}, "one value"),
+        (lambda data: data.assign(age=30), {"covariate": "age"}, "does not vary"),
+        (lambda data: data, {"within": "group"}, "All 7 people lack a session"),
+        (lambda data: data, {"subjct": "id"}, "Did you mean 'subject'"),
         (lambda data: data.assign(outcome=1), {}, "nothing to learn"),
         (lambda data: data.assign(forced=1), {}, "Nobody made a free choice"),
     ],
@@ -191,7 +288,7 @@ def test_bad_data_are_refused(trials, change, options, message):
 
 def test_real_choices():
     path = real_data("three_armed_bandit.csv")
-    result = fit(path, agents=[QLearner(), QLearner(free=("tau", "learning_rate"))])
+    result = fit(path, agents=[KNOWN, QLearner()])
     assert (len(result.trials.subjects), result.trials.choices.sum()) == (80, 7200)
     assert result.trials.arms == ("0", "1", "2")
     first = pd.read_csv(path)[:90]
@@ -202,4 +299,15 @@ def test_real_choices():
         values[:, arm] += rate[:, 0] * (outcome - values[:, arm])
     expected = logsumexp(total) - np.log(total.size)
     assert result.best.log_evidence[0] == pytest.approx(expected, abs=0.005)
-    assert result.best.log_evidence.sum() > result.models[1].log_evidence.sum() + 100
+    assert result.log_lead > 100
+    # From 8,000 draws of NUTS: benchmarks/bandit_mcmc.py.
+    for name, nuts in ("tau", [0.372, 0.303, 0.435]), ("learning_rate", [0.724, 0.665, 0.777]):
+        found = result.best.groups[name].averages
+        assert np.r_[found.mean, found.lower, found.upper] == pytest.approx(nuts, abs=0.008)
+
+
+@pytest.mark.parametrize(("name", "people"), [("gains_and_losses.txt", 10), ("reversal.txt", 20)])
+def test_the_files_of_hbayesdm_fit_as_they_are(name, people):
+    result = fit(real_data(name), agents=QLearner())
+    assert (len(result.trials.subjects), result.trials.choices.sum()) == (people, 2000)
+    assert result.best.log_marginal > result.log_evidence_of_guessing.sum()

@@ -16,14 +16,16 @@ from stopwise.bandit import Parameter, QLearner, Task, count_probabilities
 from stopwise.bandit.behaviour.agents import PARAMETERS
 from stopwise.bandit.behaviour.games import play
 from stopwise.bandit.inference.counts import CountSampler, tallies
-from stopwise.bandit.inference.likelihoods import Likelihood
+from stopwise.bandit.inference.likelihoods import LogLikelihood
 from stopwise.bandit.inference.replay import log_likelihood
+from stopwise.bandit.inference.space import Space
 
-EVERYTHING = QLearner(free=tuple(PARAMETERS))
 OTHER_TASK = Task((0.8, 0.2, 0.2), 3, "reward", forced=(2, 0), horizons=(1, 4), start=0.5)
 
 
-def by_hand(games, person, tau, learning_rate, bonus, perseveration):
+def by_hand(
+    games, person, tau, learning_rate, negative_learning_rate, forgetting, bonus, perseveration
+):
     events, total = games.events, 0.0
     for record in games.record[:, games.first[person] : games.first[person + 1]].T:
         values, played, last = [events.start] * events.arms, [0] * events.arms, None
@@ -34,7 +36,10 @@ def by_hand(games, person, tau, learning_rate, bonus, perseveration):
                 for k in range(events.arms)
             ]
             total += (logits[arm] - np.logaddexp.reduce(logits)) * events.free[event]
-            values[arm] += learning_rate * (events.outcome[event] - values[arm])
+            error = events.outcome[event] - values[arm]
+            learned = values[arm] + (negative_learning_rate if error < 0 else learning_rate) * error
+            values = [x + forgetting * (events.start - x) for x in values]
+            values[arm] = learned
             played[arm], last = played[arm] + 1, arm
     return total
 
@@ -66,32 +71,36 @@ def test_played_and_sampled_counts_follow_the_exact_distribution(task):
 
 @given(
     st.sampled_from([Task(), OTHER_TASK, Task((0.3, 0.7), forced=(), horizons=60)]),
-    st.tuples(st.floats(0.01, 3), st.floats(0, 1), st.floats(-5, 5), st.floats(-3, 3)),
+    st.tuples(st.floats(0.01, 3), *[st.floats(0, 1)] * 3, st.floats(-5, 5), st.floats(-3, 3)),
     st.integers(0, 1000),
 )
 def test_replay_equals_a_loop_over_trials(task, values, seed):
     rng = np.random.default_rng(seed)
-    games = play(task, QLearner(), people(3, tau=0.2), 2 * task.conditions, rng)
-    found = log_likelihood(EVERYTHING, games, people(**dict(zip(PARAMETERS, values, strict=True))))
+    games = play(task, QLearner(learning_rate=0.1), people(3, tau=0.2), 2 * task.conditions, rng)
+    agent = QLearner(**dict(zip(PARAMETERS, values, strict=True)))
+    found = log_likelihood(agent, games, people(tau=values[0]))
     assert found[:, 0] == pytest.approx([by_hand(games, i, *values) for i in range(3)], abs=1e-8)
 
 
 @pytest.mark.parametrize("name", ["tau", "bonus", "perseveration"])
 def test_interpolated_likelihoods_equal_direct_ones(name):
-    agent, rng = QLearner(free=name), np.random.default_rng(2)
+    agent, rng = QLearner(0.2, 0.1, free=name), np.random.default_rng(2)
     grid = agent.parameters[name].grid
     games = play(Task(), agent, {name: grid[[0, 20, 100, -1]]}, 150, rng)
-    found = Likelihood.named("trials", Task(), agent, 150).of_games(games, [name])[name]
+    fitter = LogLikelihood.named("trials", Task(), agent, 150, 4)
+    found = fitter.space.profiles(fitter.of_games(games), name, grid)
     assert found == pytest.approx(log_likelihood(agent, games, {name: grid}), abs=2e-3)
 
 
 @pytest.mark.parametrize("other", ["learning_rate", "perseveration"])
 @pytest.mark.parametrize(("task", "count"), [(Task(), 30), (replace(OTHER_TASK, horizons=25), 3)])
 def test_other_parameters_are_integrated_out(task, count, other):
-    agent = QLearner(free=("tau", other))
+    agent = QLearner(learning_rate=0.1, free=("tau", other))
     truth = {"tau": np.array([0.08, 0.3]), other: np.array([0.3, 0.9])}
     games = play(task, agent, truth, count, np.random.default_rng(3))
-    found = Likelihood.named("trials", task, agent, count).of_games(games, ["tau"])["tau"][:, :60:3]
+    space = Space.of(agent.parameters, task.choices(count), 2)
+    at_nodes = LogLikelihood(agent, space).of_games(games)
+    found = space.profiles(at_nodes, "tau", agent.parameters["tau"].grid[:60:3])
     prior = agent.parameters[other]
     midpoints = prior.low + (np.arange(600) + 0.5) / 600 * (prior.high - prior.low)
     p = {"tau": agent.parameters["tau"].grid[:60:3, None], other: midpoints[None]}
@@ -118,6 +127,23 @@ def test_a_task_deals_its_probabilities_in_every_distinct_way():
     assert trials["choice"][trials["forced"] == 1].tolist() == [2, 0] * 12
 
 
+def test_arms_swap_at_even_intervals():
+    task = Task((1, 0), outcome="both", forced=(0,), horizons=(6, 9), reversals=2)
+    trials = sw.bandit.simulate(4, task=task, tau=3, seed=1)
+    paying = np.where(trials["outcome"] == 1, trials["choice"], 1 - trials["choice"])
+    games = ["".join(map(str, paying[trials["game"] == k])) for k in (1, 2, 3, 4)]
+    assert games == ["0001100", "1110011", "0000111000", "1111000111"]
+
+
+def test_drifting_arms_follow_a_reflected_random_walk():
+    task = Task((0, 0), outcome="reward", forced=(), horizons=50, drift=0.02)
+    trials = sw.bandit.simulate(
+        100, task=task, agent=QLearner(learning_rate=0), tau=[1] * 100, seed=1
+    )
+    expected = 0.02 * np.sqrt(np.arange(50) * 2 / np.pi)
+    assert trials["outcome"].reshape(-1, 50).mean(axis=0) == pytest.approx(expected, abs=0.012)
+
+
 @pytest.mark.parametrize(
     ("make", "message"),
     [
@@ -125,9 +151,11 @@ def test_a_task_deals_its_probabilities_in_every_distinct_way():
         (lambda: Task(arms=4), "4 arms need from 4"),
         (lambda: Task(probabilities=(0.2, 1.2)), "at most 1"),
         (lambda: Task(np.linspace(0, 1, 20), arms=10), "over 1,000 kinds"),
+        (lambda: Task(reversals=6), "room for 5"),
+        (lambda: count_probabilities(Task(drift=0.1)), "keep their probabilities"),
         (lambda: Task(horizons=0), "at least 1"),
         (lambda: QLearner(free="tua"), "Did you mean 'tau'"),
-        (lambda: QLearner(free=()), "from 1 to 4 free"),
+        (lambda: QLearner(0.2, 0.1, free=()), "from 1 to 4 free"),
         (lambda: QLearner(learning_rate=2), "at most 1"),
         (lambda: QLearner(ranges={"tau": (0, 1)}), "must start above 0"),
         (lambda: QLearner(ranges={"tau": (0.01, 1, 0.07)}), "whole number of steps"),

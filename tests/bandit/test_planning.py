@@ -4,7 +4,7 @@ import runpy
 
 import numpy as np
 import pytest
-from support import ROOT, reference
+from support import ROOT, real_data, reference
 
 import stopwise as sw
 from stopwise.bandit import Parameter, QLearner, Task, design, recover
@@ -12,6 +12,8 @@ from stopwise.bandit.inference.analyses import ANALYSES, pooled
 
 ARTICLE = {"analysis": "pooled", "likelihood": "counts", "sd": 0.02}
 QUICK = {"seed": 1, "workers": 1}
+KNOWN = QLearner(learning_rate=0.1)
+LONG = Task((0.8, 0.2), outcome="reward", forced=(), horizons=30)
 
 
 class WinStay:
@@ -40,7 +42,9 @@ def grid():
 def test_reference_designs(row):
     studies = 800 if (row["analysis"], row["likelihood"]) == ("pooled", "counts") else 150
     settings = {key: row[key] for key in ("sd", "baseline", "analysis", "likelihood")}
-    result = design(row["n"], row["games"], row["delta"], studies=studies, **settings, **QUICK)
+    result = design(
+        row["n"], row["games"], row["delta"], studies=studies, agent=KNOWN, **settings, **QUICK
+    )
     for name in ("p_h1", "p_h0"):
         error = np.sqrt(row[name] * (1 - row[name]) * (1 / studies + 1 / row["studies"]))
         assert result[name] == pytest.approx(row[name], abs=3.5 * error + 1 / studies)
@@ -48,14 +52,50 @@ def test_reference_designs(row):
 
 @pytest.mark.parametrize("sd", [0.02, 0.1, 0.3])
 def test_the_default_rarely_finds_a_difference_that_is_not_there(sd):
-    assert design(20, 150, 0, sd=sd, studies=600, **QUICK).p_h1 < 0.01
+    assert design(20, 60, 0, sd=sd, agent=KNOWN, studies=400, **QUICK).p_h1 < 0.01
+
+
+def test_what_is_not_stated_is_drawn_and_power_is_split_by_the_sd():
+    result = design(15, 30, [0, 0.3], baseline=0.2, studies=100, **QUICK)
+    assert result.experiment.others == {
+        "learning_rate": ((0.05, 0.95), pytest.approx((0.09, 0.45)))
+    }
+    assert result.edges("sd", 0.3)[[0, -1]].tolist() == [0.1, 0.5]
+    assert result.p_h1[0] <= 0.01
+    assert result["hpd_covers_truth"].mean() == pytest.approx(0.95, abs=0.04)
+    low, *_, high = result["compelling_by_sd"][1]
+    assert low > high + 0.3
+    assert 0.15 < result["average_difference"][1] < 0.27
+
+
+def test_a_pilot_gives_what_is_not_stated():
+    rng = np.random.default_rng(1)
+    people = {"tau": rng.normal(0.3, 0.05, 60), "learning_rate": rng.normal(0.5, 0.1, 60)}
+    pilot = sw.bandit.simulate(10, task=LONG, seed=1, **people)
+    found = design(5, 2, 0.1, task=LONG, pilot=pilot, studies=1).experiment
+    assert (found.baseline, found.sd) == pytest.approx((0.3, 0.05), abs=0.025)
+    assert found.population["learning_rate"] == pytest.approx((0.5, 0.1), abs=0.04)
+    stated = {"sd": 0.2, "population": {"learning_rate": (0.9, 0)}}
+    other = design(5, 2, 0.1, task=LONG, pilot=pilot, studies=1, **stated).experiment
+    assert (other.baseline, other.sd, other.population) == (found.baseline, *stated.values())
+
+
+def test_a_plan_for_real_people_promises_little():
+    task = Task((0.8, 0.2, 0.2), 3, "reward", forced=(), horizons=15)
+    pilot = real_data("three_armed_bandit.csv")
+    result = design(80, 6, 0.1, baseline=0.33, task=task, pilot=pilot, studies=30, **QUICK)
+    assert result.p_h1 < 0.1 < 0.5 < result.p_h0
 
 
 def test_tiny_groups_are_shown_but_never_recommended():
-    result = design([3, 5, 8], 150, 0.5, baseline=0.1, sd=0.02, studies=20, **QUICK)
+    result = design([3, 5, 8], 150, 0.5, baseline=0.1, sd=0.02, agent=KNOWN, studies=20, **QUICK)
     assert (result.smallest_n().item(), result.best[0].n) == (3, 5)
     assert "no such design is recommended" in " ".join(result.summary().cautions)
-    assert not design(5, 150, 0.5, baseline=0.1, studies=5, **QUICK).summary().cautions
+    assert (
+        not design(5, 150, 0.5, baseline=0.2, sd=0.1, agent=KNOWN, studies=5, **QUICK)
+        .summary()
+        .cautions
+    )
 
 
 def test_the_default_number_of_games_suits_the_task():
@@ -175,7 +215,9 @@ def test_a_seed_gives_the_same_result_on_any_number_of_workers():
 @pytest.mark.parametrize(("compare", "delta"), [("learning_rate", 0.3), ("perseveration", -0.6)])
 def test_groups_can_be_compared_on_another_parameter(compare, delta):
     task = Task((0.8, 0.2), outcome="reward", forced=(), horizons=15)
-    result = design(12, 6, [0, delta], compare=compare, task=task, studies=12, **QUICK)
+    agent = QLearner(0.2, 0.1, free=("tau", compare))
+    settings = {"compare": compare, "task": task, "agent": agent, "sd": 0.1, "baseline": 0.3}
+    result = design(20, 6, [0, delta], studies=12, **settings, **QUICK)
     assert result["estimate"] == pytest.approx(result.delta, abs=0.08)
     assert result["p_compelling"].min() > 0.6
 
@@ -183,14 +225,16 @@ def test_groups_can_be_compared_on_another_parameter(compare, delta):
 def test_the_truth_may_be_another_agent():
     """Learning twice as fast as the analysis assumes looks like a lower temperature."""
     settings = {"baseline": 0.2, "sd": 0.02, "studies": 20, **QUICK}
-    result = design(20, 60, 0.2, truth=QLearner(learning_rate=0.2), **settings)
+    result = design(20, 60, 0.2, agent=KNOWN, truth=QLearner(learning_rate=0.2), **settings)
     assert 0.1 < result["estimate"] < 0.15
 
 
 @pytest.mark.parametrize("likelihood", ["trials", "counts"])
 def test_a_users_own_agent(likelihood):
     settings = {"agent": WinStay(), "task": Task(horizons=3), "likelihood": likelihood}
-    result = design(30, 300, 1, compare="grip", baseline=0.5, studies=10, **settings, **QUICK)
+    result = design(
+        30, 300, 1, compare="grip", baseline=0.5, sd=0.1, studies=10, **settings, **QUICK
+    )
     assert result["estimate"] == pytest.approx(1, abs=0.1)
     assert "WinStay" in str(result)
 
@@ -208,6 +252,8 @@ def test_a_users_own_agent(likelihood):
         ({"n": sw.Rule(n_min=10)}, "`n_max`"),
         ({"n": range(2, 2000), "delta": np.linspace(0, 1, 50)}, "limit is 50,000"),
         ({"n": 2000, "games": 1998, "studies": 1e6, "delta": [0, 1]}, "`studies` can be at most"),
+        ({"population": {"tau": (0.3, 0.1)}}, "other than the compared"),
+        ({"population": {"learning_rate": (2, 0.1)}}, "at most 1"),
         ({"sd": -1}, "at least 0"),
         ({"baseline": 4}, "at most 3"),
         ({"analysis": "pool"}, "Did you mean 'pooled'"),
@@ -235,7 +281,9 @@ def test_an_agent_that_gives_nan_is_refused():
 
 def test_recovery_improves_with_information():
     runs = [{"likelihood": "counts"}, {}, {"pool": 20}]
-    counts, trials, pooled = (recover(100, seed=1, **run).accuracy["tau"] for run in runs)
+    counts, trials, pooled = (
+        recover(100, agent=KNOWN, seed=1, **run).accuracy["tau"] for run in runs
+    )
     assert counts.rmse > trials.rmse > 3 * pooled.rmse
     assert pooled.r2 > 0.97
     assert trials.hpd_covers_truth == pytest.approx(0.95, abs=0.06)
@@ -247,6 +295,16 @@ def test_recovery_shows_what_a_design_cannot_tell_apart():
     assert result.confused == [("tau", "learning_rate")]
     assert "perseveration" not in result.poor
     assert "cannot tell tau from learning_rate" in str(result)
+
+
+def test_model_recovery_tells_agents_apart_only_if_the_task_can():
+    rival = QLearner(learning_rate=0.1, free=("tau", "forgetting"))
+    long = recover(60, 4, task=LONG, agent=KNOWN, rivals=rival, seed=1)
+    assert (long.models.studies == np.eye(2)).all()
+    assert long.models.people.diagonal().mean() > 0.65
+    assert "pick the true agent in 100% of 6 cases" in str(long)
+    short = recover(60, 6, task=Task(forced=(), horizons=2), agent=KNOWN, rivals=rival, seed=1)
+    assert short.models.people.diagonal().mean() == pytest.approx(0.5, abs=0.15)
 
 
 def test_the_articles_figures(tmp_path, monkeypatch):

@@ -49,9 +49,10 @@ def test_options_reach_the_task_the_agent_and_the_truth():
     found = data(
         "design --n-min 3 --n-max 5 --h0 none --games 3 --delta 0.5 --probabilities 0.8,0.2,0.2 "
         "--arms 3 --outcome reward --forced none --horizons 4 --start 0.5 --tau 0.3 "
+        "--learning-rate 0.1 "
         f"--compare bonus --free bonus --truth learning-rate=0.5 --ranges bonus=-2:4 {SMALL}"
     )
-    assert list(found["task"].values()) == [[0.8, 0.2, 0.2], 3, "reward", [], [4], 0.5]
+    assert list(found["task"].values()) == [[0.8, 0.2, 0.2], 3, "reward", [], [4], 0.5, 0, 0]
     assert found["agent"]["priors"] == {"bonus": {"low": -2, "high": 4, "step": 0.05}}
     assert [found[key]["learning_rate"] for key in ("agent", "truth")] == [0.1, 0.5]
     assert (found["agent"]["tau"], found["looks"], found["h0"]) == (0.3, [3, 4, 5], None)
@@ -62,7 +63,7 @@ def test_the_truth_may_fix_a_parameter_whose_prior_is_changed():
         "recover --n 5 --games 6 --free tau,bonus --truth bonus=1 --ranges bonus=-2:4:0.1 --seed 1"
     )
     assert found["agent"]["priors"]["bonus"] == {"low": -2, "high": 4, "step": 0.1}
-    assert (found["truth"]["bonus"], list(found["true"])) == (1, ["tau"])
+    assert (found["truth"]["bonus"], list(found["true"])) == (1, ["tau", "learning_rate"])
 
 
 @pytest.mark.parametrize(
@@ -97,6 +98,45 @@ def test_fit_keeps_names_as_text(trials, tmp_path):
     assert "&lt;b&gt;=1 minus" in (tmp_path / "fit.html").read_text()
     expected = sw.bandit.fit(trials, subject="id", group="condition", agents=sw.bandit.QLearner())
     assert data(line, "-", input=trials.read_bytes())["log_bf10"] == expected.log_bf
+
+
+def test_a_saved_plan_is_monitored_and_fitted(trials, tmp_path):
+    plan, frame = tmp_path / "plan.toml", pd.read_csv(trials)
+    frame.rename(columns={"outcome": "points"}).to_csv(trials, index=False)
+    line = "design --looks 2,5 --games 12 --delta 0.3 --subject id --group condition"
+    saved = run(f"{line} --outcome-column points --pilot", trials, *SMALL.split(), "--save", plan)
+    assert saved.exit_code == 0, saved.output
+    study = sw.load(plan)
+    assert (study.rule.h0, study.data.outcome, list(study.population)) == (
+        3,
+        "points",
+        ["learning_rate"],
+    )
+    assert data(f"design {plan} {SMALL}")["sd"] == study.sd > 0
+
+    found = json.loads(
+        CliRunner().invoke(main, ["monitor", str(plan), str(trials), "--json"]).stdout
+    )
+    assert (found["decision"], found["next_look"], found["departures"]) == ("continue", 5, [])
+    fitted = data("fit", plan, trials, "--regressors", tmp_path / "values.csv")
+    assert (fitted["log_bf10"], fitted["departures"]) == (found["log_bf10"], [])
+    assert len(pd.read_csv(tmp_path / "values.csv").prediction_error) == len(frame)
+    changed = data("fit", plan, trials, "--free", "tau,bonus", "--forced", "none")["departures"]
+    assert [one["setting"] for one in changed] == ["free", "forced_column"]
+
+
+def test_a_grid_saves_its_best_design(tmp_path):
+    line = f"design --n 5,6 --games 6,60 --delta 0.8 --sd 0.02 --learning-rate 0.5 {SMALL} --save"
+    [best] = data(line, tmp_path / "plan.toml")["best"]
+    study = sw.load(tmp_path / "plan.toml")
+    assert (study.monitored_rule().looks, study.games) == ((best["n"],), best["games"])
+
+
+def test_several_agents_give_a_model_recovery():
+    found = data(
+        "recover --n 10 --games 6 --learning-rate 0.3 --free tau --free tau,bonus --sample 5"
+    )
+    assert [sum(row) for row in found["model_recovery"]["studies"]] == [1, 1]
 
 
 @pytest.mark.parametrize(

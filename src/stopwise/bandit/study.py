@@ -29,6 +29,8 @@ def bounded(rule: Rule) -> Rule:
             f"A sequential bandit design needs looks from 2 up to an `n_max` of {MAX_N:,} at most.",
             "n_max",
         )
+    if rule.uses_effect:
+        raise InputError("A bandit study gives up by its Bayes factor: use `give_up`.", "give_up")
     return rule
 
 
@@ -138,7 +140,11 @@ class BanditStudy(Design):
     @classmethod
     def sections(cls, kind: str) -> dict[str, list[Setting]]:
         found = super().sections(kind)
-        found["rule"] = [replace(x, default=H0) if x.name == "h0" else x for x in found["rule"]]
+        found["rule"] = [
+            replace(x, default=H0) if x.name == "h0" else x
+            for x in found["rule"]
+            if not x.name.startswith("give_up_")
+        ]
         found["data"] = [
             replace(x, name=OF_DATA.get(x.name, x.name), metadata={**x.metadata, "key": x.name})
             for x in found["data"]
@@ -164,7 +170,7 @@ class BanditStudy(Design):
             cls,
             {**values, "free": free},
             registration=None,
-            rule=Rule(**{"h0": H0} | of_rule) if of_rule else None,
+            rule=build(Rule, {"h0": H0, **of_rule}) if of_rule else None,
             data=build(TrialSpec, of_data),
         )
 
@@ -180,6 +186,11 @@ class BanditStudy(Design):
         if "n" in changes:
             return _LOOKS
         return [*super().superseded(changes), *["n"] * bool(changes.keys() & _LOOKS)]
+
+    def _left_open(self, planned: Values) -> set[str]:
+        """A design that names any column has registered the others under their usual names."""
+        named = any(planned[x.name] for x in self.sections("")["data"] if x.placeholder == "COLUMN")
+        return super()._left_open({**planned, "choice": "choice"} if named else planned)
 
     @property
     def trials(self) -> int:
@@ -198,9 +209,9 @@ class BanditStudy(Design):
 
     def monitored_rule(self) -> Rule:
         """Return the rule, if this is one design that real data can follow."""
-        if self.rule is None or np.size(self.n) > 1:
+        if self.rule is None or np.size(self.n or 0) > 1:
             raise InputError("Say when to look: `n_min` and `n_max`, or `looks`.", "n_min")
-        if np.size(self.games) > 1 or self.games is None:
+        if self.games is None or np.size(self.games) > 1:
             raise InputError("Say how many `games` each person plays, as one number.", "games")
         if self.likelihood != "trials":
             raise InputError("Real choices are fitted with `likelihood=trials`.", "likelihood")

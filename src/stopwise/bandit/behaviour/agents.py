@@ -78,6 +78,12 @@ class Parameter:
         return self.support == (0, math.inf)
 
     @property
+    def ends(self) -> tuple[float, float]:
+        """Where people's values and centres lie. A scale takes in the grid's outer cells whole."""
+        margin = min(self.step, self.low) / 2 if self.is_scale else 0
+        return self.low - margin, self.high + margin
+
+    @property
     def widest_sd(self) -> float:
         """The upper end of the prior on the sd between people."""
         return SD_STEPS * self.step
@@ -244,6 +250,8 @@ class QLearner:
                     "positive step.",
                     "ranges",
                 )
+        ranges = {name: tuple(map(float, x)) for name, x in self.ranges.items()}
+        object.__setattr__(self, "ranges", ranges)
         check_agent(self)
 
     @property
@@ -295,7 +303,7 @@ class QLearner:
         return state
 
     def prefer(self, state: State, p: Values) -> Array:
-        x = {**self.stated, **p}
+        x: dict[str, Array | float] = {**self.stated, **p}
         preference = state["values"] * (1 / x["tau"])
         if "played" in state:
             preference = preference + x["bonus"] / np.sqrt(1 + state["played"])

@@ -12,7 +12,7 @@ from stopwise.commands.base import Request
 from stopwise.commands.exports import EXPORTS, WITH_DESIGN, Export
 from stopwise.commands.outcome import Outcome
 from stopwise.commands.simulation import Simulation
-from stopwise.errors import InputError
+from stopwise.errors import InputError, whole
 from stopwise.presentable import Presentable
 from stopwise.settings.fields import Setting, Texts, Values, setting, values_of
 from stopwise.study.design import Departure
@@ -104,14 +104,20 @@ class Design(Request):
             h0=rule.lowest_h0,
             truth=truth,
             **{name: getattr(study, name) for name in names},
-            **values_of(self, ["study"]) | {"pilot": self.pilot and self._fit_pilot(truth)},
+            pilot=self.pilot and self._fit_pilot(truth),
+            **values_of(self, ["study", "pilot"]),
         )
 
     def _fit_pilot(self, truth: QLearner) -> Presentable:
         study = self.study
         try:
-            options = asdict(study.data) | {"start": study.task.start, "compare": study.compare}
-            return sw.bandit.fit(self.pilot, agents=truth, **options)
+            return sw.bandit.fit(
+                self.pilot,
+                start=study.task.start,
+                agents=truth,
+                compare=study.compare,
+                **asdict(study.data),
+            )
         except InputError as error:
             text = re.sub(rf"`({'|'.join(OF_DATA)})\b", lambda x: f"`{OF_DATA[x[1]]}", str(error))
             raise InputError(f"In `pilot`: {text}", "pilot") from None
@@ -179,7 +185,7 @@ class Recover(_OfAgents):
         study, (agent, *rivals) = self.study, self.agents(None, ["tau"])
         return sw.bandit.recover(
             self.n,
-            study.games,
+            None if study.games is None else whole("games", study.games),
             task=study.task,
             agent=agent,
             rivals=rivals,

@@ -84,7 +84,8 @@ def monitor(study: BanditStudy | str | Path, data: object) -> BanditMonitor:
     for members in trials.members:
         place[members] = np.arange(members.size)
 
-    looks, log_bfs, verdict = rule.looks_up_to(sizes.min()), [], CONTINUE
+    looks, verdict = rule.looks_up_to(sizes.min()), CONTINUE
+    log_bfs: list[float] = []
     settings = design.compare, design.analysis
     for n in looks:
         progress.report("Taking the looks", len(log_bfs), looks.size)

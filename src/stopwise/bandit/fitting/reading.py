@@ -86,8 +86,8 @@ def _read(
 ) -> tuple[DataTable, dict[str, str]]:
     """Return the table, and the column (or sum of columns) that plays each role."""
     roles = ("subject", *_OPTIONAL, "covariate", "order")
-    named = {role: getattr(spec, role) for role in roles} | {"within": spec.sessions[0]}
-    named = {role: str(x) for role, x in named.items() if x is not None and x != "none"}
+    given = {role: getattr(spec, role) for role in roles} | {"within": spec.sessions[0]}
+    named = {role: str(x) for role, x in given.items() if x is not None and x != "none"}
     named["choice"] = spec.choice or "choice"
     by_file = named.get("subject") == "file"
     required = {role: name for role, name in named.items() if not (by_file and role == "subject")}
@@ -116,9 +116,7 @@ def _read(
     for role, name in used.items():
         if (first := next(r for r in used if used[r] == name)) != role:
             raise InputError(f"`{first}` and `{role}` both name the column {name!r}.", role)
-    return table, dict(
-        sorted(used.items(), key=lambda x: (*_FIRST, x[0]).index(x[0]))
-    )
+    return table, dict(sorted(used.items(), key=lambda x: (*_FIRST, x[0]).index(x[0])))
 
 
 def _column(table: DataTable, name: str, role: str) -> str:

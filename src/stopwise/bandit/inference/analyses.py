@@ -94,7 +94,8 @@ def _on_grid(parameter: Parameter, values: Array, mass: Array) -> Array:
     """Move each look's `mass` at the `values` of two crossed grids to `differences`.
 
     Sharing each mass between the nearest two points of a lattice as wide as the coarser grid leaves
-    no ripple. The square root of that density is smooth enough to interpolate.
+    no ripple, and the square root of that density is smooth enough to interpolate. The two steps
+    add a variance of about width² / 4, which a filter takes away.
     """
     width = max(abs(values[0, 0] - values[0, 1]), abs(values[0, 0] - values[1, 0]))
     width = max(width, parameter.step / 2)
@@ -105,5 +106,6 @@ def _on_grid(parameter: Parameter, values: Array, mass: Array) -> Array:
     found = np.empty((len(mass), grid.size))
     for row, look in zip(found, mass.reshape(len(mass), -1), strict=True):
         shared = np.bincount(at, look * (1 - past), size) + np.bincount(at + 1, look * past, size)
-        row[:] = np.interp(grid, points, np.sqrt(shared)) ** 2
+        sharp = np.convolve(shared, [-1 / 8, 5 / 4, -1 / 8], "same").clip(0)
+        row[:] = np.interp(grid, points, np.sqrt(sharp)) ** 2
     return found / found.sum(axis=1, keepdims=True)

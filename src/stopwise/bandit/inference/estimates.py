@@ -90,7 +90,7 @@ class Marginals:
 
     @property
     def log_bf(self) -> float | None:
-        return self.h0 and (self.h1.log_marginal - self.h0.log_marginal).item()
+        return (self.h1.log_marginal - self.h0.log_marginal).item() if self.h0 else None
 
     def people(self) -> Estimate:
         """Return each row's estimate, shrunk towards its population."""
@@ -106,7 +106,7 @@ class Marginals:
             given_level = [
                 _moments(axis, axis.points + x[:, None], within[:, None])[0] for x in shifts
             ]
-            averages = (given_level * axis.normal(centre, sd)).sum(axis=-1)
+            averages = np.sum(axis.normal(centre, sd) * given_level, axis=-1)
             found = _summary(axis, centre + shifts, averages, self.log_bf)
             return replace(found, sd=Estimate.of(sd), sd_within=Estimate.of(within))
         (sd,), *own = self.h1.draws(DRAWS)
@@ -158,9 +158,8 @@ def unshrunk(space: Space, log_likelihood: Array, name: str) -> Estimate:
 
 def _of_people(axis: Axis, log_density: Array) -> Estimate:
     parameter = axis.parameter
-    edges = parameter.unwarp(
-        np.linspace(*parameter.warp(np.array([parameter.low, parameter.high])), FINE + 1)
-    )
+    low, high = map(parameter.warp, parameter.ends)
+    edges = parameter.unwarp(np.linspace(low, high, FINE + 1))
     relative = np.maximum(log_density - log_density.max(axis=1, keepdims=True), -30)
     fine = axis.between_points(relative, (edges[1:] + edges[:-1]) / 2)
     return Estimate.of(summaries.quantiles(np.exp(fine) * np.diff(edges), edges))

@@ -161,7 +161,7 @@ def _grid(windows: Sequence[Window], detail: float) -> tuple[Array, Array]:
     if len(windows) == 1:
         return values[0][None], log_priors[0]
     combinations = np.array(np.meshgrid(*values, indexing="ij"))
-    return combinations.reshape(len(windows), -1), sum(np.ix_(*log_priors))
+    return combinations.reshape(len(windows), -1), np.asarray(sum(np.ix_(*log_priors)))
 
 
 def _sample(proposals: Sequence[Proposal], unit: Array) -> tuple[Array, Array]:
@@ -216,7 +216,9 @@ class Posterior:
     def _sample_others(self) -> list[tuple[Array, Array]]:
         shared, *own = self.mesh.proposals
         if not shared:
-            return [(np.empty((0, 1)), np.zeros(1))] + [(np.empty((0, 1, 1)), np.zeros((1, 1)))] * len(own)
+            return [(np.empty((0, 1)), np.zeros(1))] + [
+                (np.empty((0, 1, 1)), np.zeros((1, 1)))
+            ] * len(own)
         sizes = [
             max(4, round(table[len(x) - 1] * self.detail))
             for table, x in ((SHARED_POINTS, shared), (OWN_POINTS, own[0]))
@@ -272,7 +274,8 @@ class Posterior:
             [[x for x, _ in part] for part in proposals],
             self.mesh.tied,
         )
-        return mesh, all(fits for part in (*windows, *proposals) for _, fits in part)
+        fit = [fits for part in windows for _, fits in part]
+        return mesh, all(fit) and all(fits for part in proposals for _, fits in part)
 
     def difference(self) -> tuple[Array, Array]:
         """Return every difference of the second centre from the first, and its posterior."""

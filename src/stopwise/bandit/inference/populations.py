@@ -37,7 +37,7 @@ class Hyperparameter:
 
 
 def _centre(parameter: Parameter, cells: int = 24) -> Hyperparameter:
-    return Hyperparameter(parameter.low, parameter.high, cells)
+    return Hyperparameter(*parameter.ends, cells)
 
 
 def _sd(parameter: Parameter, cells: int = 10) -> Hyperparameter:

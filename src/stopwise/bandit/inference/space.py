@@ -20,6 +20,8 @@ POINTS = (100, 64, 40, 22)
 """The fewest points on an axis, for one to four parameters."""
 NODES = (1, 1, 0.65, 0.5)
 """The share of each parameter's nodes, likewise."""
+FOCUS = ((3, 0.6), (1, 0.5), (1, 0.35), (1, 0.25))
+"""The factor on the points of a focused axis, and the share that stays even, likewise."""
 MAX_CELLS = 400_000
 """The most points of one person."""
 IN_MEMORY = 100_000_000
@@ -67,7 +69,7 @@ class Axis:
         parameter = self.parameter
         points = _from_unit(parameter, unit)
         widths = spacing * (_from_unit(parameter, unit + 1e-6) - _from_unit(parameter, unit - 1e-6))
-        widths *= (parameter.high - parameter.low) / widths.sum()
+        widths *= np.ptp(parameter.ends) / widths.sum()
         return replace(self, points=points, widths=widths, to_points=self.interpolation(points))
 
     def interpolation(self, targets: Array) -> Array:
@@ -85,15 +87,15 @@ class Axis:
         warp = self.parameter.warp
         return CubicSpline(warp(self.points), values, axis=-1)(warp(targets))
 
-    def denser_at(self, mass: Array) -> "Axis":
-        """Return the axis with its points drawn towards where `mass` lies, smoothly."""
+    def denser_at(self, mass: Array, size: int, even: float) -> "Axis":
+        """Return the axis with `size` points: a share `even` spread evenly, the rest near `mass`."""
         unit, fine = _to_unit(self.parameter, self.points), np.linspace(-1, 1, 1001)
         centre = mass @ unit / mass.sum()
         width = max(0.05, np.sqrt(mass @ (unit - centre) ** 2 / mass.sum()) / 2)
         density = np.sqrt(np.exp(-(((fine[:, None] - unit) / width) ** 2) / 2) @ mass)
-        density += density.mean() / 4
+        density = even + (1 - even) * density / density.mean()
         below = np.append(0, (density[1:] + density[:-1]).cumsum())
-        at = np.interp((np.arange(unit.size) + 0.5) / unit.size, below / below[-1], fine)
+        at = np.interp((np.arange(size) + 0.5) / size, below / below[-1], fine)
         return self.placed(at, 1 / np.interp(at, fine, density))
 
     def normal(self, centre: Array, sd: Array, precision: DTypeLike = np.float32) -> Array:
@@ -126,7 +128,12 @@ class Space:
 
     @classmethod
     def of(
-        cls, parameters: Mapping[str, Parameter], choices: int, people: int, fineness: float = 1, most_nodes: float = 1
+        cls,
+        parameters: Mapping[str, Parameter],
+        choices: int,
+        people: int,
+        fineness: float = 1,
+        most_nodes: float = 1,
     ) -> "Space":
         """Resolve so many `choices`. A `fineness` under 1 takes fewer nodes and points.
 
@@ -198,7 +205,8 @@ class Space:
         axes = {}
         for name, axis in self.axes.items():
             mass = normalised(self.profiles(some, name, axis.points))[0].mean(axis=0)
-            axes[name] = axis.denser_at(mass) if axis.parameter.nodes else axis
+            more, even = FOCUS[len(self.axes) - 1]
+            axes[name] = axis.denser_at(mass, more * mass.size, even) if axis.parameter.nodes else axis
         return Space(axes)
 
     def _at_points(self, log_likelihood: Array) -> Iterator[tuple[slice, Array, Array]]:
@@ -218,10 +226,10 @@ class Space:
 
 
 def _to_unit(parameter: Parameter, x: Array) -> Array:
-    low, high = parameter.warp(parameter.low), parameter.warp(parameter.high)
+    low, high = map(parameter.warp, parameter.ends)
     return 2 * (parameter.warp(x) - low) / (high - low) - 1
 
 
 def _from_unit(parameter: Parameter, unit: Array) -> Array:
-    low, high = parameter.warp(parameter.low), parameter.warp(parameter.high)
+    low, high = map(parameter.warp, parameter.ends)
     return parameter.unwarp(low + (unit + 1) / 2 * (high - low))

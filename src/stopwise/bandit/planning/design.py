@@ -152,7 +152,7 @@ def design(
         experiment.count_sampler(),
     )
     measures = _simulate(simulator, *axes[1:], studies, seed, workers, scheduler)
-    given = (sequential or np.ndim(n) == 0, np.ndim(games) == 0, np.ndim(delta) == 0)
+    given = [np.asarray(x).ndim == 0 for x in (n, games, delta)]
     shape = tuple(axis.size for axis, single in zip(axes, given, strict=True) if not single)
     return BanditDesign(
         experiment, rule, sequential, targets, *axes, shape, measures, studies, seed

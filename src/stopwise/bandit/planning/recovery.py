@@ -13,7 +13,7 @@ from stopwise.bandit.behaviour.agents import Agent, QLearner, check_agent
 from stopwise.bandit.behaviour.games import Games, play
 from stopwise.bandit.behaviour.task import Task
 from stopwise.bandit.fitting.fit import check_agents
-from stopwise.bandit.inference.estimates import Marginals
+from stopwise.bandit.inference.estimates import Marginals, unshrunk
 from stopwise.bandit.inference.likelihoods import LogLikelihood
 from stopwise.bandit.inference.populations import Population
 from stopwise.bandit.inference.space import Space
@@ -73,6 +73,8 @@ class Recovery(Presentable):
     seed: int
     true: dict[str, Array] = field(repr=False)
     estimates: dict[str, Estimate] = field(repr=False)
+    trade_offs: dict[tuple[str, str], float]
+    """The rank correlation between the errors of two parameters, before any shrinkage."""
     models: ModelRecovery | None = field(repr=False)
     """None without rivals."""
 
@@ -88,9 +90,7 @@ class Recovery(Presentable):
             true, estimate = self.true[name], self.estimates[name]
             r = _correlation(true, estimate.median)
             parameter = self.agent.parameters[name]
-            nearest = true.clip(
-                parameter.low + parameter.step / 2, parameter.high - parameter.step / 2
-            )
+            nearest = true.clip(parameter.low, parameter.high - parameter.step / 2)
             inside = (estimate.lower <= nearest) & (nearest <= estimate.upper)
             length = np.mean(estimate.upper - estimate.lower)
             rest = (error.mean(), np.sqrt(np.mean(error**2)), length, inside.mean())
@@ -102,14 +102,6 @@ class Recovery(Presentable):
         """The correlation of each true parameter (rows) with each estimate (columns)."""
         medians = [estimate.median for estimate in self.estimates.values()]
         return np.array([[_correlation(x, y) for y in medians] for x in self.true.values()])
-
-    @cached_property
-    def trade_offs(self) -> dict[tuple[str, str], float]:
-        """The rank correlation between the errors of each pair of parameters."""
-        ranks = {name: error.argsort().argsort() for name, error in self.errors.items()}
-        return {
-            (a, b): _correlation(ranks[a], ranks[b]) for a, b in itertools.combinations(ranks, 2)
-        }
 
     @property
     def confused(self) -> list[tuple[str, str]]:
@@ -191,12 +183,17 @@ def recover(
     log_likelihood = fitters[0].of_games(played, "Fitting people")
     space = fitters[0].space.focused(log_likelihood)
     estimates = {k: _marginals(space, log_likelihood, k).people() for k in agent.parameters}
+    alone = {k: unshrunk(space, log_likelihood, k).median - true[k] for k in estimates if k in true}
+    ranks = {name: error.argsort().argsort() for name, error in alone.items()}
+    pairs = {(a, b): _correlation(ranks[a], ranks[b]) for a, b in itertools.combinations(ranks, 2)}
     models = None
     if agents[1:]:
         rows = [_winners(fitters, simulated(x)[1], sample, k) for k, x in enumerate(agents)]
         people, studies = np.swapaxes(rows, 0, 1)
         models = ModelRecovery(agents, people, studies, sample, n // sample)
-    return Recovery(task, agent, truth, likelihood, n, games, pool, seed, true, estimates, models)
+    return Recovery(
+        task, agent, truth, likelihood, n, games, pool, seed, true, estimates, pairs, models
+    )
 
 
 def _marginals(space: Space, log_likelihood: Array, name: str, fineness: float = 1) -> Marginals:

@@ -126,7 +126,7 @@ def _tables(result: Recovery) -> list[Table]:
     if result.trade_offs:
         pairs = Column("pair", "parameters", [words.listing(pair) for pair in result.trade_offs])
         sizes = Column("r", "rank correlation", list(result.trade_offs.values()), bandit.FIXED)
-        tables.append(Table("Trade-offs between errors", [pairs, sizes]))
+        tables.append(Table("Trade-offs between the errors of unshrunk estimates", [pairs, sizes]))
     return tables + (_model_tables(result.models) if result.models else [])
 
 
@@ -211,4 +211,4 @@ def _trade_off(result: Recovery, axes: "Axes") -> None:
     axes.plot(*(result.errors[name] for name in pair), "o", ms=3, color=figures.H0, alpha=0.7)
     first, second = map(figures.literal, pair)
     axes.set(xlabel=f"error in {first}", ylabel=f"error in {second}")
-    axes.set_title(f"Strongest trade-off: rank correlation {result.trade_offs[pair]:.2f}")
+    axes.set_title(f"Strongest trade-off ({result.trade_offs[pair]:.2f} before shrinkage)")
