@@ -206,7 +206,9 @@ class Space:
         for name, axis in self.axes.items():
             mass = normalised(self.profiles(some, name, axis.points))[0].mean(axis=0)
             more, even = FOCUS[len(self.axes) - 1]
-            axes[name] = axis.denser_at(mass, more * mass.size, even) if axis.parameter.nodes else axis
+            axes[name] = (
+                axis.denser_at(mass, more * mass.size, even) if axis.parameter.nodes else axis
+            )
         return Space(axes)
 
     def _at_points(self, log_likelihood: Array) -> Iterator[tuple[slice, Array, Array]]:
