@@ -18,7 +18,6 @@ from stopwise.engines.design import design_each
 from stopwise.engines.result import DesignResult
 from stopwise.evidence.measure import AnyMeasure, has_model, is_scalar
 from stopwise.models.base import SufficientModel
-from stopwise.models.counts import CountModel
 from stopwise.models.scalar import ScalarModel
 from stopwise.numerics.polynomials import lagrange
 from stopwise.planning.margins import SEED
@@ -97,8 +96,7 @@ class Thinning:
 def thinned(test: AnyMeasure, rule: Rule, spacing: float) -> Rule | None:
     """Return a rule on at most half the looks that behaves like `rule`, if there is one."""
     looks = rule.schedule()
-    known = is_scalar(test) or has_model(test, CountModel)
-    if not (spacing and known) or rule.by_look or looks.size < 50:
+    if not (spacing and has_model(test, SufficientModel)) or rule.by_look or looks.size < 50:
         return None
     dense = max(_DENSE_UP_TO, 2 * test.model.min_n)
     first, last = np.log2(np.maximum(looks[[0, -1]], dense) / dense)
@@ -165,27 +163,27 @@ def _refinement() -> Array:
 @lru_cache(maxsize=1024)
 def _log_bf_by_z(test: AnyMeasure, n: int) -> Array:
     """Return log BF10 at each of `_Z` standard errors from the null, the way H1 points."""
-    null, z = test.null_effect, np.sign(test.small_effect - test.null_effect) * _Z
+    model, null = test.model, test.null_effect
+    assert isinstance(model, SufficientModel)
+    steps = np.sign(test.small_effect - null) * _Z * _diffusion(model, null, n)
     if is_scalar(test):
-        centre = test.model.transformed(test.model.observed(null, n))
-        return test.log_evidence_at(centre + z * _diffusion(test.model, null, n), n + 0.0 * z)
-    model = test.model
-    assert isinstance(model, CountModel)
-    rates, nudged = (np.array(model.rates(effect), dtype=float) for effect in (null, null + 1e-6))
-    variance = rates * (1 - rates)
-    slope = np.abs((nudged - rates) / variance).sum() / 1e-6  # of the log odds, or their ratio
-    error = np.sqrt(np.sum(1 / (variance * model.sizes(n)))) / slope
-    return test.log_evidence(**model.observed(np.clip(null + z * error, *model.effect_range), n))
+        centre = test.model.transformed(model.observed(null, n))
+        return test.log_evidence_at(centre + steps, np.full(_Z.size, float(n)))
+    least, most = model.effect_range
+    effects = np.clip(null + (np.abs(steps) if least == null else steps), least, most)
+    return test.log_evidence(**model.observed(effects, n))
 
 
 @lru_cache(maxsize=256)
-def _diffusion(model: ScalarModel, null: float, n: int) -> float:
-    """Return the SD of a short step of the transformed statistic from `n`, over √(Δn / n).
+def _diffusion(model: SufficientModel, null: float, n: int) -> float:
+    """Return the SD of a short step from `n`, over √(Δn / n); for a mean, its standard error.
 
-    For a mean this is the standard error. It is measured, which serves every scalar model alike.
+    The step is that of the transformed statistic, or else of the observed effect. It is measured,
+    which serves every model alike.
     """
     rng, effect, later = np.random.default_rng(SEED), np.full(20_000, null), n + 1 + n // 50
+    position = model.transformed if isinstance(model, ScalarModel) else model.observed_effect
     state, before = model.advance(rng, effect, None, 0, n)
-    start = model.transformed(before)
+    start = position(before)
     _, after = model.advance(rng, effect, state, n, later)
-    return float(np.std(model.transformed(after) - start) / np.sqrt(1 - n / later))
+    return float(np.std(position(after) - start) / np.sqrt(1 - n / later))

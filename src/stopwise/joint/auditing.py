@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 
 from stopwise.auditing.guarantees import Guarantee, Guarantees, guarantees
 from stopwise.auditing.levers import each_threshold, starting_at
+from stopwise.engines.truth import usual_effects
 from stopwise.joint.designs import JointDesign, JointOutcomes, design, outcomes, small_effects
 from stopwise.joint.hypotheses import Joint
 from stopwise.joint.planning import STANDARD_ERRORS
-from stopwise.joint.simulation import count
+from stopwise.joint.simulation import count, looks_of
 from stopwise.planning.bracket import smallest
 from stopwise.planning.checks import check_rate
 from stopwise.planning.margins import SEED, probit
@@ -19,6 +20,8 @@ from stopwise.presentable import Presentable
 from stopwise.rule import Rule
 
 STUDIES = 10_000
+LARGE = 4
+"""False positives are also counted with the other effects this many times the small one."""
 
 
 class JointRemedy(NamedTuple):
@@ -81,7 +84,12 @@ class JointAudit(Presentable):
 def audit(test: Joint, rule: Rule, *, smallest_effect: Any, max_false_h0: float) -> JointAudit:
     """Return `stopwise.audit` for several hypotheses."""
     target, small = check_rate("max_false_h0", max_false_h0), small_effects(test, smallest_effect)
-    base = design(test, rule, small, smallest_effect=small, seed=SEED)
+    large = {
+        name: usual_effects(one, [LARGE])[0]
+        for name, one in test.tests.items()
+        if one.small_effect is not None
+    }
+    base = design(test, rule, small, smallest_effect=small, seed=SEED, others=[{**small, **large}])
     held = {name: _guarantees(test, name) for name in test.tests}
     return JointAudit(test, rule, target, base, _remedies(base, target), held)
 
@@ -110,7 +118,7 @@ def _remedies(base: JointDesign, target: float) -> tuple[JointRemedy, ...]:
     def run(variant: Rule, at_null: bool = False) -> JointOutcomes:
         truth = base.at_null.effect if at_null else base.effect
         (counts,) = count(joint, variant, [truth], STUDIES, SEED)
-        return outcomes(truth, counts, variant.schedule(), STUDIES)
+        return outcomes(truth, counts, looks_of(variant), STUDIES)
 
     def surplus(variant: Rule) -> float:
         p = _dismissed(run(variant))

@@ -1,6 +1,6 @@
 """Design analysis of several hypotheses under one rule."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import combinations
 from typing import Any, Literal
@@ -15,7 +15,7 @@ from stopwise.engines.simulation import standard_error
 from stopwise.engines.truth import check_effect, check_smallest_effect, is_design_prior
 from stopwise.errors import InputError
 from stopwise.joint.hypotheses import Joint, about
-from stopwise.joint.simulation import Counts, Truth, count, default_studies, is_real
+from stopwise.joint.simulation import Counts, Truth, count, default_studies, is_real, looks_of
 from stopwise.presentable import Presentable
 from stopwise.rule import Rule
 
@@ -123,10 +123,14 @@ def design(
     seed: int | None = None,
     workers: int | None = None,
     scheduler: str | None = None,
+    others: Sequence[Truth] = (),
 ) -> JointDesign:
-    """Return `stopwise.design` for several hypotheses, whose effects are given by name."""
+    """Return `stopwise.design` for several hypotheses, whose effects are given by name.
+
+    The rates of false positives also allow for the effects in `others`.
+    """
     test.check_rule(rule)
-    looks, seed = rule.schedule(), parallel.settle_seed(seed)
+    looks, seed = looks_of(rule), parallel.settle_seed(seed)
     truth = checked_truth(test, effect)
     truths = [
         truth,
@@ -134,6 +138,7 @@ def design(
         small_effects(test, smallest_effect),
         *with_true_nulls(test, truth),
     ]
+    truths += [each for other in others for each in with_true_nulls(test, other)]
     studies = default_studies(looks.size) if studies is None else studies
     counts = count(test, rule, truths, studies, seed, workers=workers, scheduler=scheduler)
     found = [outcomes(*pair, looks, int(studies)) for pair in zip(truths, counts, strict=True)]
@@ -222,7 +227,7 @@ def with_true_nulls(joint: Joint, truth: Truth) -> list[Truth]:
 
 
 def _alone(joint: Joint, rule: Rule, truth: Truth) -> dict[str, float]:
-    looks, found = rule.schedule(), {}
+    looks, found = looks_of(rule), {}
     for name, test in joint.tests.items():
         if exact_engine(test, own := joint.own_rule(name, rule, looks)):
             (alone,) = design_each(test, own, [truth[name]])

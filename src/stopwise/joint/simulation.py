@@ -24,6 +24,9 @@ from stopwise.models.base import SufficientModel
 from stopwise.models.scalar import ScalarModel
 from stopwise.rule import H0, H1, Rule
 
+HORIZON_LOOKS = 1000
+"""Where an open-ended rule is cut off."""
+
 Truth = Mapping[str, Any]
 """An effect or a design prior for each hypothesis."""
 
@@ -51,6 +54,11 @@ def is_real(test: Test, effect: Any) -> bool:
     return is_design_prior(effect) or test.in_h1(effect)
 
 
+def looks_of(rule: Rule) -> Array:
+    """Return the looks that are simulated."""
+    return rule.schedule()[: None if rule.last else HORIZON_LOOKS]
+
+
 def default_studies(looks: int) -> int:
     """Return enough studies for a standard error of 0.0035, or of 0.005 if each is long."""
     return 20_000 if looks <= 100 else 10_000
@@ -68,7 +76,7 @@ def count(
     scheduler: str | None = None,
 ) -> list[Counts]:
     """Return the counts under each truth. With `fixed`, each look is a study of its own."""
-    studies, looks = whole("studies", studies, 1, MAX_STUDIES), rule.schedule()
+    studies, looks = whole("studies", studies, 1, MAX_STUDIES), looks_of(rule)
     _check_correlation(joint, looks)
     parts = [_Hypothesis.of(joint, name, rule, truths) for name in joint.tests]
     held = max(sum(part.size for part in parts), looks.size)
@@ -115,7 +123,7 @@ class _Hypothesis:
 
     @classmethod
     def of(cls, joint: Joint, name: str, rule: Rule, truths: Sequence[Truth]) -> Self:
-        test, own = joint.tests[name], joint.own_rule(name, rule, rule.schedule())
+        test, own = joint.tests[name], joint.own_rule(name, rule, looks_of(rule))
         correlated = any(name in pair for pair in joint.correlated_pairs)
         raw = correlated or not isinstance(test.model, SufficientModel)
         effects = list(dict.fromkeys(truth[name] for truth in truths))
