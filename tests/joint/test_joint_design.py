@@ -167,6 +167,7 @@ def correlated(first, second):
         (lambda: sw.plan(three(), 0.4, give_up=True), "`give_up` does not apply"),
         (lambda: sw.plan(three(), 0.4, h1=6, h0=6, n_max=40), "Raise `n_max`"),
         (lambda: correlated(GREATER, sw.Correlation()), "Give 0 for the pairs"),
+        (lambda: correlated(GREATER, sw.PoissonRate(null=0.1)), "Give 0 for the pairs"),
         (lambda: correlated(sw.TwoSampleT(), sw.Anova(3)), "the same groups"),
         (lambda: sw.bayes_factor(three(), t=2, n=20), "one hypothesis at a time"),
         (lambda: sw.calibrate(three(), RULE), "one hypothesis at a time"),

@@ -1,7 +1,7 @@
 """Two things to set beside a sequential design: peeking at p-values, and a common shortcut."""
 
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -59,7 +59,7 @@ def peeking(test: Test, rule: Rule, effect: Any = None, *, alpha: float = 0.05) 
         raise InputError(f"The {test.title} has no p-value to peek at.", "test")
 
     effect = test.null_effect if effect is None else effect
-    return design(PValue(test), peeking_rule(rule, alpha), effect, seed=SEED)
+    return design(cast(Test, PValue(test)), peeking_rule(rule, alpha), effect, seed=SEED)
 
 
 def peeking_rule(rule: Rule, alpha: float) -> Rule:
@@ -95,9 +95,8 @@ def independent_looks(test: Test, rule: Rule, effect: Any) -> Approximation:
     as_test(test).check_rule(rule)
     looks = rule.schedule()
     bounds = rule.bounds(looks)
-    p_h1 = p_h0 = 0.0
-    running = 1.0
-    for index in np.flatnonzero(np.isfinite(bounds.h1) | np.isfinite(bounds.h0)):
+    p_h1, p_h0, running = np.array([0.0, 0.0, 1.0])
+    for index in np.flatnonzero(np.isfinite(bounds.h1) | np.isfinite(bounds.h0)).tolist():
         report("Fixed designs", index, looks.size)
         (fixed,) = design_each(test, rule.at_looks([looks[index]]), [effect], seed=SEED)
         p_h1, p_h0 = p_h1 + running * fixed.p_h1, p_h0 + running * fixed.p_h0

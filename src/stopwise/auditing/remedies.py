@@ -25,6 +25,8 @@ class _Search(NamedTuple):
     start: int
     low: int
     high: int
+    slack: float = 0
+    """The share of the target by which a setting may do better than needed, to save runs."""
 
 
 @dataclass(frozen=True)
@@ -82,7 +84,7 @@ def remedies(
         search = searches[0]._replace(
             start=10 * tenths, low=tenths, variant=lambda i: (equivalence, stricter(i))
         )
-        searches.append(search._replace(lever="interval null"))
+        searches.append(search._replace(lever="interval null", slack=0.3))
     solve = partial(_just_enough, small, null, target, thinning)
     found = filter(None, parallel.run(solve, searches, label="Looking for remedies"))
     return tuple(sorted(found, key=_rank))
@@ -102,7 +104,7 @@ def _with_interval_null(test: Test, small: float) -> Test | None:
 
 
 def _rank(remedy: Remedy) -> tuple[bool, float]:
-    return not remedy.finds_h0, remedy.extra_n if remedy.finds_h0 else -remedy.at_null.p_h0
+    return not remedy.finds_h0, remedy.extra_n if remedy.finds_h0 else -float(remedy.at_null.p_h0)
 
 
 def _just_enough(
@@ -123,7 +125,8 @@ def _just_enough(
         p = float(result.p_h0)
         # Thinning misplaces a boundary slightly, which matters less the further out in the tail.
         doubt = margin(result, p) if result.studies else 2 * result.error * math.sqrt(p - p * p)
-        return 0 if target - doubt < p + doubt <= target else probit(target) - probit(p + doubt)
+        near_enough = target - max(doubt, search.slack * target) < p + doubt <= target
+        return 0 if near_enough else probit(target) - probit(p + doubt)
 
     if (setting := lowest_setting(surplus, search.start, search.low, search.high)) is None:
         return None
@@ -137,9 +140,10 @@ def lowest_setting(surplus: Callable[[int], float], start: int, low: int, high: 
     """Return where a rising `surplus` is 0, or first above it; None if it is still below at `high`.
 
     The steps are secants in the log of the setting, on which scale a probit is nearly straight.
-    One that leaves the bracket bisects it, or with an open end moves fourfold at most.
+    They move fourfold at most, and bisect the bracket if they leave it or gain too little.
     """
-    short, enough, setting, before = low - 1, high + 1, min(max(start, low), high), None
+    short, enough, setting = low - 1, high + 1, min(max(start, low), high)
+    before: tuple[int, float] | None = None
     while enough - short > 1:
         if (value := surplus(setting)) == 0:
             return setting
@@ -147,7 +151,8 @@ def lowest_setting(surplus: Callable[[int], float], start: int, low: int, high: 
         guess = setting * (2 if value < 0 else 0.7)
         if before and (slope := (value - before[1]) / math.log(setting / before[0])) > 0:
             guess = setting * math.exp(min(max(-value / slope, -1.4), 1.4))
-        if low <= short and enough <= high and not short < guess < enough:
+        stalled = before is not None and abs(value) > abs(before[1]) / 2
+        if low <= short and enough <= high and (stalled or not short < guess < enough):
             guess = math.sqrt(short * enough)
         before, setting = (setting, value), min(max(round(guess), short + 1), enough - 1)
     return enough if enough <= high else None

@@ -10,13 +10,15 @@ one, the last one, and the first that can stop for H0.
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache, lru_cache
+from typing import cast
 
 import numpy as np
 
 from stopwise.arrays import Array
 from stopwise.engines.design import design_each
 from stopwise.engines.result import DesignResult
-from stopwise.evidence.measure import AnyMeasure, has_model, is_scalar
+from stopwise.evidence.measure import AnyMeasure, is_scalar
+from stopwise.evidence.test import Test
 from stopwise.models.base import SufficientModel
 from stopwise.models.scalar import ScalarModel
 from stopwise.numerics.polynomials import lagrange
@@ -50,7 +52,7 @@ class Thinning:
             return cls(SPACINGS[0], LEAST_ERROR)  # less than the noise of a simulation
         for spacing in SPACINGS:
             (rough,) = cls(spacing).run(exact.test, exact.rule, [exact.effect])
-            worst = np.abs([rough.p_h1 - exact.p_h1, rough.p_h0 - exact.p_h0]).max()
+            worst = np.abs(np.r_[rough.p_h1 - exact.p_h1, rough.p_h0 - exact.p_h0]).max()
             if 3 * worst <= MOST_ERROR:
                 return cls(spacing, max(3 * float(worst), LEAST_ERROR))
         return cls()
@@ -63,9 +65,10 @@ class Thinning:
         studies: int | None = None,
     ) -> list[DesignResult]:
         """Return the design under each truth, with the stops spread over the rule's own looks."""
-        studies = studies or (STUDIES if has_model(test, SufficientModel) else RAW_STUDIES)
+        studies = studies or (STUDIES if isinstance(test.model, SufficientModel) else RAW_STUDIES)
         thin = thinned(test, rule, self.spacing)
-        found = design_each(test, thin or rule, truths, studies=studies, seed=SEED, workers=1)
+        measure = cast(Test, test)  # the engines take a p-value as they take a Bayes factor
+        found = design_each(measure, thin or rule, truths, studies=studies, seed=SEED, workers=1)
         return [self._spread(result, rule) for result in found] if thin else found
 
     def _spread(self, result: DesignResult, rule: Rule) -> DesignResult:
@@ -96,13 +99,13 @@ class Thinning:
 def thinned(test: AnyMeasure, rule: Rule, spacing: float) -> Rule | None:
     """Return a rule on at most half the looks that behaves like `rule`, if there is one."""
     looks = rule.schedule()
-    if not (spacing and has_model(test, SufficientModel)) or rule.by_look or looks.size < 50:
+    if not (spacing and isinstance(test.model, SufficientModel)) or rule.by_look or looks.size < 50:
         return None
     dense = max(_DENSE_UP_TO, 2 * test.model.min_n)
     first, last = np.log2(np.maximum(looks[[0, -1]], dense) / dense)
     sizes = dense * 2 ** np.arange(int(first), int(last) + 2)
     table = np.array([_log_bf_by_z(test, int(n)) for n in sizes])
-    h0, h1 = rule.bounds(0)[:2]
+    h0, h1 = map(float, rule.bounds(0)[:2])
     can_stop = np.interp(np.log(looks), np.log(sizes), (table @ _refinement()).min(axis=1)) <= h0
     index = _kept(looks, [0, int(can_stop.argmax()), looks.size - 1], spacing, dense)
     if 2 * index.size > looks.size:

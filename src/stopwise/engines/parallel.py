@@ -15,7 +15,7 @@ from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Executor, Future
 from contextlib import closing, contextmanager, nullcontext
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -157,7 +157,7 @@ def _pool(workers: int, pending: deque[Future[Result]]) -> Iterator[Executor]:
     """Lend a pool to one run, so that abandoning it harms no other. A finished one is kept."""
     from joblib.externals.loky import ProcessPoolExecutor
 
-    pool = _spare_pools.pop(workers, None) or ProcessPoolExecutor(
+    pool: Any = _spare_pools.pop(workers, None) or ProcessPoolExecutor(
         workers,
         timeout=SPARE_SECONDS,
         initializer=signal.signal,  # Ctrl-C is for the parent, which ends its workers

@@ -193,7 +193,7 @@ def checked_truth(joint: Joint, effect: Any) -> Truth:
                 raise InputError(
                     "`effect` is missing. Give one for each name: a=0.4,b=0.3.", "effect"
                 )
-            checked = check_effect(joint.tests[name], given)
+            checked: Any = check_effect(joint.tests[name], given)
             if not is_design_prior(checked) and np.ndim(checked):
                 raise InputError("Give one `effect` for each hypothesis, by name.", "effect")
         truth[name] = checked if is_design_prior(checked) else float(checked)

@@ -126,7 +126,8 @@ def monitor(
         )
     if settings.get("more"):
         raise InputError("There is no forecast for several hypotheses. Leave out `more`.", "more")
-    changes = {k: x for k, x in (settings | {"rule": rule}).items() if x is not None}
+    settings["rule"] = rule
+    changes: dict[str, Any] = {k: x for k, x in settings.items() if x is not None}
     study = test.amended(**changes) if isinstance(test, JointStudy) else JointStudy(test, **changes)
     joint, rule, samples = study.test, study.rule, _samples(study, data)
     counted, total = (
@@ -205,10 +206,10 @@ def _samples(study: JointStudy, data: object) -> dict[str, Sample]:
             wanted[argument] = tuple(dict.fromkeys(wanted.get(argument, ()) + names))
     also = checks.describes_rows if study.data.subject is None else None
     table = read_table(data, wanted, reading=study.data, also=also)
-    samples = {}
+    samples, first_look = {}, study.rule.first if study.rule else None
     for name, part in study.parts.items():
         with about(name):
-            samples[name] = sample_of(part.test, part.data, table, study.rule and study.rule.first)
+            samples[name] = sample_of(part.test, part.data, table, first_look)
     common = reduce(np.intersect1d, (sample.rows for sample in samples.values()))
     if not common.size:
         raise InputError(

@@ -184,96 +184,145 @@ def plan(
     """
     if isinstance(h1, Sequence) or isinstance(h0, Sequence):
         raise InputError("A plan for several hypotheses takes one `h1` and one `h0`.", "h1")
+    if looks is not None and (n_min, step, n_max) != (None, None, None):
+        raise InputError("Give either `looks` or `n_min`, `n_max` and `step`.", "looks")
     truth, power = checked_truth(test, effect), check_power(power)
-    limits = np.array(
-        [check_rate("max_false_h1", max_false_h1), check_rate("max_false_h0", max_false_h0)]
-    )
-    least = number("min_threshold", min_threshold, 1, 1e6, strict=True)
     truths = [truth, test.typical_null, *with_true_nulls(test, truth)]
     if smallest_effect is not None:
         truths.append(small_effects(test, smallest_effect))
-    real = np.array([[is_real(one, each[k]) for k, one in test.tests.items()] for each in truths])
-    wanted = np.array([[power], [0 if power_h0 is None else check_power(power_h0)]])
-    rule = Rule(looks=[test.min_n], h1=h1 or least, h0=None if h0 == math.inf else h0 or least)
-    if rule.h0 is None and (power_h0 or not real[0].all()):
-        raise InputError(
-            "Evidence for H0 needs a rule that stops for it. Give `h0` a number.", "h0"
-        )
-    if looks is not None and (n_min, step, n_max) != (None, None, None):
-        raise InputError("Give either `looks` or `n_min`, `n_max` and `step`.", "looks")
+    powers = power, 0 if power_h0 is None else check_power(power_h0, "power_h0")
+    limits = check_rate("max_false_h1", max_false_h1), check_rate("max_false_h0", max_false_h0)
+    least = number("min_threshold", min_threshold, 1, 1e6, strict=True)
+    if h0 == math.inf and (power_h0 or not _real(test, [truth]).all()):
+        raise InputError("Evidence for H0 needs a rule that stops for it: give `h0`.", "h0")
+    thresholds: dict[str, Any] = {
+        "h1": least if h1 is None else h1,
+        "h0": least if h0 is None else None if h0 == math.inf else h0,
+    }
 
     @cache
-    def fixed_n(h1: float, h0: float | None) -> int:
-        return _fixed_n(test, Rule(looks=[test.min_n], h1=h1, h0=h0), truth, power)
+    def fixed(h1: float, h0: float | None) -> Rule:
+        rule = Rule(looks=[test.min_n], h1=h1, h0=h0)
+        return rule.at_looks([_fixed_n(test, rule, truth, power)])
 
-    size = fixed_n(h1 or max(least, 6), rule.h0)
-    step = (
-        next(int(x) for x in _BATCHES if size <= x * USUAL_LOOKS)
-        if step is None
-        else whole("step", step, 1, MAX_N)
-    )
-    first = n_min or step * math.ceil(max(min(USUAL_FIRST_LOOK, size / 2), test.min_n) / step)
-    horizon, open_end = (
-        n_max or max(round(1.3 * size / step) * step, first),
-        n_max is None and looks is None,
-    )
-    if n_min is None:
-        first = min(first, horizon)
+    size = fixed(max(least, 6) if h1 is None else h1, thresholds["h0"]).first
+    if looks is None:
+        rule = Rule(*_first_looks(test, size, n_min, step, n_max), **thresholds)
+    else:
+        rule = Rule(looks=looks, **thresholds)
+    test.check_rule(rule)
+    first_is_open = n_min is None and looks is None
     for _ in range(MAX_ROUNDS):
-        on = (
-            {"looks": looks}
-            if looks is not None
-            else {"n_min": first, "n_max": horizon, "step": step}
-        )
-        rule = Rule(h1=rule.h1, h0=rule.h0, **on)
-        test.check_rule(rule)
-        schedule = rule.schedule()
-        studies = default_studies(schedule.size)
-        counts = count(test, rule, truths, studies, SEED)
-        success = np.array([each.success for each in counts[:2]])
-        enough = ((_bound(success, studies, -1) >= wanted) | (wanted == 0)).all(axis=0)
-        end = int(enough.argmax()) if enough.any() else -1
-        wrong = np.array([[each.h1[:, end], each.h0[:, end]] for each in counts])
-        worst = np.array([wrong[:, 0][~real].max(), wrong[:, 1][real].max(initial=0)])
-        excess = np.where(worst > 0, _bound(worst, studies, 1) / limits, 0)
-        # Power is out of reach at any n if too many studies stop with a wrong verdict.
-        lost = (counts[0].stopped[end] - success[0, end]) / studies / (1 - power)
-        if not enough.any() and lost > 0.8 and excess.max() <= 1 and (h0 is None or n_min is None):
-            excess[1] = 1.25 * lost
-        if excess.max() <= 1 and enough.any():
-            found = (
-                rule.at_looks(schedule[: end + 1])
-                if looks
-                else replace(rule, n_max=int(schedule[end]))
-            )
-            fixed = rule.at_looks([fixed_n(rule.h1, rule.h0)])
-            at_effect = design(test, found, truth, smallest_effect=smallest_effect, seed=SEED)
-            return JointPlan(test, found, power, fixed, at_effect)
+        trial = _Trial.of(test, rule, truths, powers, limits)
+        excess = dict(zip(("h1", "h0"), trial.excess.tolist(), strict=True))
+        if trial.succeeds:
+            rule = rule.ending_at(trial.n)
+            found = design(test, rule, truth, smallest_effect=smallest_effect, seed=SEED)
+            return JointPlan(test, rule, power, fixed(**thresholds), found)
+        if max(excess.values()) <= 1 and not trial.powerful and (h0 is None or first_is_open):
+            excess["h0"] = 1.25 * trial.lost  # no n helps if too many studies stop wrongly
         raised = {
-            name: float(_ROUND[getattr(rule, name) * too_much**0.6 < _ROUND][0])
-            for name, given, too_much in zip(("h1", "h0"), (h1, h0), excess, strict=True)
-            if too_much > 1 and given is None
+            name: float(_ROUND[_ROUND.searchsorted(thresholds[name] * excess[name] ** 0.6)])
+            for name, given in (("h1", h1), ("h0", h0))
+            if excess[name] > 1 and given is None
         }
+        last, batch = rule.last or 0, rule.step
         if raised:
-            rule = replace(rule, **raised)
-        elif excess.max() > 1 and n_min is None and looks is None and first < horizon:
-            first = min(step * math.ceil(1.4 * first / step), horizon)
-        elif excess.max() <= 1 and open_end and horizon < 16 * size:
-            horizon += step * math.ceil(horizon / 2 / step)
+            thresholds |= raised
+            rule = replace(rule, **thresholds)
+        elif max(excess.values()) > 1 and first_is_open and rule.first < last:
+            rule = replace(rule, n_min=min(batch * math.ceil(1.4 * rule.first / batch), last))
+        elif not trial.powerful and n_max is None and looks is None and last < 16 * size:
+            rule = replace(rule, n_max=last + batch * math.ceil(last / 2 / batch))
         else:
             break
-    if excess.max() > 1:
-        side = int(excess.argmax())
-        limit, threshold = ("max_false_h1", "h1") if side == 0 else ("max_false_h0", "h0")
-        raise InputError(
-            f"With these settings a hypothesis ends wrongly for {threshold.upper()} in "
-            f"{worst[side] / studies:.1%} of studies. Raise `{threshold}`, `n_min` or `{limit}`.",
-            limit,
+    raise trial.refusal()
+
+
+def _first_looks(
+    joint: Joint, size: int, n_min: int | None, step: int | None, n_max: int | None
+) -> tuple[int, int, int]:
+    """Return the `n_min`, `n_max` and `step` to try first, for a fixed n of `size`."""
+    if step is None:
+        step = int(_BATCHES[_BATCHES.searchsorted(size / USUAL_LOOKS)])
+    step = whole("step", step, 1, MAX_N)
+    if n_min is None:
+        n_min = step * math.ceil(max(min(USUAL_FIRST_LOOK, size / 2), joint.min_n) / step)
+        n_min = min(n_min, n_max or n_min)
+    if n_max is None:
+        n_min = whole("n_min", n_min, 1, MAX_N)
+        n_max = n_min + step * max(round((1.3 * size - n_min) / step), 0)
+    return n_min, n_max, step
+
+
+def _real(joint: Joint, truths: Sequence[Truth]) -> Array:
+    """Tell where H1 is true, shaped (truths, hypotheses)."""
+    return np.array([[is_real(t, truth[k]) for k, t in joint.tests.items()] for truth in truths])
+
+
+@dataclass(frozen=True)
+class _Trial:
+    """A rule at the first look `n` with enough power, or else at its last."""
+
+    n: int
+    powerful: bool
+    powers: Array
+    """Under the effects, and with every H0 true."""
+    wanted: tuple[float, float]
+    wrong: Array
+    """The highest rate at which a hypothesis ends wrongly for H1, and for H0."""
+    excess: Array
+    """Those rates, with their margins, over their limits."""
+    lost: float
+    """The studies that stop without success, as a share of the misses that the power allows."""
+
+    @classmethod
+    def of(
+        cls,
+        joint: Joint,
+        rule: Rule,
+        truths: Sequence[Truth],
+        wanted: tuple[float, float],
+        limits: tuple[float, float],
+    ) -> "_Trial":
+        """The first of `truths` is the planned one, and the second has every H0 true."""
+        looks, real = rule.schedule(), _real(joint, truths)
+        studies = default_studies(looks.size)
+        counts = count(joint, rule, truths, studies, SEED)
+        success = np.array([each.success for each in counts[:2]])
+        enough = (wanted <= np.maximum(_bound(success, studies, -1), 0).T).all(axis=1)
+        end = int(enough.argmax()) if enough.any() else -1
+        h1, h0 = np.array([[each.h1[:, end], each.h0[:, end]] for each in counts]).swapaxes(0, 1)
+        wrong = np.array([h1[~real].max(), h0[real].max(initial=0)])
+        return cls(
+            int(looks[end]),
+            bool(enough.any()),
+            success[:, end] / studies,
+            wanted,
+            wrong / studies,
+            np.where(wrong > 0, _bound(wrong, studies, 1) / limits, 0),
+            (counts[0].stopped[end] - success[0, end]) / studies / (1 - wanted[0]),
         )
-    short = int((success[:, -1] / studies - wanted[:, 0]).argmin())
-    target = ("power", "power_h0")[short]
-    raise InputError(
-        f"By n = {schedule[-1]:,} `{target}` is {success[short, -1] / studies:.3f}, which is not "
-        f"safely above {wanted[short, 0]:g}. Raise `n_max` or `h0`, or lower `{target}`.",
-        "n_max",
-    )
+
+    @property
+    def succeeds(self) -> bool:
+        return self.powerful and self.excess.max() <= 1
+
+    def refusal(self) -> InputError:
+        """Say which target is missed, and what to change."""
+        if self.excess.max() > 1:
+            side = int(self.excess.argmax())
+            name = ("h1", "h0")[side]
+            return InputError(
+                f"With these settings a hypothesis ends wrongly for {name.upper()} in "
+                f"{self.wrong[side]:.1%} of studies. Raise `{name}`, `n_min` or "
+                f"`max_false_{name}`.",
+                f"max_false_{name}",
+            )
+        side = int((self.powers - self.wanted).argmin())
+        name = ("power", "power_h0")[side]
+        return InputError(
+            f"By n = {self.n:,} `{name}` is {self.powers[side]:.3f}, which is not safely above "
+            f"{self.wanted[side]:g}. Raise `n_max` or `h0`, or lower `{name}`.",
+            "n_max",
+        )

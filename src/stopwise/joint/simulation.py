@@ -89,16 +89,22 @@ def count(
     return totals
 
 
+def _takes_no_correlation(name: str, test: Test) -> InputError:
+    return InputError(
+        f"One `correlation` does not say how the {test.title} of {name!r} depends on the other "
+        "outcomes. Give 0 for the pairs that include it.",
+        "correlation",
+    )
+
+
 def _check_correlation(joint: Joint, looks: Array) -> None:
     for pair in joint.correlated_pairs:
         for name in pair:
             test = joint.tests[name]
-            if test.name in ("correlation", "regression", "own-model"):
-                raise InputError(
-                    f"One `correlation` does not say how the {test.title} of {name!r} depends on "
-                    "the other outcomes. Give 0 for the pairs that include it.",
-                    "correlation",
-                )
+            layout = test.model.layout
+            has_slopes = layout.kind == "predictors" and layout.groups == 1
+            if has_slopes or not isinstance(test.model, SufficientModel):
+                raise _takes_no_correlation(name, test)
         sizes = [joint.tests[name].model.sizes(joint.own_n(name, looks)) for name in pair]
         counted = joint.tests[joint.counted].model.sizes(looks)
         if any(len(size) > 1 and not np.array_equal(size, counted) for size in sizes):
@@ -148,6 +154,8 @@ class _Hypothesis:
         )
         if self.rows:
             drawn = Studies(test, self.rows, model.draw(rng, effect, self.rows.group))
+            if isinstance(rng, _GivenNoise) and rng.unused:
+                raise _takes_no_correlation(self.name, test)
             return drawn.judge(self.rule, self.boundaries)(
                 np.arange(studies), np.arange(looks.size)
             )

@@ -183,8 +183,8 @@ class JointStudy(Study):
                 own[name] = _stated(DataSpec(**own[name]))
                 shared = _applying(_stated(data), one, own[name])
                 unused = {key: x for key, x in unused.items() if key not in shared}
-                where = {"where": data.where + as_names(own[name].get("where"))}
-                spec = DataSpec(**(shared | own[name] | where))
+                where: Values = {"where": data.where + as_names(own[name].get("where"))}
+                spec = DataSpec(**{**shared, **own[name], **where})
                 parts[name] = Study(
                     one, effect=effects[name], smallest_effect=smallest[name], data=spec
                 )

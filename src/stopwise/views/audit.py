@@ -86,8 +86,8 @@ def _horizon(audit: Audit) -> list[str]:
         return []
     return [
         f"Figures end at n = {null.looks[-1]:,}, where "
-        f"{words.percent(null.p_inconclusive, null.error)} of studies without an effect were "
-        "still running."
+        f"{words.percent(float(null.p_inconclusive), null.error)} of studies without an effect "
+        "were still running."
     ]
 
 
@@ -101,7 +101,7 @@ def _variances(audit: Audit) -> list[str]:
         return []
     tests = {"pools the variances": found.pooled, "allows unequal variances": found.unequal}
     rates = [
-        f"{words.percent(result.p_h1, result.error)} with the test that {name}"
+        f"{words.percent(float(result.p_h1), result.error)} with the test that {name}"
         for name, result in tests.items()
         if result
     ]
@@ -122,7 +122,8 @@ def _overstatement(audit: Audit) -> list[str]:
         return []
     return [
         f"Studies that stop for H1 overstate a small effect {small.overstatement:.1f}-fold: "
-        f"{words.number(audit.small_effect, 3)} is seen as {words.number(small.observed_at_h1, 2)}."
+        f"{words.number(audit.small_effect, 3)} is seen as "
+        f"{words.number(float(small.observed_at_h1), 2)}."
     ]
 
 
@@ -143,7 +144,7 @@ def _dismissals(audit: Audit) -> str:
         reach = f"the way H1 leans, {reach}; the other way, {extent(audit.misled_other_way)}"
     elif audit.test.side:
         reach = f"the way H1 points, {reach}"
-    chance = words.percent(small.p_h0, small.error)
+    chance = words.percent(float(small.p_h0), small.error)
     return (
         f"At a small real effect ({_effect(audit, audit.small_effect)}), {chance} of studies stop "
         f"for H0, which the guarantees do not limit. {words.capitalised(reach)}."
@@ -162,7 +163,7 @@ def _false_positives(audit: Audit) -> str:
             where = f"At the worst point of H0 ({_effect(audit, audit.at_worst_null.effect)})"
         text = f"{where}, {rate} of studies stop for H1; the bound is {bound}{caveat}."
     if audit.peeking:
-        peeking = words.percent(audit.peeking.p_h1, 4 * audit.peeking.error)
+        peeking = words.percent(float(audit.peeking.p_h1), 4 * audit.peeking.error)
         text += f" Stopping at p < .05 on the same looks would give {peeking} false positives."
     return text
 
@@ -175,7 +176,7 @@ def _advice(audit: Audit) -> list[str]:
         return [f"Wrong H0 decisions at the small effect are already within {target}."]
     if not audit.remedies:
         return [f"No single change brings wrong H0 decisions within {target}. Try plan."]
-    now = words.percent(audit.at_null.p_h0, audit.at_null.error)
+    now = words.percent(float(audit.at_null.p_h0), audit.at_null.error)
     return [
         f"Any one of these brings that within {target}. A true H0 is now found in {now}:",
         *(_remedy(audit, remedy) for remedy in audit.remedies),
@@ -190,7 +191,7 @@ def _remedy(audit: Audit, remedy: Remedy) -> str:
         lower, upper = (words.number(end, 3) for end in getattr(remedy.test, "null_interval", ()))
         change = f"interval null {lower} to {upper}, {change}"
     found = "but " * (not remedy.finds_h0) + "H0 is found in "
-    found += words.percent(remedy.at_null.p_h0, remedy.at_null.error)
+    found += words.percent(float(remedy.at_null.p_h0), remedy.at_null.error)
     return f"– {change}: mean {words.n_label(audit.test)} {remedy.extra_n:+,.0f}; {found}"
 
 
@@ -320,7 +321,7 @@ def _draw_curve(audit: Audit, axes: Any) -> None:
     axes.plot(curve.effect, curve.p_h0, "--", color=figures.H0, label="stop for H0")
     axes.plot(curve.effect, curve.p_h1, color=figures.H1, label="stop for H1")
     axes.plot(curve.effect, curve.p_inconclusive, ":", color=figures.UNDECIDED, label="no decision")
-    if (curve.p_h0 > 0.5).any():
+    if np.any(curve.p_h0 > 0.5):
         shade = {"color": figures.H0, "alpha": 0.12, "linewidth": 0, "label": "mostly H0"}
         axes.fill_between(
             curve.effect, 0.5, curve.p_h0, curve.p_h0 > 0.5, interpolate=True, **shade
@@ -346,8 +347,8 @@ def _draw_false_positives(audit: Audit, axes: Any) -> None:
         label = f"1/{audit.rule.lowest_h1:g}"
         axes.axhline(audit.false_positive_bound, c=figures.UNDECIDED, linestyle="--", label=label)
     axes.set(title="False positives so far", xlabel=words.n_label(audit.test), ylabel="Probability")
-    axes.set_ylim(bottom=0)
-    axes.legend()
+    axes.set_ylim(0, 1.35 * axes.get_ylim()[1])
+    axes.legend(loc="upper left", ncols=3, columnspacing=1)
 
 
 def _draw_levers(audit: Audit, axes: Any) -> None:

@@ -16,6 +16,7 @@ from stopwise.views.summary import Column, Summary, Table
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+_LOOK = np.dtype([("n", int), ("row", int), ("log_bf10", float)])
 _VERDICTS = {"h1": "H1", "h0": "H0", "inconclusive": "inconclusive"}
 
 
@@ -85,8 +86,8 @@ def _outcome(result: JointMonitorResult) -> Iterator[str]:
         at = f"n = {shared.size(joint, looks.n[end])}"
         verdicts = {one.decision for one in result.each.values()}
         if result.stop is None:
-            lacking = "not every" if which == "every" else "no"
-            yield f"Inconclusive: at the last look, {at}, {lacking} hypothesis had a verdict."
+            some = "not every" if which == "every" else "no"
+            yield f"Inconclusive: at the last look, {at}, {some} hypothesis had a verdict."
         elif result.decision == "stop" and (which == "a" or "inconclusive" not in verdicts):
             yield f"Stop: {which} Bayes factor was past a threshold at {at}."
         else:
@@ -184,9 +185,7 @@ def _data(one: Followed) -> dict[str, Any]:
         "groups": one.sample.groups,
         "sizes": one.sample.sizes,
         "account": accounts.data(one.sample),
-        "looks": np.rec.fromarrays(
-            [one.looks.n, one.looks.row, one.looks.log_bf], names="n,row,log_bf10"
-        ),
+        "looks": np.rec.fromarrays([one.looks.n, one.looks.row, one.looks.log_bf], dtype=_LOOK),
     }
 
 
