@@ -130,7 +130,25 @@ class Agent(Protocol):
 
     Every array has the arms on its first axis, or broadcasts against such an array; the other
     axes hold many games and many parameter values at once. `p` maps each free parameter to its
-    values. Return new arrays rather than changing the given ones.
+    values. Return new arrays rather than changing the given ones. An agent whose state has "values"
+    gets prediction errors among its regressors.
+
+    Examples
+    --------
+    >>> class Sticky:
+    ...     parameters = {"pull": Parameter(1, low=0, high=4, step=0.05)}
+    ...
+    ...     def begin(self, values):
+    ...         return {"last": 0 * values}
+    ...
+    ...     def prefer(self, state, p):
+    ...         return p["pull"] * state["last"]
+    ...
+    ...     def learn(self, state, chosen, outcome, p):
+    ...         return {"last": chosen}
+    >>> import stopwise as sw
+    >>> sw.bandit.recover(20, 30, agent=Sticky(), seed=1).accuracy["pull"].r > 0.9
+    True
     """
 
     @property

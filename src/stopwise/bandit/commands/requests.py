@@ -1,7 +1,7 @@
 """`bandit design`, `recover`, `fit` and `monitor`."""
 
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from typing import TYPE_CHECKING, ClassVar, Self
 
@@ -85,6 +85,12 @@ class Design(Request):
             )
         if study.n is not None and rule.by_look:
             raise InputError("Thresholds by look need `looks` in place of `n`.", "n")
+        if study.data.within and not self.pilot:
+            raise InputError(
+                "A design compares two groups of different people. `within` names the sessions of "
+                "real data, in a fit or a `pilot`.",
+                "within",
+            )
         truth = study.true_agent(study.agent)
         names = (
             "sd",
@@ -121,6 +127,11 @@ class Design(Request):
         except InputError as error:
             text = re.sub(rf"`({'|'.join(OF_DATA)})\b", lambda x: f"`{OF_DATA[x[1]]}", str(error))
             raise InputError(f"In `pilot`: {text}", "pilot") from None
+
+    def notes(self, result: "BanditDesign") -> Iterator[str]:
+        for name in ("within", "covariate"):
+            if getattr(self.study.data, name):
+                yield f"`{name}` concerns real data only: these studies compare two plain groups."
 
     def concluded(self, result: "BanditDesign") -> BanditStudy:
         """Return the design in focus, with what the pilot showed."""

@@ -69,7 +69,20 @@ class FittedAgent:
 
 @dataclass(frozen=True, eq=False)
 class Fit(Presentable):
-    """Agents fitted to `trials`. All but `models` concerns the `best` agent.
+    """Agents fitted to real choices. All but `models` concerns the `best` agent.
+
+    Attributes
+    ----------
+    models : sequence of FittedAgent
+        From the highest marginal likelihood down. Each has `people` and `groups`, by parameter.
+    log_bf : float or None
+        log BF10 for a difference in the parameter `compare`.
+    associations : dict
+        Each parameter's slope, correlation and log BF10 with the covariate, if there is one.
+    check : Check
+        Observed behaviour beside the agent's, at each person's posterior medians.
+    regressors : dict of arrays
+        Columns with each trial's values and prediction error, at those medians.
 
     Examples
     --------
@@ -83,15 +96,11 @@ class Fit(Presentable):
 
     trials: Trials
     models: Sequence[FittedAgent] = field(repr=False)
-    """From the highest marginal likelihood down."""
     compare: str
     analysis: str
     associations: Mapping[str, Association] = field(repr=False)
-    """Of each parameter with the covariate; empty without one."""
     check: Check = field(repr=False)
-    """Observed behaviour beside the agent's, at each person's posterior medians."""
     regressors: Mapping[str, Array] = field(repr=False)
-    """Columns with each trial's values and prediction error, at those medians."""
 
     @property
     def best(self) -> FittedAgent:

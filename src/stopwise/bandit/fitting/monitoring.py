@@ -21,23 +21,42 @@ from stopwise.study.design_file import load
 
 @dataclass(frozen=True, eq=False)
 class BanditMonitor(Presentable):
-    """The looks of a bandit study so far, up to the one that ends it. See `monitor`."""
+    """The looks of a bandit study so far, up to the one that ends it.
+
+    Attributes
+    ----------
+    decision : {"h1", "h0", "inconclusive", "continue"}
+        What the rule says.
+    looks, log_bfs : array
+        The n per group and log BF10 at each look that was taken.
+    sizes : dict
+        How many people of each group count so far.
+    next_look : int or None
+        The n per group of the next look, if the study goes on.
+    fit : Fit or None
+        Of the people at the last look that was taken.
+
+    Examples
+    --------
+    >>> import stopwise as sw
+    >>> trials = sw.bandit.simulate(6, tau=[0.1] * 4, seed=1)
+    >>> study = BanditStudy(rule=Rule(10, 30, 10), games=6)
+    >>> result = monitor(study, trials | {"group": trials["subject"] % 2})
+    >>> result.decision, result.next_look
+    ('continue', 10)
+    """
 
     view = "bandit.views.monitor"
 
     study: BanditStudy
     rule: Rule
     decision: str
-    """One of "h1", "h0", "inconclusive" and "continue"."""
     gave_up: bool
     looks: Array
-    """The n per group at each look that was taken."""
     log_bfs: Array
     sizes: dict[str, int]
-    """How many people of each group have finished."""
     next_look: int | None
     fit: Fit | None = field(repr=False)
-    """Of the people at the last look that was taken."""
     notes: tuple[str, ...]
 
     @property

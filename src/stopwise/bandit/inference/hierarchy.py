@@ -311,7 +311,7 @@ class Posterior:
 
         They are stratified, spread evenly within their cells, and shaped (hyperparameters, count).
         """
-        unit = iter(lattice(count, sum(1 + len(part) for part in self.mesh.windows)))
+        unit, rng = iter(lattice(count, len(self.mesh.windows))), np.random.default_rng(0)
         shared = self.shared[-1].ravel()
         at = np.searchsorted(shared.cumsum(), next(unit)).clip(max=shared.size - 1)
         cells = [at % self.shared.shape[2]]
@@ -324,7 +324,7 @@ class Posterior:
         draws = []
         for part, cell, (values, cube) in zip(self.mesh.windows, cells, self._grids, strict=True):
             widths = np.array([x.high - x.low for x in part]) / cube.shape
-            draws.append(values[:, cell] + [(next(unit) - 0.5) * width for width in widths])
+            draws.append(values[:, cell] + [(rng.random(count) - 0.5) * width for width in widths])
         return draws
 
 

@@ -88,7 +88,7 @@ class Axis:
         return CubicSpline(warp(self.points), values, axis=-1)(warp(targets))
 
     def denser_at(self, mass: Array, size: int, even: float) -> "Axis":
-        """Return the axis with `size` points: a share `even` spread evenly, the rest near `mass`."""
+        """Return the axis with `size` points: a share `even` everywhere, the rest near `mass`."""
         unit, fine = _to_unit(self.parameter, self.points), np.linspace(-1, 1, 1001)
         centre = mass @ unit / mass.sum()
         width = max(0.05, np.sqrt(mass @ (unit - centre) ** 2 / mass.sum()) / 2)

@@ -59,7 +59,24 @@ class ModelRecovery:
 
 @dataclass(frozen=True, eq=False)
 class Recovery(Presentable):
-    """The `true` and the estimated parameter values of simulated people. See `recover`."""
+    """How well simulated people's parameters, and their agents, are found again.
+
+    Attributes
+    ----------
+    true, estimates, accuracy : dict
+        By parameter: people's values, their posteriors, and how these compare.
+    trade_offs : dict
+        The rank correlation between the errors of each two parameters, before any shrinkage.
+    confused, poor : list
+        The pairs that trade off strongly, and the parameters that are not recovered.
+    models : ModelRecovery or None
+        How often each agent is taken for another, if there were rivals.
+
+    Examples
+    --------
+    >>> recover(100, 60, seed=1).confused
+    [('tau', 'learning_rate')]
+    """
 
     view = "bandit.views.recovery"
 
@@ -74,9 +91,7 @@ class Recovery(Presentable):
     true: dict[str, Array] = field(repr=False)
     estimates: dict[str, Estimate] = field(repr=False)
     trade_offs: dict[tuple[str, str], float]
-    """The rank correlation between the errors of two parameters, before any shrinkage."""
     models: ModelRecovery | None = field(repr=False)
-    """None without rivals."""
 
     @cached_property
     def errors(self) -> dict[str, Array]:

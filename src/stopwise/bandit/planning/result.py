@@ -92,7 +92,16 @@ class Choice:
 class BanditDesign(Presentable):
     """How each design behaves. Fields have an axis for each list among n, games and delta.
 
-    ``result["hpd_length"]`` gives any of the `measures` in that shape.
+    Attributes
+    ----------
+    p_h1, p_h0, p_inconclusive, expected_n, error
+        As for any design. ``result["hpd_length"]`` gives any of the `measures` in that shape.
+    n, games, delta
+        The axes, rising. A sequential design has only its last look in `n`.
+    best
+        For each delta, the cheapest design with the target power, or None.
+    experiment, rule, targets, studies, seed
+        What was simulated.
 
     Examples
     --------
@@ -108,7 +117,6 @@ class BanditDesign(Presentable):
     sequential: bool
     targets: Targets
     n: Array
-    """The sizes per group, rising like `games` and `delta`; the last look if sequential."""
     games: Array
     delta: Array
     shape: tuple[int, ...] = field(repr=False)

@@ -62,7 +62,9 @@ def _facts(result: BanditDesign) -> dict[str, str]:
         "Agent": bandit.describe_agent(experiment.agent),
         "Analysis": f"{bandit.ANALYSES[experiment.analysis]}, of "
         + bandit.LIKELIHOODS[experiment.likelihood],
-        "Priors": bandit.describe_priors(experiment.agent, experiment.analysis, [name]),
+        "Priors": bandit.describe_priors(
+            experiment.agent, experiment.analysis, experiment.agent.parameters
+        ),
         "Truth": "; ".join([means, f"people vary with an sd {_span(experiment.sds)}", *others]),
         "Decides": bandit.describe_rule(rule) if result.sequential else words.describe_stops(rule),
         "Simulated": f"{bandit.count(result.studies, 'study', 'studies')} "
