@@ -68,7 +68,9 @@ def draw(result: DesignResult, figure: "Figure") -> Any:
 def _legend(axes: "Axes") -> None:
     handles, labels = axes.get_legend_handles_labels()
     if once := dict(zip(labels, handles, strict=True)):
-        below: dict[str, Any] = {"loc": "upper center", "bbox_to_anchor": (0.5, -0.16)}
+        two_scales = any("\n" in tick.get_text() for tick in axes.get_xticklabels())
+        drop = 0.25 if two_scales else 0.16
+        below: dict[str, Any] = {"loc": "upper center", "bbox_to_anchor": (0.5, -drop)}
         axes.legend(once.values(), once, ncols=3, columnspacing=1, **below)
 
 

@@ -39,9 +39,12 @@ def label_effects(axis: "Axis", test: Test, prefix: str = "") -> None:
         label += f" ({_name(test)})"
 
         def tick(x: float, _: float) -> str:
-            return f"{x:.4g}\n({difference(test, float(x))['difference']:.3g})".replace("-", "−")
+            raw = difference(test, float(x))["difference"]
+            shown = f"{raw:.2g}" if test.model.layout.binary else f"{raw:.4g}"
+            return f"{x:.4g}\n({shown})".replace("-", "−")
 
         axis.set_major_formatter(tick)
+        axis.get_major_locator().set_params(nbins=5)  # type: ignore[call-arg]
     axis.set_label_text(label)
 
 
