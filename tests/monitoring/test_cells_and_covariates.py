@@ -136,7 +136,16 @@ def test_unequal_groups_show_both_tests():
 
 def test_an_sd_gives_the_estimate_in_raw_units():
     found = sw.bayes_factor(sw.TwoSampleT(sd=15), t=3, n=50)
-    assert f"At an SD of 15, that is {15 * found.estimate.median:.3g} in raw units" in said(found)
+    assert f"assumed SD of 15, that is {15 * found.estimate.median:.3g} in raw units" in said(found)
+
+
+@pytest.mark.parametrize("settings", [{}, {"variances": "unequal"}, {"covariate_r2": 0.5}])
+def test_data_give_the_raw_estimate_at_their_own_sd(settings):
+    data, adjust = trial(2000), {"adjust": "age"} if "covariate_r2" in settings else {}
+    found = sw.monitor(sw.TwoSampleT(sd=15, **settings), data, **ARMS, **adjust)
+    fit, means = found.evidence.coefficient, data.groupby("drug")["y"].mean()
+    raw = float(said(found).split("that is ")[1].split()[0])
+    assert raw == pytest.approx(fit.estimate if fit else means["on"] - means["off"], rel=0.02)
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ from stopwise.errors import InputError, number
 from stopwise.evidence.effect import checked_statistics
 from stopwise.evidence.linear import Regression
 from stopwise.evidence.test import Posterior, Test
-from stopwise.evidence.variants import widened_tests
+from stopwise.evidence.variants import assuming, widened_tests
 from stopwise.monitoring.coefficient import Coefficient
 from stopwise.monitoring.descriptives import Descriptive
 from stopwise.presentable import Presentable
@@ -90,6 +90,26 @@ class Evidence(Presentable):
         if self.coefficient and isinstance(self.test, Regression):
             return self.coefficient.standardised(self.test, self.statistics["n"], self.level)
         return self.test.estimate(level=self.level, **self.statistics)
+
+    @property
+    def observed_sd(self) -> float | None:
+        """The standard deviation that a t-test's effect is in units of, if the data are known."""
+        if self.coefficient:
+            return self.coefficient.residual_sd
+        if "t" not in self.statistics or not self.descriptives:
+            return None
+        if self.test.model.layout.groups == 1:
+            return self.descriptives[-1].sd
+        groups = self.descriptives[:2]
+        weights = None if "sd1" in self.statistics else [one.n - 1 for one in groups]
+        return float(np.average([(one.sd or 0) ** 2 for one in groups], weights=weights) ** 0.5)
+
+    @property
+    def test_in_observed_units(self) -> Test:
+        """The test with its `sd`, if it states one, replaced by what the data show."""
+        if not (getattr(self.test, "sd", None) and self.observed_sd):
+            return self.test
+        return assuming(self.test, sd=self.observed_sd / self.test.design_unit)
 
     @property
     def lacks_events(self) -> bool:

@@ -58,7 +58,8 @@ def adjusted_of(
     if looks > _MOST_LOOKS:
         return None, ["For an estimate that allows for so many looks, run adjusted-estimate."]
     try:
-        return adjusted_at(study.test, study.rule, State.of(study.test, at_end.statistics), n), []
+        test = at_end.test_in_observed_units
+        return adjusted_at(test, study.rule, State.of(test, at_end.statistics), n), []
     except InputError:  # this design has none
         return None, []
     except AccuracyError as error:

@@ -100,7 +100,7 @@ def evidence_data(result: Evidence) -> dict[str, Any]:
 
 def _raw_estimate(result: Evidence) -> dict[str, float] | None:
     """Return the estimate in raw units, if the user stated what converts it."""
-    test, found = result.test, result.estimate
+    test, found = result.test_in_observed_units, result.estimate
     if not (found and isinstance(test, UnitsTest) and test.has_units):
         return None
     if test.model.layout.binary:  # the rate that was planned for says nothing about these data
@@ -226,8 +226,9 @@ def _in_raw_units(result: Evidence) -> str:
         basis = f"the {100 * result.descriptives[0].mean:.3g}% observed in {result.names[0]}"
         unit, scale = " percentage points", 100
     else:
-        residual = "a residual" if settings.get("covariates") else "an"
-        basis = f"{residual} SD of {settings['sd'] * result.test.design_unit:.4g}"
+        sd = result.observed_sd or settings["sd"] * result.test.design_unit
+        which = "observed" if result.observed_sd else "assumed"
+        basis = f"the {which} {'residual ' * bool(settings.get('covariates'))}SD of {sd:.3g}"
     digits = 3 + math.floor(math.log10(max(1, abs(raw["median"]) / (raw["upper"] - raw["lower"]))))
     median, lower, upper = (words.number(scale * x, digits) for x in raw.values())
     return f" At {basis}, that is {median}{unit} ({lower} to {upper})."
