@@ -245,6 +245,10 @@ class EffectTest(Test):
             _untruncated(self.prior, *self._possible), self._possible, level, statistics
         )
 
+    @property
+    def is_truncated(self) -> bool:
+        return self._h1_region != self._possible or isinstance(self.prior, Updated)
+
     def _posterior(
         self, prior: Prior, region: Region, level: float, statistics: Mapping[str, float]
     ) -> Posterior | None:

@@ -96,6 +96,11 @@ class Test(Measure[SamplingModel]):
         """Return the same under the prior without its truncation to H1."""
         return None
 
+    @property
+    def is_truncated(self) -> bool:
+        """Whether `estimate` can differ from `posterior`."""
+        return True
+
     def p_value(self, *args: Any, **statistics: Any) -> Array | None:
         """Return the classical p-value in the direction of `alternative`, if there is one."""
         return None

@@ -1,8 +1,7 @@
 """The evidence in one sample: its Bayes factor, the effect's estimate and prior sensitivity."""
 
-from collections.abc import Iterable
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
@@ -26,11 +25,28 @@ OPPOSITE_P = 0.005
 
 
 @dataclass(frozen=True, eq=False)
-class Evidence(Presentable):
-    """What one sample says.
+class BayesFactor:
+    """The Bayes factor of one test, as its natural log."""
 
-    The estimates and the sensitivity take many times as long as the Bayes factor, and are computed
-    on first use.
+    test: Test
+    log_bf: float
+
+    @property
+    def bf10(self) -> float:
+        """BF10, which is infinite past about 1e308; `log_bf` never overflows."""
+        with np.errstate(over="ignore"):
+            return float(np.exp(self.log_bf))
+
+    @property
+    def bf01(self) -> float:
+        """1 / BF10."""
+        with np.errstate(over="ignore"):
+            return float(np.exp(-self.log_bf))
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence(BayesFactor, Presentable):
+    """What one sample says.
 
     Attributes
     ----------
@@ -38,6 +54,13 @@ class Evidence(Presentable):
         The natural log of BF10.
     statistics : mapping
         The keywords of ``test.log_bf``.
+    posterior, estimate : Posterior or None
+        The median and credible interval of the effect under H1, and under the prior without its
+        truncation. There is no estimate if the data cannot inform it.
+    opposes_h1 : bool
+        Whether the data show a clear effect on the other side of a one-sided H1.
+    sensitivity : mapping
+        The `test`, `log_bf`, `bf10` and `bf01` under narrower and wider priors, by relative width.
     names : tuple of str
         The groups, or the columns, if they are known.
     descriptives : tuple of Descriptive
@@ -57,39 +80,16 @@ class Evidence(Presentable):
 
     view = "evidence"
 
-    test: Test
     statistics: Statistics
-    log_bf: float
-    level: float = 0.95
-    names: tuple[str, ...] = ()
-    descriptives: tuple[Descriptive, ...] = ()
-    coefficient: Coefficient | None = None
-    other_variances: float | None = None
-
-    @property
-    def bf10(self) -> float:
-        """BF10, which is infinite past about 1e308; `log_bf` never overflows."""
-        with np.errstate(over="ignore"):
-            return float(np.exp(self.log_bf))
-
-    @property
-    def bf01(self) -> float:
-        with np.errstate(over="ignore"):
-            return float(np.exp(-self.log_bf))
-
-    @cached_property
-    def posterior(self) -> Posterior | None:
-        """The median and credible interval of the effect under H1, if the test has them."""
-        return self.test.posterior(level=self.level, **self.statistics)
-
-    @cached_property
-    def estimate(self) -> Posterior | None:
-        """The same under the prior without its truncation; None if the data cannot inform it."""
-        if self.lacks_events:
-            return None
-        if self.coefficient and isinstance(self.test, Regression):
-            return self.coefficient.standardised(self.test, self.statistics["n"], self.level)
-        return self.test.estimate(level=self.level, **self.statistics)
+    level: float
+    posterior: Posterior | None
+    estimate: Posterior | None
+    opposes_h1: bool
+    sensitivity: Mapping[float, BayesFactor]
+    names: tuple[str, ...]
+    descriptives: tuple[Descriptive, ...]
+    coefficient: Coefficient | None
+    other_variances: float | None
 
     @property
     def observed_sd(self) -> float | None:
@@ -114,24 +114,7 @@ class Evidence(Presentable):
     @property
     def lacks_events(self) -> bool:
         """Whether groups are compared in which every outcome is the same."""
-        groups = [one for one in self.descriptives if one.compared and one.events is not None]
-        return {one.mean for one in groups} in ({0}, {1})
-
-    @cached_property
-    def opposes_h1(self) -> bool:
-        """Whether the data show a clear effect on the other side of a one-sided H1."""
-        test, statistics = self.test, dict(self.statistics)
-        if not test.side and isinstance(getattr(test, "prior", None), Point):
-            test = replace(test, alternative="greater" if test.direction > 0 else "less")  # type: ignore[type-var]
-        if not (side := test.side) or self.lacks_events:
-            return False
-        edge = min(side * test.null_effect, side * test.typical_null) / test.design_unit
-        if (found := self.estimate) and max(side * found.lower, side * found.upper) < edge:
-            return True
-        if "successes" in statistics:  # P(X ≤ k) = 1 - P(X ≥ k + 1)
-            statistics["successes"] = np.clip(statistics["successes"] + side, 0, statistics["n"])
-        p = test.p_value(**statistics)
-        return p is not None and bool(1 - p < OPPOSITE_P)
+        return _lack_events(self.descriptives)
 
     @property
     def higher(self) -> str | None:
@@ -154,25 +137,72 @@ class Evidence(Presentable):
         )
         return self.names[sign * t < 0] if t and not getattr(self.test, "null", 0) else None
 
-    @cached_property
-    def sensitivity(self) -> dict[float, "Evidence"]:
-        """The same data under narrower and wider priors, by their relative width."""
-        return self.under_widths(WIDTHS)
 
-    def under_widths(self, widths: Iterable[float]) -> dict[float, "Evidence"]:
-        """Return the evidence under the prior made each of `widths` times as wide."""
-        return {
-            width: self
-            if width == 1
-            else replace(self, test=test, log_bf=float(test.log_bf(**self.statistics)))
-            for width, test in widened_tests(self.test, widths)
-        }
+def evidence_of(
+    test: Test,
+    statistics: Statistics,
+    names: tuple[str, ...],
+    descriptives: tuple[Descriptive, ...],
+    *,
+    level: float = 0.95,
+    coefficient: Coefficient | None = None,
+    other_variances: float | None = None,
+) -> Evidence:
+    """Compute all that an `Evidence` holds."""
+    log_bf = float(test.log_bf(**statistics))
+    posterior, informed = test.posterior(level=level, **statistics), not _lack_events(descriptives)
+    if not informed:
+        estimate = None
+    elif coefficient and isinstance(test, Regression):
+        estimate = coefficient.standardised(test, statistics["n"], level)
+    else:
+        estimate = test.estimate(level=level, **statistics) if test.is_truncated else posterior
+    return Evidence(
+        test=test,
+        log_bf=log_bf,
+        statistics=statistics,
+        level=level,
+        posterior=posterior,
+        estimate=estimate,
+        opposes_h1=informed and _opposes_h1(test, dict(statistics), estimate),
+        sensitivity={
+            width: BayesFactor(other, log_bf if width == 1 else float(other.log_bf(**statistics)))
+            for width, other in widened_tests(test, WIDTHS)
+        },
+        names=names,
+        descriptives=descriptives,
+        coefficient=coefficient,
+        other_variances=other_variances,
+    )
+
+
+def _lack_events(descriptives: Sequence[Descriptive]) -> bool:
+    return {one.mean for one in descriptives if one.compared and one.events is not None} in (
+        {0},
+        {1},
+    )
+
+
+def _opposes_h1(test: Test, statistics: dict[str, float], estimate: Posterior | None) -> bool:
+    if not test.side and isinstance(getattr(test, "prior", None), Point):
+        test = replace(test, alternative="greater" if test.direction > 0 else "less")  # type: ignore[type-var]
+    if not (side := test.side):
+        return False
+    edge = min(side * test.null_effect, side * test.typical_null) / test.design_unit
+    if estimate and max(side * estimate.lower, side * estimate.upper) < edge:
+        return True
+    if "successes" in statistics:  # P(X ≤ k) = 1 - P(X ≥ k + 1)
+        statistics["successes"] = np.clip(statistics["successes"] + side, 0, statistics["n"])
+    p = test.p_value(**statistics)
+    return p is not None and bool(1 - p < OPPOSITE_P)
 
 
 def bayes_factor(
     test: Test | Study, /, *, level: float = 0.95, **statistics: float | None
 ) -> Evidence:
     """Return the evidence in one sample, BF10 = p(data | H1) / p(data | H0).
+
+    For many samples, ``test.log_bf`` takes arrays, and skips the estimates.
 
     Parameters
     ----------
@@ -201,7 +231,7 @@ def bayes_factor(
     if not isinstance(test, Test):
         raise InputError("`test` must be a test, such as TwoSampleT().", "test")
     checked = checked_statistics(test, statistics)
-    log_bf, level = float(test.log_bf(**checked)), number("level", level, 0.5, 0.9999)
+    level = number("level", level, 0.5, 0.9999)
     if test.model.layout.groups == 2:
         names = names or ("group 1", "group 2")
     events = [(checked.get(f"successes{j}"), checked.get(f"n{j}")) for j in (1, 2)]
@@ -210,4 +240,4 @@ def bayes_factor(
         for name, (k, n) in zip(names, events, strict=False)
         if k is not None and n
     )
-    return Evidence(test, checked, log_bf, level, names, descriptives)
+    return evidence_of(test, checked, names, descriptives, level=level)

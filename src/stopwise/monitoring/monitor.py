@@ -22,7 +22,7 @@ from stopwise.monitoring import sorting
 from stopwise.monitoring.cautions import cautions
 from stopwise.monitoring.coefficient import coefficient
 from stopwise.monitoring.descriptives import describe
-from stopwise.monitoring.evidence import Evidence
+from stopwise.monitoring.evidence import Evidence, evidence_of
 from stopwise.monitoring.looks import Looks, every_row, planned_looks
 from stopwise.monitoring.outlook import adjusted_of, forecast_of
 from stopwise.monitoring.result import Decision, MonitorResult
@@ -211,14 +211,11 @@ def evidence_in(test: Test, sample: Sample, count: int) -> Evidence | None:
     statistics = test.model.statistics_of_sample(sample.values[:count], sample.group[:count])
     if statistics is None:
         return None
-    log_bf = float(test.log_bf(**statistics))
-    descriptives = describe(sample, count, binary=test.model.layout.binary)
-    return Evidence(
+    return evidence_of(
         test,
         statistics,
-        log_bf,
-        names=sample.names,
-        descriptives=descriptives,
+        sample.names,
+        describe(sample, count, binary=test.model.layout.binary),
         coefficient=coefficient(test, sample.values[:count], sample.group[:count]),
         other_variances=_other_variances(test, sample, count),
     )

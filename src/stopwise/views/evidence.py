@@ -302,17 +302,25 @@ def draw_sensitivity(result: Evidence, axes: "Axes") -> None:
 
 
 def _draw_posteriors(result: Evidence, axes: "Axes") -> None:
-    for width, other in result.sensitivity.items():
-        if posterior := other.estimate:
-            colour = figures.H1 if width == 1 else figures.INK
-            axes.plot([width, width], [posterior.lower, posterior.upper], color=colour)
-            axes.plot(width, posterior.median, "o", color=colour)
+    shown = {"under H1": result.posterior}
+    if result.estimate != result.posterior:
+        shown = {"without truncation" if result.posterior else "estimate": result.estimate} | shown
+    found = {label: one for label, one in shown.items() if one}
+    for x, one in enumerate(found.values()):
+        colour = figures.INK if x else figures.H1
+        axes.plot([x, x], [one.lower, one.upper], color=colour)
+        axes.plot(x, one.median, "o", color=colour)
+        for y in (one.lower, one.median, one.upper):
+            axes.annotate(
+                words.number(y, 3), (x, y), (8, 0), textcoords="offset points", va="center"
+            )
     axes.axhline(
         result.test.null_effect / result.test.design_unit, color=figures.UNDECIDED, linewidth=0.8
     )
-    axes.set_title(f"Estimate and {100 * result.level:g}% interval")
+    axes.set_xticks(range(len(found)), list(found))
+    axes.set_xlim(-0.6, len(found) - 0.4)
+    axes.set_title(f"Posterior median and {100 * result.level:g}% interval")
     axes.set_ylabel(words.effect_label(result.test))
-    _width_axis(axes)
 
 
 def _width_axis(axes: "Axes") -> None:
