@@ -285,3 +285,95 @@ def test_levels_survive_being_written_as_text(levels):
     spec = DataSpec(within={"when": levels})
     assert spec.within_factors[0].levels == tuple(levels)
     assert DataSpec(within=spec.within) == spec
+
+
+@pytest.mark.parametrize(
+    "name", ["Participant Private ID", "USUBJID", "id_participant", "uuid", "Name", "run_id"]
+)
+def test_other_names_for_participants(name):
+    with pytest.raises(sw.InputError, match=rf"'{name}'.*repeats.*`subject`"):
+        sw.monitor(ONE, trials().rename(columns={"id": name}), value="rt")
+
+
+@pytest.mark.parametrize("name", ["trial", "Trial Number", "trials.thisN", "trial_index"])
+def test_trial_numbers_that_start_again_show_several_rows_each(name):
+    data = trials().rename(columns={"id": "who"}).assign(**{name: np.tile(range(36), 12)})
+    with pytest.raises(sw.InputError, match=rf"'{name}' repeats throughout.*`subject`"):
+        sw.monitor(ONE, data, value="rt")
+    for rows in data[:36], data[::36], data.assign(id=range(len(data))):
+        assert sw.monitor(ONE, rows, value="rt").sample.sizes == [len(rows)]
+
+
+def test_two_people_may_share_a_name():
+    data = {"name": ["Al", "Bo", "Cy", "Al", "Di"], "x": [1, 5, 2, 4, 3]}
+    assert sw.monitor(ONE, data, value="x").sample.sizes == [5]
+
+
+def test_an_export_without_ids_that_was_pasted_twice(tmp_path):
+    data, file = trials(30, 1)[["arm", "rt"]], tmp_path / "data.csv"
+    pd.concat([data[:20], data]).to_csv(file, index=False)
+    with pytest.raises(sw.InputError, match=r"first 20 rows come again in rows 22–41.*`skip_rows`"):
+        sw.monitor(ONE, file, value="rt")
+    assert sw.monitor(ONE, file, value="rt", skip_rows="22-41").log_bf == one_sample(data.rt)
+    assert sw.monitor(ONE, file, value="rt", subject="none").sample.sizes == [50]
+
+
+def visits():
+    """A row for each visit, of which only the first holds the age and the arm."""
+    data = trials(each=2).assign(age=lambda frame: frame.day - 60)
+    first = data.congruent == 0
+    return data.assign(age=data.age.where(first), arm=data.arm.where(first))
+
+
+@pytest.mark.parametrize(
+    ("where", "query"), [("age >= 35", "age >= 35"), ("arm != drug", "arm != 'drug'")]
+)
+def test_a_filter_on_what_is_given_once_is_for_participants_or_rows_as_the_user_says(where, query):
+    data, column = visits(), where.split()[0]
+    chosen, whole = data.dropna().query(query), where.replace(column, f"first({column})")
+    with pytest.raises(sw.InputError, match=rf"first\({column}\).*'{column} != NA'"):
+        sw.monitor(ONE, data, where=where, **BY_ID)
+    means = data[data.id.isin(chosen.id)].groupby("id").rt.mean()
+    assert sw.monitor(ONE, data, where=whole, **BY_ID).log_bf == one_sample(means)
+    for other in f"{column} != NA", "congruent = 0":
+        assert sw.monitor(ONE, data, where=[where, other], **BY_ID).log_bf == one_sample(chosen.rt)
+
+
+def test_covariates_come_from_another_visit_than_the_outcome():
+    options = {"group": "arm", "adjust": "age", "where": "congruent = 1", **BY_ID}
+    assert sw.monitor(TWO, visits(), **options).log_bf == log_bf_close(
+        sw.monitor(TWO, visits().ffill(), **options).log_bf
+    )
+
+
+DAYS = pd.date_range("2024-03-09 09:30", periods=8)
+
+
+@pytest.mark.parametrize("form", [None, "%Y-%m-%dT%H:%M", "%d/%m/%Y %H:%M", "%Y-%m-%d_%Hh%M.%S.%f"])
+@pytest.mark.parametrize(
+    ("where", "kept"),
+    [
+        ("day >= 2024-03-12", [4, 5, 6, 7, 8]),
+        ("day <= 2024-03-12", [1, 2, 3, 4]),
+        ("day < 2024-03-12 09:30", [1, 2, 3]),
+        ("day != 2024-03-12", [1, 2, 3, 5, 6, 7, 8]),
+    ],
+)
+def test_where_compares_dates(form, where, kept):
+    data = {"day": DAYS.strftime(form) if form else DAYS, "x": [3, 1, 4, 1, 5, 9, 2, 6]}
+    assert sw.monitor(ONE, data, value="x", where=where).sample.rows.tolist() == kept
+
+
+@pytest.mark.parametrize(
+    ("days", "where", "message"),
+    [
+        (["01/03/2024", "02/03/2024", "03/03/2024"], "day > 2024-02-15", "`date_format`"),
+        (DAYS[:3], "day > 10/03/2024", "Write a date as"),
+        (DAYS[:3], "day > 2024-02-31", "day is out of range"),
+        ([1.4e10, 1.5e10, 1.6e10], "day > 2024-02-15", "no date"),
+        (["9:00", "9:30", "10:00"], "day < 2024-02-15", "no date"),
+    ],
+)
+def test_dates_in_doubt_are_not_compared(days, where, message):
+    with pytest.raises(sw.InputError, match=message):
+        sw.monitor(ONE, {"day": days, "x": [3, 1, 4]}, value="x", where=where)

@@ -19,7 +19,7 @@ from hypothesis import strategies as st
 
 from stopwise import InputError, read_table
 from stopwise.data.reader import is_table, preview, sheet_names
-from stopwise.data.request import LIMITS
+from stopwise.data.reading import LIMITS
 
 SCORES = [5.58, -1.5, 1234.5, 7, 0.25, 12]
 ARMS = ["drug", "placebo", "placebo", "drug", "placebo", "drug"]
@@ -774,3 +774,18 @@ def test_appending_never_changes_an_earlier_number(cells, others, separator):
             found = read("".join(lines[:count]), ["x"]).numbers("x").tolist()
             assert found[: len(earlier)] == earlier
             earlier = found
+
+
+def test_a_copy_of_a_file_is_refused_unless_chance_explains_it(tmp_path):
+    for name in "p1.csv", "p1 (1).csv":
+        (tmp_path / name).write_text(CLEAN)
+    with pytest.raises(InputError, match=r"p1.*\.csv is a copy of p1"):
+        read_table(tmp_path, ["score"])
+    for name in "p1.csv", "p1 (1).csv":
+        (tmp_path / name).write_text("correct\n1\n1\n0\n1\n1\n1\n")
+    assert len(read_table(tmp_path, ["correct"])) == 12
+
+
+@pytest.mark.parametrize(("low", "high", "value"), [(400, 600, 999), (18, 25, 66), (60, 75, 99)])
+def test_a_long_tail_is_no_missing_code(low, high, value):
+    assert read_table({"x": [*np.linspace(low, high, 40), value]}).measurements("x")[-1] == value

@@ -107,3 +107,15 @@ def test_an_id_without_digits_is_still_a_participant(outcomes):
 def test_a_long_answer_is_no_footnote():
     table = read_table(io.BytesIO(b"x\nagree\nagree\ndo not agree at all\n"), ["x"])
     assert table.labels("x").codes.tolist() == [0, 0, 1]
+
+
+@pytest.mark.parametrize(("outcomes", "ending"), [(X, ",,0\n"), (np.arange(24) % 2, ",,0\n" * 4)])
+def test_a_real_zero_beside_missing_details_is_kept(outcomes, ending):
+    rows = [f"{20 + 3 * i % 7},{60 + i % 5},{x}\n" for i, x in enumerate(outcomes)]
+    assert values(f"age,weight,x\n{''.join(rows)}{ending}") == [*outcomes, *[0] * ending.count("0")]
+
+
+def test_any_formula_that_repeats_itself_below_the_data_is_refused():
+    rows = [f"{i},{i % 5},{abs(i - 3 * (i % 5)) + 1}\n" for i in range(24)]
+    with pytest.raises(InputError, match="filled down"):
+        values(f"a,b,x\n{''.join(rows)}" + ",,1\n" * 6)

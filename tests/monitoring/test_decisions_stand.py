@@ -50,6 +50,13 @@ LAYOUTS = {
     "within": (sw.PairedT(), trials, {"value": "y", "subject": "id", "within": "cue=1,0"}),
     "filtered": (sw.TwoSampleT(), trials, {**GROUPED, "subject": "id", "where": "max(x) > -1"}),
     "ordered": (sw.TwoSampleT(), newest_first, {**GROUPED, "order": "id"}),
+    "cells": (sw.Contrast((1, 1, -1, -1)), rows, {"value": "y", "between": ["arm=a,b", "odd=0,1"]}),
+    "adjusted": (sw.TwoSampleT(), rows, {**GROUPED, "adjust": ["x", "wave"]}),
+    "joint": (
+        sw.Joint({"y": sw.OneSampleT(), "x": sw.OneSampleT()}, stop_when="any"),
+        rows,
+        {"value": {"y": "y", "x": "x"}},
+    ),
     "counts": (sw.Binomial(), daily_counts, {"value": "yes", "count": "n", "order": "id"}),
 }
 
@@ -63,6 +70,7 @@ def simulated(rng):
     site = np.where(rng.random(PEOPLE) < 0.2, 2, second)
     people = pd.DataFrame({"id": np.arange(PEOPLE), "x": x, "y": y, "yes": y > 0})
     people = people.assign(arm=np.array(list("ab"))[second], site=np.array(list("abc"))[site])
+    people = people.assign(odd=people.id % 2, wave=np.where(people.id < 14, "early", "late"))
     return people.assign(y=people.y.mask(rng.random(PEOPLE) < 0.08))
 
 
@@ -72,8 +80,10 @@ def decided(test, data, rule, options):
     except sw.InputError as error:
         return None, error
     if result.decision in (None, "continue"):
-        return None, result.sorted_by
-    return (result.decision, result.stopped_at, round(result.evidence_at_end.log_bf, 8)), None
+        return None, result
+    parts = result.each.values() if isinstance(test, sw.Joint) else [result]
+    ends = [(one.decision, round(one.evidence_at_end.log_bf, 8)) for one in parts]
+    return (result.stopped_at, ends), None
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
@@ -82,7 +92,9 @@ def test_adding_participants_never_changes_a_decision(layout):
     rng, standing = np.random.default_rng(list(layout.encode())), 0
     for _ in range(6):
         people, first = simulated(rng), None
-        rule = sw.Rule(max(3, test.model.min_n), 12, rng.integers(1, 4), h1=2, h0=1.8)
+        rule = sw.Rule(
+            4 if layout in ("regression", "adjusted") else 3, 12, rng.integers(1, 4), h1=2, h0=1.8
+        )
         for count in range(4, PEOPLE + 1):
             now, why_not = decided(test, arrange(people[:count]), rule, options)
             assert first in (None, now), (count, why_not)

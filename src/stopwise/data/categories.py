@@ -1,7 +1,7 @@
 """Which label is which group, and which outcome is a success. Row order never sets a direction."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from difflib import get_close_matches
 
 import numpy as np
@@ -92,11 +92,18 @@ def chosen_groups(
                 notes.append(f"Group {labels.names[lone]!r:.60} is only in {place}. Check it.")
         return list(range(len(labels.names)))
     arguments = {spec.treatment: "treatment", spec.control: "control"}
-    chosen = [labels.find(name, arguments.get(name, "groups")) for name in named]
-    if len(set(chosen)) < len(chosen):
-        raise InputError(f"{quoted(named)} name one group twice.", "groups")
+    chosen = codes_of(labels, {name: arguments.get(name, "groups") for name in named})
     check_others(table, column, labels, chosen)
     return chosen
+
+
+def codes_of(labels: Labels, arguments: Mapping[str, str]) -> list[int]:
+    """Return the codes of different names, which are given with the arguments that hold them."""
+    codes = [labels.find(name, argument) for name, argument in arguments.items()]
+    if len(set(codes)) < len(codes):
+        argument = next(iter(arguments.values()))
+        raise InputError(f"{quoted([*arguments])} name one level or group twice.", argument)
+    return codes
 
 
 def check_others(table: DataTable, column: str, labels: Labels, chosen: Sequence[int]) -> None:

@@ -12,11 +12,17 @@ from stopwise.errors import InputError
 from stopwise.evidence.test import Test
 
 _NUMBERED = "(?:ids?|nr|no|num|number|code|name|index|idx)"
-_ID = re.compile(
-    "(?:(?:subject|subj|sub|participant|ppt|pp|person|patient|respondent|response(?=id)|individual"
-    "|user|visitor|customer|worker|prolific|animal|mouse|rat|proband|vpn?|record(?=id)"
-    f"|(?:student|child|case|client|sona|part)(?={_NUMBERED}))p?{_NUMBERED}?|[psu]?id|subjects)"
+_PERSON = (
+    "(?:subject|subj|sub|participant|ppt|pp|ptcp|person|patient|respondent|individual|user|visitor"
+    "|customer|worker|prolific|animal|mouse|rat|proband|vpn?)"
 )
+_ID = re.compile(
+    f"(?:unique|anon|u|id)?{_PERSON}(?:private|public|external|unique|anon|p)?{_NUMBERED}?"
+    f"|(?:student|child|infant|case|client|sona|mturk|part|pt|id){_NUMBERED}"
+    "|(?:response|record|unique|anon|uu|gu|[psu])?id|subjects"
+)
+_TRIAL = re.compile(f"trials?(?:{_NUMBERED}|this(?:trial)?n)?|(?:first|last|full)?name|runid")
+"""Columns that may well repeat now and then, but hardly throughout if each row is a person."""
 _COUNT = re.compile(
     "n|nobs|counts?|freq|frequency|frequencies|cellcount|(?:n|num|number|numberof|total)?"
     "(?:observations|cases|people|persons|participants|patients|respondents|users|visitors)"
@@ -30,8 +36,8 @@ OPENING = 6
 
 
 def describes_rows(name: str) -> bool:
-    """Whether a column's name suggests participants' IDs or counts."""
-    return _is_like(_ID, name) or _is_like(_COUNT, name)
+    """Whether a column's name suggests participants' IDs, trials or counts."""
+    return any(_is_like(pattern, name) for pattern in (_ID, _TRIAL, _COUNT))
 
 
 def _is_like(pattern: re.Pattern[str], name: str) -> bool:
@@ -64,7 +70,10 @@ def check_rows_are_observations(
     identified = [_check_ids(table, name, rows) for name in others if _is_like(_ID, name)]
     if spec.count or (any(identified) and not is_crosstab):
         return
+    _check_pasted_once(table, table.name(spec.measured[-1]))
     for name in others:
+        if _is_like(_TRIAL, name):
+            _check_trials(table, name, rows)
         may_count = _is_like(_COUNT, name) or (is_crosstab and not any(identified))
         if may_count and not (spec.order and name == table.name(spec.order)):
             _check_counts(table, name, rows)
@@ -92,6 +101,36 @@ def _check_ids(table: DataTable, column: str, rows: Array) -> bool:
         "`subject=none` if the rows are independent.",
         "subject",
     )
+
+
+def _check_trials(table: DataTable, column: str, rows: Array) -> None:
+    counts = np.bincount(table.distinct(column)[0][rows & ~table.is_empty(column)])
+    if np.count_nonzero(counts) > 2 and np.median(counts[counts > 0]) > 1:
+        raise InputError(
+            f"Column {column!r} repeats throughout, as if each participant had several rows. Name "
+            "the column of their IDs as `subject`, or give `subject=none` if the rows are "
+            "independent.",
+            "subject",
+        )
+
+
+def _check_pasted_once(table: DataTable, column: str) -> None:
+    """Refuse a file whose first rows, with too many values for chance, come a second time."""
+    if not table.files:
+        return
+    cells = table.distinct(column)[0]
+    starts = np.flatnonzero(cells == cells[0])
+    for lag in range(1, 8):
+        starts = starts[starts + lag < len(cells)]
+        starts = starts[cells[starts + lag] == cells[min(lag, len(cells) - 1)]]
+    if len(starts) == 2 and len(set(cells[: (k := starts[1])])) > 4:
+        every = (table.distinct(name)[0] for name in table.columns)
+        if k >= 8 and all(np.array_equal(x[:k], x[k : 2 * k]) for x in every):
+            raise InputError(
+                f"The first {k:,} rows come again in {table.places(np.arange(k, 2 * k))}, as if "
+                "pasted twice. List those in `skip_rows`, or give `subject=none` if they are new.",
+                "skip_rows",
+            )
 
 
 def _check_counts(table: DataTable, column: str, rows: Array) -> None:
@@ -139,9 +178,8 @@ def _check_not_group_codes(
 
 def check_pairs(names: tuple[str, ...], pairs: Array, opening: int) -> None:
     """Refuse pairs of which one column holds the codes of groups."""
-    if not np.isin(
-        pairs[:opening], np.arange(-10, 11)
-    ).all():  # ratings may well be 1 or 2 at first
+    # Ratings may well be 1 or 2 at first.
+    if not np.isin(pairs[:opening], np.arange(-10, 11)).all():
         remedy = "If they are pairs, give their differences as `value`."
         _check_not_group_codes(names, list(pairs.T), opening, remedy)
 

@@ -5,9 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from stopwise.arrays import Array
-from stopwise.data.observations import (
-    Observations,
-)
+from stopwise.data.observations import Observations
 from stopwise.data.selection import Selection
 from stopwise.data.spec import DataSpec
 from stopwise.data.table import DataTable

@@ -12,13 +12,14 @@ from stopwise.data.cells import readings
 from stopwise.data.observations import summarised
 from stopwise.data.selection import Selection
 from stopwise.data.spec import DataSpec
-from stopwise.data.table import Labels
+from stopwise.data.table import DataTable
 from stopwise.errors import InputError
 from stopwise.evidence.groups import MAX_COVARIATES
 from stopwise.numerics.least_squares import running_contrast
 
 MAX_VALUES = 50_000_000
 """The most observations times columns of covariates."""
+_ONE = "A covariate has one value for each participant. Correct it, or choose rows with `where`."
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,11 +53,14 @@ def read(spec: DataSpec, selection: Selection) -> list[Covariate]:
     """Return the covariates by row; all rows of a participant have that participant's value."""
     table, subjects, found = selection.table, selection.subjects, []
     for column, is_factor in spec.covariates:
-        values = None if is_factor else _numbers(column, selection)
+        rows = selection.kept
+        if subjects and table.is_empty(table.name(column))[rows].all():
+            rows = np.ones_like(rows)  # as age is in the row of the first visit alone
+        values = None if is_factor else _numbers(table, column, rows)
         if values is None:
             labels = table.labels(column)
             if subjects:
-                labels = _one_each(column, labels, selection)
+                labels = participants.one_label_each(table, column, labels, subjects, rows, _ONE)
             codes = np.where(labels.codes < 0, np.nan, labels.codes)
             found.append(Covariate(table.name(column), codes, labels.names))
             continue
@@ -67,26 +71,16 @@ def read(spec: DataSpec, selection: Selection) -> list[Covariate]:
     return found
 
 
-def _numbers(column: str, selection: Selection) -> Array | None:
+def _numbers(table: DataTable, column: str, rows: Array) -> Array | None:
     """Return None if no cell of the column is a number. A mixture is refused."""
     try:
-        return selection.table.measurements(column, selection.kept)
+        return table.measurements(column, rows)
     except InputError as error:
-        names = categories.among(selection.table.labels(column), selection.kept).names
+        names = categories.among(table.labels(column), rows).names
         if not any(map(readings, names)):
             return None
         hint = f" If the column holds categories, write factor({column}) in `adjust`."
         raise InputError(f"{error}{hint * (error.argument == 'adjust')}", error.argument) from None
-
-
-def _one_each(column: str, labels: Labels, selection: Selection) -> Labels:
-    assert selection.subjects is not None
-    remedy = (
-        "A covariate has one value for each participant. Correct it, or choose rows with `where`."
-    )
-    return participants.one_label_each(
-        selection.table, column, labels, selection.subjects, selection.kept, remedy
-    )
 
 
 def with_covariates(

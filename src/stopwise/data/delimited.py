@@ -9,11 +9,12 @@ from functools import partial
 from itertools import islice
 
 import numpy as np
+import pandas as pd
 
 from stopwise.arrays import Array
 from stopwise.data.cells import NO_LABEL, NO_NUMBER, is_number, readings, row_list
 from stopwise.data.headers import DEPTH, SAMPLE, find_header, read_header
-from stopwise.data.request import FORMATS, LIMITS, Request, check_limit
+from stopwise.data.reading import FORMATS, LIMITS, Request, check_limit
 from stopwise.data.table import DataTable
 from stopwise.errors import InputError
 
@@ -141,8 +142,6 @@ class Batch:
 
     def table(self) -> DataTable:
         """Return the rows of all files. Only numbers that cannot be misread become floats here."""
-        import pandas as pd
-
         names, reading = self.names, self.request.reading
         shown = [readings(c) for c in {c for r in self.sample for c in r if "." in c or "," in c}]
         marks = {mark for found in shown if len(found) == 1 for mark in found}

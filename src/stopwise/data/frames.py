@@ -8,9 +8,10 @@ from contextlib import suppress
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from stopwise.arrays import Array
-from stopwise.data.request import Request, check_limit
+from stopwise.data.reading import Request, check_limit
 from stopwise.data.table import DataTable
 from stopwise.errors import InputError
 
@@ -41,8 +42,6 @@ def read_frame(source: Any, request: Request) -> DataTable:
 
 def typed_column(array: Array) -> Array:
     """Return floats if they hold every value exactly, and otherwise dates or objects."""
-    import pandas as pd
-
     check_limit("rows", len(array))
     if array.dtype.kind in "mM":
         return array if array.dtype.kind == "M" else array / np.timedelta64(1, "s")

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Sequence
 from itertools import accumulate
 
 from stopwise.data.cells import NO_LABEL, fold, is_number, matches, row_list, squash
-from stopwise.data.request import Request
+from stopwise.data.reading import Request
 from stopwise.errors import InputError
 
 Row = Sequence[str]

@@ -1,14 +1,13 @@
 """From a participant's rows to one observation."""
 
+import math
+
 import numpy as np
 
 from stopwise.arrays import Array
 from stopwise.data import categories
 from stopwise.data.factors import cell_weights
-from stopwise.data.observations import (
-    Observations,
-    summarised,
-)
+from stopwise.data.observations import Observations, summarised
 from stopwise.data.selection import Selection
 from stopwise.data.spec import BY_FILE, DataSpec
 from stopwise.data.table import DataTable, Labels
@@ -81,17 +80,10 @@ def by_participant(
     table, subjects = selection.table, selection.subjects
     assert subjects is not None
     people, factors = len(subjects.names), spec.within_factors
-    cell, cells = np.zeros(len(table), dtype=int), 1
-    for factor in factors:
-        if (cells := cells * len(factor.levels)) * people > MAX_CELLS:
-            raise InputError(f"`within` makes over {MAX_CELLS:,} cells in all.", "within")
-        labels = table.labels(factor.column, factor.levels)
-        levels = [labels.find(level, "within") for level in factor.levels]
-        if len(set(levels)) < len(levels):
-            raise InputError(f"`within` names a level of {factor.column!r} twice.", "within")
-        level = selection.leave_out_others(factor.column, labels, levels)
-        selection.leave_out(f"no {table.name(factor.column)}", level < 0)
-        cell = cell * len(factor.levels) + level
+    if (cells := math.prod(len(factor.levels) for factor in factors)) * people > MAX_CELLS:
+        raise InputError(f"`within` makes over {MAX_CELLS:,} cells in all.", "within")
+    cell = selection.cells("within", factors, lambda one: table.labels(one.column, one.levels))
+    selection.leave_out(f"no {' or '.join(table.name(one.column) for one in factors)}", cell < 0)
     selection.require_any()
     found = found[selection.kept[found.rows]]
     who = subjects.codes[found.rows].astype(int)

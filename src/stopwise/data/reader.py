@@ -10,12 +10,12 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from stopwise.arrays import Array
 from stopwise.data import delimited, frames, workbooks
 from stopwise.data.cells import as_text, locate, matches, row_list
-from stopwise.data.reading import Reading, as_names
-from stopwise.data.request import FORMATS, LIMITS, Request, check_limit
+from stopwise.data.reading import FORMATS, LIMITS, Reading, Request, as_names, check_limit
 from stopwise.data.summaries import Screen
 from stopwise.data.table import DataTable
 from stopwise.errors import InputError, choice
@@ -181,8 +181,15 @@ def _read(source: Any, request: Request) -> DataTable:
     paths = data_files(source)
     root = os.path.commonpath([path.absolute().parent for path in paths]) if paths else ""
     files = {path.absolute().relative_to(root).as_posix(): path for path in paths} or {"-": source}
-    tables = sorted(_tables(files, request), key=lambda table: [*files].index(table.files[0]))
+    contents: dict[int, list[str]] = {}
+    tables = sorted(_tables(files, request, contents), key=lambda t: [*files].index(t.files[0]))
     table = _stack(tables, [*files], request) if tables[1:] else tables[0]
+    for first, copy, *_ in (names for names in contents.values() if names[1:]):
+        rows = table.file == table.files.index(copy)  # a few ratings can be alike by chance
+        if any(
+            len(pd.unique(table.columns[n][rows])) > 4 for n in table.arguments or table.columns
+        ):
+            raise InputError(f"{copy} is a copy of {first}. Move it, or name the others.", "data")
     unread = sorted({file for path in _paths(source) for file in _contents(path)} - set(paths))
     sizes = np.bincount(table.file, minlength=len(files))
     empty = [name for name, size in zip(files, sizes, strict=True) if not size]
@@ -192,12 +199,18 @@ def _read(source: Any, request: Request) -> DataTable:
     return table
 
 
-def _tables(files: Mapping[str, Any], request: Request) -> Iterator[DataTable]:
-    """Tell each file's format by its signature, since pipes and uploads have no extension."""
+def _tables(
+    files: Mapping[str, Any], request: Request, contents: dict[int, list[str]]
+) -> Iterator[DataTable]:
+    """Read the files, and list them by the hash of their `contents`.
+
+    A file's signature tells its format, since pipes and uploads have no extension.
+    """
     batches: list[delimited.Batch] = []
     for name, file in files.items():
         try:
             workbook = (data := _bytes(file)).startswith(workbooks.SIGNATURES)
+            contents.setdefault(hash(data), []).append(name)
             if request.reading.sheet is not None and not workbook:
                 raise InputError("`sheet` is for workbooks, and this file is not one.", "sheet")
             if workbook or frames.PACKAGE.match(data):

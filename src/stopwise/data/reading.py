@@ -1,13 +1,16 @@
-"""The options for reading data."""
+"""What to read and how, and the limits on it."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from stopwise.data.cells import as_text
+from stopwise.data.cells import as_text, locate, matches
 from stopwise.errors import InputError, whole
 
+FORMATS = "The formats are CSV or other delimited text, xlsx, xls, ods, SPSS sav and Stata dta."
+LIMITS = {"bytes": 1_000_000_000, "rows": 10_000_000, "columns": 20_000, "cells": 30_000_000}
+_LEADING = 8  # the first columns are always read: they hold IDs, and the labels of summaries
 ROWS = re.compile(r"(?:(?P<file>.+):)?(?P<first>[0-9]{1,9})(?:[-–](?P<last>[0-9]{1,9}))?")
 """An entry of `keep_rows` or `skip_rows`: 12, 12-20 or site2.csv:12."""
 
@@ -102,3 +105,31 @@ class Reading:
     def lists(self, option: str, file: str, row: int) -> bool:
         """Whether `option`, which is "keep_rows" or "skip_rows", names a `row` of a `file`."""
         return any(name in ("", file) and a <= row <= b for name, a, b in self.spans(option))
+
+
+def check_limit(what: str, count: int, fix: str = "Keep only what one study needs.") -> None:
+    """Refuse more bytes, rows, columns or cells than `LIMITS` allows."""
+    if count > LIMITS[what]:
+        raise InputError(f"The data are over the limit of {LIMITS[what]:,} {what}. {fix}", "data")
+
+
+@dataclass(frozen=True)
+class Request:
+    """The columns to read, each with the argument that named it, and how to read them."""
+
+    reading: Reading
+    required: Mapping[str, str] = field(default_factory=dict)
+    optional: Mapping[str, str] = field(default_factory=dict)
+    also: Callable[[str], object] | None = None
+
+    def arguments(self, names: Sequence[str]) -> dict[str, str]:
+        """Return the argument of each column that is asked for, as `names` spell it."""
+        asked = {n: by for n, by in self.optional.items() if matches(n, names)} | {**self.required}
+        return {names[locate(name, names, by)]: by for name, by in asked.items()}
+
+    def positions(self, names: Sequence[str]) -> list[int]:
+        """Return the columns to read; all of them, if none is required."""
+        check_limit("columns", len(names))
+        asked, leading = self.arguments(names), _LEADING if self.required else len(names)
+        also = self.also or (lambda _: False)
+        return [j for j, name in enumerate(names) if j < leading or name in asked or also(name)]

@@ -1,19 +1,12 @@
 """From a table to the observations of a test, in order of collection."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from stopwise.arrays import Array
-from stopwise.data import (
-    between,
-    categories,
-    checks,
-    counts,
-    covariates,
-    participants,
-    side_by_side,
-)
+from stopwise.data import categories, checks, counts, covariates, participants, side_by_side
 from stopwise.data.columns import check_columns, is_side_by_side
 from stopwise.data.covariates import Covariate
 from stopwise.data.factors import cell_names, score_name
@@ -26,7 +19,7 @@ from stopwise.data.observations import (
 )
 from stopwise.data.selection import MISSING, Account, Selection
 from stopwise.data.spec import DataSpec
-from stopwise.data.table import DataTable
+from stopwise.data.table import DataTable, Labels
 from stopwise.evidence.test import Test
 
 
@@ -183,7 +176,6 @@ def _selected(
 ) -> tuple[Observations, tuple[str, ...], int]:
     """Return the complete rows of the chosen groups, those groups, and how many had a gap."""
     table, subjects = selection.table, selection.subjects
-    labels = spec.group and table.labels(spec.group, spec.group_names(test))
     # Each of a participant's columns is summarised alone, and may fill rows of its own.
     gaps = (np.all if subjects else np.any)(np.isnan(columns), axis=0)
     usable = selection.kept & ~gaps
@@ -193,17 +185,23 @@ def _selected(
             f"'{table.name(spec.subject)} != NA' in `where`."
         )
         raise table.fault(spec.subject, int(unknown.argmax()), problem, "subject")
-    group, groups = np.zeros(len(table), dtype=np.int32), tuple[str, ...]()
-    if spec.group and labels and usable.any():
+
+    def labels_of(column: str, named: Sequence[str]) -> Labels:
+        labels = table.labels(column, named)
         if subjects:
-            labels = participants.one_label_each(table, spec.group, labels, subjects, usable)
-        labels = categories.among(labels, usable)
+            labels = participants.one_label_each(table, column, labels, subjects, usable)
+        return categories.among(labels, usable)
+
+    group, groups = np.zeros(len(table), dtype=np.int32), spec.group_names(test)
+    if spec.group and usable.any():
+        labels = labels_of(spec.group, groups)
         chosen = categories.chosen_groups(test, spec, table, labels, notes)
         group = selection.leave_out_others(spec.group, labels, chosen)
         groups = tuple(labels.names[code] for code in chosen)
     elif spec.between and usable.any():
-        group = between.cells_of(spec.between_factors, selection, usable)
-        groups = spec.group_names(test)
+        group = selection.cells(
+            "between", spec.between_factors, lambda one: labels_of(one.column, one.levels)
+        )
     for one in adjusted:
         gaps |= np.isnan(one.values)
     gaps = selection.kept & (gaps | (group < 0))

@@ -2,7 +2,7 @@
 
 import operator
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,6 +10,7 @@ import numpy as np
 from stopwise.arrays import Array
 from stopwise.data import categories
 from stopwise.data.categories import quoted
+from stopwise.data.factors import Factor
 from stopwise.data.observations import summarised
 from stopwise.data.table import DataTable, Labels
 from stopwise.data.where import Comparison
@@ -79,8 +80,13 @@ class Selection:
     def apply(self, comparisons: Sequence[Comparison], analysed: Sequence[str]) -> None:
         """Keep what meets `comparisons`. Bare missing codes count in the `analysed` columns."""
         names = [self.table.name(name) for name in analysed]
+        once = [one for one in comparisons if self._is_given_once(one)]
         # Comparisons of labels come first, so that the rows they remove need not hold numbers.
-        for one in sorted(comparisons, key=lambda c: (not c.summary, c.operator not in "!=")):
+        for one in sorted(
+            comparisons, key=lambda c: (not c.summary, c in once, c.operator not in "!=")
+        ):
+            if one in once:
+                self._check_means_rows(one, names)
             is_analysed = bool(one.column) and self.table.name(one.column) in names
             meets = (self._participants_meeting if one.summary else self._rows_meeting)(
                 one, is_analysed
@@ -91,13 +97,35 @@ class Selection:
                     f"No row is left after {one.text!r} in `where`. {self._contents(one)}", "where"
                 )
 
+    def _is_given_once(self, one: Comparison) -> bool:
+        """Whether `one` compares rows on what participants have in one row each, such as age."""
+        if one.summary or one.is_about_gaps or not self.subjects:
+            return False
+        filled = self.subjects.codes[~self.table.is_empty(self.table.name(one.column))]
+        return max(2, 0.8 * len(self.subjects.names)) < len(filled) and bool(
+            np.bincount(filled + 1).max() == 1
+        )
+
+    def _check_means_rows(self, one: Comparison, measured: Sequence[str]) -> None:
+        table, column = self.table, self.table.name(one.column)
+        unjudged = self.kept & table.is_empty(column)
+        if any((unjudged & ~table.is_empty(name)).any() for name in measured):
+            raise InputError(
+                f"`where` has {one.text!r}, but column {column!r} is filled in only once for each "
+                f"participant. Write 'first({column}) {one.operator} {one.value}' to keep "
+                f"participants, or add '{column} != NA' to keep only those rows.",
+                "where",
+            )
+
     def _rows_meeting(self, one: Comparison, analysed: bool) -> Array:
         """A missing cell equals NA and nothing else, and is neither above nor below a number."""
         table, compare = self.table, _OPERATORS[one.operator]
+        if moment := one.moment:
+            return compare(table.time_after(one.column, *moment), 0)
         if one.operator not in ("=", "!="):
-            limit = parse_number("where", one.value)
+            limit = _limit(one)
             return compare(table.numbers(one.column, self.kept, analysed=analysed), limit)
-        if one.value.upper() in ("NA", ""):
+        if one.is_about_gaps:
             return compare(table.labels(one.column, analysed=analysed).codes, -1)
         try:
             target = parse_number("where", one.value)
@@ -126,6 +154,11 @@ class Selection:
         assert self.subjects is not None
         assert one.summary is not None
         codes, table = self.subjects.codes, self.table
+        if one.summary == "first":
+            rows = np.where(table.is_empty(table.name(one.column)), np.nan, np.arange(len(codes)))
+            first = summarised(rows, codes, len(self.subjects.names), "min")
+            own = np.where(np.isnan(first[codes]), np.arange(len(codes)), first[codes]).astype(int)
+            return self._rows_meeting(one, analysed)[own] | (codes < 0)
         if not one.column:
             values = np.zeros(len(codes))
         elif one.summary == "count":
@@ -154,6 +187,20 @@ class Selection:
                 "data",
             )
 
+    def cells(
+        self, argument: str, factors: Sequence[Factor], labels_of: Callable[[Factor], Labels]
+    ) -> Array:
+        """Return each row's cell, or -1 if it has none, and leave out the rows of other levels."""
+        cell = np.zeros(len(self.table), dtype=np.int32)
+        for factor in factors:
+            labels = labels_of(factor)
+            levels = categories.codes_of(labels, dict.fromkeys(factor.levels, argument))
+            if argument == "between":
+                categories.check_others(self.table, factor.column, labels, levels)
+            level = self.leave_out_others(factor.column, labels, levels)
+            cell = np.where((cell < 0) | (level < 0), -1, cell * len(levels) + level)
+        return cell
+
     def leave_out_others(self, column: str, labels: Labels, chosen: Sequence[int]) -> Array:
         """Leave out rows with a label that is not `chosen`; return each row's place in it."""
         recode = np.full(len(labels.names) + 1, -1, dtype=np.int32)
@@ -169,3 +216,9 @@ class Selection:
     def account(self) -> Account:
         participants = len(self.subjects.names) if self.subjects else None
         return Account(self.table.files, len(self.kept), participants, tuple(self._exclusions))
+
+
+def _limit(one: Comparison) -> float:
+    if re.search(r"\d[-/.:]\d+[-/.:]\d", one.value):
+        raise InputError(f"`where` has {one.text!r}. Write a date as 2024-03-31.", "where")
+    return parse_number("where", one.value)

@@ -29,6 +29,7 @@ _WORD = re.compile(rf"(?:.+ )?(total|mean|average)(?: .+)?|({'|'.join(_STATISTIC
 _FOOTNOTE = re.compile(r"[#*`]|Notes?\. |\w+: |(\S+ ){3}")
 _ID = re.compile(r"(.*[\W_])?(id|subject|participant)[\W_]?(id|nr|no|number)?", re.IGNORECASE)
 _NOT_MEASURED = {"subject", "group", "order", "where", "within", "between", "trial", "game"}
+_GROUPING = {"group", "between", "columns"}
 _COARSE, _CLOSE, _EXACT = 0.4, 0.03, 1e-3
 """Grades of a match, as rounding step over spread. Real values seldom match so finely."""
 
@@ -46,6 +47,16 @@ def _step(x: float) -> float:
 
 def _far(x: float, others: Array) -> bool:
     return others.size > 4 and bool(max(x - others.max(), others.min() - x) > np.ptp(others) > 0)
+
+
+def _is_weighted_sum(y: Array, inputs: list[Array]) -> bool:
+    """Whether `inputs` explain `y` but for rounding, in the first rows that have them all."""
+    known = np.column_stack([*inputs, y])
+    if len(known := known[~np.isnan(known).any(axis=1)][:200]) < len(inputs) + 3:
+        return False
+    known = (known - known.mean(axis=0)) / (known.std(axis=0) + 1e-100)
+    weights = np.linalg.lstsq(known[:, :-1], known[:, -1])[0]
+    return bool(np.std(known[:, :-1] @ weights - known[:, -1]) < 0.01 * known[:, -1].std())
 
 
 def _texts(table: DataTable, name: str) -> list[tuple[int, str]]:
@@ -85,17 +96,16 @@ class Screen:
         named = self.table.arguments.get(name) == "subject" or _ID.fullmatch(name)
         return len(coded) > len(self.first[name]) / 2 and bool(named or (unique and spare))
 
-    def _lacks(self, name: str, test: Callable[[str], object] = lambda _: False) -> Array:
-        """Return which rows of a column are empty, or hold text that passes `test`."""
-        if (column := self.table.columns[name]).dtype != object:
-            return np.isnan(column)
-        empty = [k for k, text in self.texts[name] if text in NO_LABEL or test(text)]
-        return np.isin(self.table.distinct(name)[0], [-1, *empty])
-
     def _lacks_id(self, name: str) -> Array:
         """Among IDs like P7, any word stands out. A random code may well have no digit."""
         forms = {re.sub(r"\d+", "7", cell) for cell in self.first[name] if re.search(r"\d", cell)}
-        return self._lacks(name, lambda c: _word(c) or (len(forms) < 3 and not re.search(r"\d", c)))
+        words = [
+            k
+            for k, c in self.texts[name]
+            if _word(c) or (len(forms) < 3 and not re.search(r"\d", c))
+        ]
+        empty = self.table.is_empty(name)
+        return empty | np.isin(self.table.distinct(name)[0], words) if words else empty
 
     def _loose(self, name: str) -> Array:
         """Return a column with NaN for whatever is no number."""
@@ -116,7 +126,7 @@ class Screen:
         words, bare = self._words(), self.no_id & self.filled
         unnamed = np.flatnonzero(bare)[:100]  # where IDs are often absent, that says little
         for name in self.table.columns.keys() - set(self.measured) if bare.any() else ():
-            bare &= self._lacks(name)
+            bare &= self.table.is_empty(name)
         last = np.maximum(ends[:, None] - np.arange(3), 0).ravel()
         last = last[self.filled[last] & (self.no_id[last] | (not self.id))]
         for i in sorted({*words, *np.concatenate([np.flatnonzero(bare), unnamed, last]).tolist()}):
@@ -148,11 +158,10 @@ class Screen:
                 rows, data = np.flatnonzero(alike := self.table.distinct(name)[0] == k), self.data
                 self.data = data & ~alike  # suppose that all of them are summaries
                 fits = [self._fit(i, word) < np.inf for i in rows[:8]] if rows[1:].size else [True]
-                self.data, initial = (
-                    data,
-                    len(word) < 3
-                    and word != "sd"
-                    and name not in (self.leading, next(iter(self.first))),
+                self.data = data
+                initial = word in ("m", "n", "se") and name not in (
+                    self.leading,
+                    self.table.names[0],
                 )
                 usual = initial or sum(fits) <= len(fits) / 2
                 words |= dict.fromkeys(rows[self.no_id[rows] | (not usual)].tolist(), word)
@@ -165,9 +174,7 @@ class Screen:
             if block := np.flatnonzero(np.diff(above, prepend=-2) > 1)[-1]:
                 yield above[block:]
             yield above
-            for name in (
-                n for n, by in self.asked.items() if by in ("group", "between", "columns")
-            ):
+            for name in (name for name, by in self.asked.items() if by in _GROUPING):
                 which = self.table.distinct(name)[0]
                 yield from (above[which[above] == which[k]] for k in (i, above[-1]))
 
@@ -194,7 +201,9 @@ class Screen:
     def _is_summary(self, i: int, word: str | None, bare: Array, closing: bool) -> bool:
         no_id, follows = self.no_id[i], not self.data[i - 1]
         if not self.filled[i]:
-            return bool(word and no_id) and all(self._lacks(name)[i] for name in self.measured)
+            return bool(word and no_id) and all(
+                self.table.is_empty(name)[i] for name in self.measured
+            )
         fit = self._fit(i, word)
         if word and no_id:
             sure, doubtful = fit < np.inf, True
@@ -231,22 +240,25 @@ class Screen:
         return False
 
     def _check_filled_down(self, ends: Array) -> None:
-        """Refuse rows that repeat one value while the numbers beside it are all absent."""
+        """Refuse values whose rows lack all other numbers, if they seem to be computed from those.
+
+        They do if they are a weighted sum of them elsewhere, or end a file with one value in a
+        run that chance would not give.
+        """
         inputs = [n for n, cells in self.first.items() if all(map(is_number, cells[:3]))]
         inputs = [name for name in inputs if name != self.id and name not in self.asked]
-        idle = np.logical_and.reduce([self.filled & bool(inputs), *map(self._lacks, inputs)])
-        if len(inputs) > 1 and not {"subject", "where"} & {*self.asked.values()}:
-            zeros = idle & ~np.nan_to_num(self.values).any(axis=1)  # new rows may follow them
-            ends = np.append(np.flatnonzero(zeros[:-2] & zeros[1:-1] & ~zeros[2:])[:20] + 1, ends)
+        empty = map(self.table.is_empty, inputs)
+        if not (idle := np.logical_and.reduce([self.filled & bool(inputs), *empty])).any():
+            return
+        if is_sum := _is_weighted_sum(self.values[:, -1], [*map(self._loose, inputs)]):
+            ends = np.flatnonzero(idle & ~np.append(idle[1:], False))[:20]  # rows may follow them
+        values = np.nan_to_num(self.values)
         for end in ends[idle[ends]].tolist():
-            alike = idle & (np.nan_to_num(self.values) == np.nan_to_num(self.values[end])).all(
-                axis=1
-            )
-            count = np.append(alike[end::-1], False).argmin()
-            # One zero shows little if zeros are common, or if just one number is absent.
-            rare = not np.nan_to_num(self.values[end]).any() and len(np.unique(self.values)) > 4
-            fewest = (1 if rare else 3) + 2 * (len(inputs) < 2)
-            if count >= fewest and not self._kept(end):
+            alike = (values == values[end]).all(axis=1)
+            count = np.append((alike & idle)[end::-1], False).argmin()
+            share = (np.sum(alike & ~idle) + 1) / (np.sum(~idle) + 2)
+            formula = is_sum and (count > 1 or not values[end].any())
+            if (formula or (count > 2 and share**count < 1e-3)) and not self._kept(end):
                 reason = f"has nothing in column {inputs[0]!r}, like a formula that was filled down"
                 raise self._doubt(end - count + 1, end, reason)
 

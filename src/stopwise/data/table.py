@@ -1,19 +1,19 @@
 """Columns of data, read as numbers, labels or an order on request."""
 
-from collections.abc import Mapping, Sequence, Set
+from collections.abc import Callable, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 
 import numpy as np
+import pandas as pd
 
 from stopwise.arrays import Array
 from stopwise.data import cells, order
 from stopwise.data.cells import NO_LABEL, NO_NUMBER, as_number, as_text, fold, row_list
-from stopwise.data.reading import Reading
-from stopwise.data.request import Request
+from stopwise.data.reading import Reading, Request
 from stopwise.errors import InputError, suggest
 
 MAX_MAGNITUDE = 1e100  # sums of squares of anything smaller stay finite
-_CODES = [float(a * n + b) for n in range(1, 9) for a, b in ("99", "98", "97", "88", "77", "66")]
+_CODES = [float(a * n + b) for n in range(1, 9) for a, b in ("99", "98", "97", "88", "77")]
 _CODES += [99.9, 99.99, 999.9, 999.99]
 _CODES += [-9, *(-code for code in _CODES)]
 """Numbers that often stand for a missing value: 99, -98, 888, 99999 and the like."""
@@ -127,8 +127,6 @@ class DataTable:
 
     def distinct(self, name: str) -> tuple[Array, Array]:
         """Return each row's index into a column's different cells (-1 if empty), and these."""
-        import pandas as pd
-
         if name not in self._distinct:
             key = name if name in self.columns else self.name(name)
             try:
@@ -136,6 +134,13 @@ class DataTable:
             except TypeError:  # cells that hold lists
                 self._distinct[name] = pd.factorize(np.array([*map(as_text, column)], object))
         return self._distinct[name]
+
+    def is_empty(self, name: str) -> Array:
+        """Return which cells of a column are empty, or say NA or the like."""
+        if (column := self.columns[name]).dtype != object:
+            return np.isnan(column)
+        which, distinct = self.distinct(name)
+        return np.append(pd.Index(distinct, object).isin(NO_LABEL), True)[which]
 
     def _missing(self, name: str, analysed: bool) -> tuple[set[str], list[float]]:
         """Return the user's codes for a missing value in a column, as text and as numbers."""
@@ -193,12 +198,11 @@ class DataTable:
         coded = np.isin(values, np.setdiff1d(_CODES, [*map(as_number, self.reading.keep_values)]))
         if coded.any() and (rest := values[~coded & ~np.isnan(values)]).size:
             low, high = rest.min(), rest.max()
-            # Few values show little of their range.
-            reach = max((high - low) * max(1, 20 / rest.size), abs(high) * (rest.size < 5))
+            reach = (high - low) * max(1, 20 / rest.size)  # few values show little of their range
             least = -10 if low >= 0 and rest.size > 4 else -np.inf  # times are never -99
-            if (
-                far := coded & ((values < max(low - reach, least)) | (values > high + reach))
-            ).any():
+            below = values < max(low - max(reach, abs(low) * (rest.size < 5)), least)
+            # Long tails are common: 999 may well be a reaction time among those up to 600.
+            if (far := coded & (below | (values > high + max(reach, abs(high))))).any():
                 codes = ",".join(map(as_text, np.unique(values[far])))
                 problem = f"far from its other values ({low:g} to {high:g}). Set `missing` to "
                 problem += f"{codes} if that is no value, or `keep_values` to {codes} if it is."
@@ -237,15 +241,31 @@ class DataTable:
 
     def ranks(self, name: str) -> Array:
         """Return numbers that sort a column of numbers, dates, times or IDs such as P7."""
+        return self._agreed(name, lambda keys: np.argsort(np.argsort(keys, kind="stable")))
+
+    def time_after(self, name: str, moment: float, unit: float) -> Array:
+        """Return how far each date is after `moment`, in whole `unit`s of seconds."""
+        seconds = self._agreed(name, lambda keys: np.sign((keys - moment) // unit))
+        dated = "%y" in (self.reading.date_format or "%y").lower()
+        if (undated := (np.abs(seconds) < 1e7) | self._has_numbers(name) | (not dated)).any():
+            raise self.fault(name, int(undated.argmax()), "which is no date with a year.")
+        return (seconds - moment) // unit
+
+    def _has_numbers(self, name: str) -> bool:
+        first = next((c for c in self.columns[self.name(name)] if as_text(c) not in NO_NUMBER), 0.0)
+        return cells.is_number(as_text(first)) and not self.reading.date_format
+
+    def _agreed(self, name: str, outcome: Callable[[Array], Array]) -> Array:
+        """Return numbers that sort a column, if each way to read it has the same `outcome`."""
         column, form = self.columns[name := self.name(name)], self.reading.date_format
-        first = next((c for c in column if as_text(c) not in NO_NUMBER), 0.0)
-        if cells.is_number(as_text(first)) and not form:
+        if numeric := self._has_numbers(name):
             values = self.numbers(name, analysed=False)
             rows = np.flatnonzero(~np.isnan(values))
             keys = order.numeric_keys(values[rows])[: 1 if self.reading.decimal else 2]
         else:
             labels = self.ids(name)
             rows, texts = np.flatnonzero(labels.codes >= 0), labels.names or ("",)
+            first = column[rows[0]] if rows.size else ""
             if isinstance(first, float) and "." in (form or ""):  # 20.10 has lost its last zero
                 texts = tuple(f"{as_number(text):.2f}" for text in texts)
             form = form if isinstance(first, str | float) else None  # stored dates need none
@@ -255,11 +275,11 @@ class DataTable:
             problem = "which gives no order: the cells must be all numbers, IDs like P7, or dates."
             problem = f"which is not written as {form}." if form else f"{problem} {fix}."
             raise self.fault(name, rows[max(np.isnan(key).argmax() for key in keys)], problem)
-        orders = np.argsort(whole if whole[1:] else [[0]], kind="stable")
-        if (differs := (orders != orders[0]).any(axis=0)).any():
-            problem = f"whose place depends on which part is the day or the month. {fix}"
-            problem += ", or set `decimal` for numbers." if cells.is_number(as_text(first)) else "."
-            raise self.fault(name, rows[orders[0, differs.argmax()]], problem, "date_format")
+        for other in whole[1:]:
+            if (differs := outcome(other) != outcome(whole[0])).any():
+                problem = f"whose place depends on which part is the day or the month. {fix}"
+                problem += ", or set `decimal` for numbers." if numeric else "."
+                raise self.fault(name, rows[differs.argmax()], problem, "date_format")
         ranks = np.full(len(column), np.nan)
         ranks[rows] = whole[0]
         return ranks

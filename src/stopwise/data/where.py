@@ -2,10 +2,11 @@
 
 import re
 from dataclasses import dataclass
+from datetime import UTC, datetime
 
 from stopwise.errors import InputError
 
-SUMMARIES = ("mean", "median", "sum", "min", "max", "sd", "count")
+SUMMARIES = ("mean", "median", "sum", "min", "max", "sd", "count", "first")
 """What a comparison may compute from all rows of a participant."""
 _SPELLINGS = {"==": "=", "≠": "!=", "<>": "!=", "≤": "<=", "≥": ">="}
 _QUOTED = r"""(?:"[^"]*"|'[^']*'|`[^`]*`)"""
@@ -30,6 +31,22 @@ class Comparison:
     value: str
     summary: str | None = None
     """One of `SUMMARIES` if the comparison keeps participants, and None if it keeps rows."""
+
+    @property
+    def is_about_gaps(self) -> bool:
+        """Whether it asks if a cell is missing."""
+        return self.value.upper() in ("NA", "")
+
+    @property
+    def moment(self) -> tuple[float, float] | None:
+        """For a date, its seconds since 1970, and those that it spans: a day or a minute."""
+        if not re.fullmatch(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d(:\d\d)?)?", self.value):
+            return None
+        try:
+            seconds = datetime.fromisoformat(self.value).replace(tzinfo=UTC).timestamp()
+        except ValueError as error:
+            raise InputError(f"`where` has {self.text!r}: {error}.", "where") from None
+        return seconds, {10: 86_400, 16: 60}.get(len(self.value), 1)
 
     @classmethod
     def parse(cls, text: str) -> "Comparison":

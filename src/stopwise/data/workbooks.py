@@ -16,7 +16,7 @@ import python_calamine as calamine
 from stopwise.data.cells import as_text, matches
 from stopwise.data.frames import typed_column
 from stopwise.data.headers import DEPTH, SAMPLE, find_header, read_header
-from stopwise.data.request import FORMATS, LIMITS, Request, check_limit
+from stopwise.data.reading import FORMATS, LIMITS, Request, check_limit
 from stopwise.data.table import DataTable
 from stopwise.errors import InputError, suggest
 
