@@ -79,7 +79,7 @@ class CovariateModel(RegressionModel, OneLookModel):
             lambda gain, which: excess(gain, x[which], level[which]),
             0 * x,
             0 * x + most,
-            tolerance=1e-8 / nu**0.5,
+            tolerance=1e-8 / float(nu) ** 0.5,
         )
         return np.tanh(gain).reshape(len(levels), -1) ** 2
 

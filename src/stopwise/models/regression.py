@@ -45,7 +45,7 @@ class RegressionModel(LinearModel):
                 f"covariates, got {n.min():g}.",
                 "n",
             )
-        base = 0.0 if base is None and not self.covariates else _share("r2_covariates", base)
+        base = _share("r2_covariates", 0 if base is None and not self.covariates else base)
         broadcast_checked(r2=r2, n=n, r2_covariates=base)
         if not self.covariates and np.any(base):
             raise needs_covariates("r2_covariates")
