@@ -169,6 +169,16 @@ def test_monitor_gives_up_on_an_effect_that_points_the_wrong_way(tmp_path):
     assert (result.decision, result.stopped_at) == ("inconclusive", 10)
 
 
+def test_giving_up_by_direction_needs_the_groups_named():
+    data = {"y": np.tile([0.0, 0.6, 2, 2.6], 5), "g": np.tile(["b", "a"], 10)}
+    given = {"value": "y", "group": "g"}
+    with pytest.raises(sw.InputError, match="which group is which"):
+        sw.monitor(sw.TwoSampleT(), data, LIMITED, **given)
+    for treatment, control, decision in (("a", "b", "continue"), ("b", "a", "inconclusive")):
+        named = given | {"treatment": treatment, "control": control}
+        assert sw.monitor(sw.TwoSampleT(), data, LIMITED, **named).decision == decision
+
+
 def test_a_bound_that_only_a_randomised_rule_could_reach_is_reported_as_it_is():
     plan = sw.plan(sw.Binomial(null=0.01), 0.04, step=50, h1=10, give_up=True)
     assert plan.lower_bound < plan.mean_n < 1.02 * plan.lower_bound

@@ -26,6 +26,11 @@ from stopwise.planning.targets import (
 )
 
 _TEETH = 8
+_REMEDIES = {
+    "max_false_h1": "Raise `h1` or",
+    "max_false_h0": "Move the prior, or raise `h0` or",
+    "power_h0": "Lower `h0` or",
+}
 
 
 @dataclass(frozen=True)
@@ -76,7 +81,7 @@ def smallest_fixed(
         if not n:
             counted = np.isin(np.arange(limits.size), [*missed, *mended])
             name, words = shortfall(np.where(counted, limits, np.inf), at(most, mended)[0].figures)
-            fix = "Move the prior, or raise" if "max" in name else "Check `effect`, or lower"
+            fix = _REMEDIES.get(name, "Check `effect`, or lower")
             raise InputError(
                 f"No study up to n = {most:,} meets the targets: at that size {words}. "
                 f"{fix} `{name}`.",

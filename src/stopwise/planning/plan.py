@@ -208,7 +208,9 @@ def plan(
         highest = min(max(1 / targets.max_false_h1, 30 * fixed.h1), MAX_THRESHOLD)
         thresholds = thresholds._replace(h1=(thresholds.h1[0], highest))
     planner = Planner(problem, _schedule(problem, fixed.first, given), thresholds, fixed)
-    found = planner.giving_up() if give_up else planner.plain()
+    found = planner.giving_up() if give_up else None
+    if not (found and planner.keeps_limits(found)):
+        found = planner.plain()
     if not planner.keeps_limits(found):
         raise _unreachable(planner, found, given)
     ignored = problem.results(found.rule.never_giving_up()) if found.rule.gives_up else None
@@ -330,10 +332,17 @@ def _unreachable(planner: Planner, nearest: Solution, given: _Looks) -> InputErr
             f"{longer} to {enough:,}, or {relax}.",
             "looks" if given.looks else "n_max",
         )
-    side = "h1" if name in ("max_false_h1", "power_h0") else "h0"
-    later = "put the first look later" if schedule.first_is_fixed else "raise `n_max`"
+    # A threshold that was searched is already as high as helps.
+    ends = {"h1": planner.thresholds.h1, "h0": planner.thresholds.h0}
+    sides = ("h1", "h0") if name == "max_false_h1" else ("h0", "h1")
+    remedies = [f"raise `{side}`" for side in sides if ends[side][0] == ends[side][1] < math.inf][
+        :1
+    ]
+    if name == "power_h0":
+        remedies = ["lower `h0`"] * (ends["h0"][0] == ends["h0"][1])
+    remedies.append("put the first look later" if schedule.first_is_fixed else "raise `n_max`")
     return InputError(
-        f"No rule with these settings meets the targets: {best}. Raise `{side}`, {later}, or "
-        f"{relax}.",
+        f"No rule with these settings meets the targets: {best}. "
+        f"{', '.join(remedies).capitalize()}, or {relax}.",
         name,
     )
