@@ -143,7 +143,7 @@ class Shift:
 
 
 def test_a_users_model_is_planned_like_the_same_built_in_test():
-    exact, given = sw.ZTest(sw.Point(1)), {"h1": 10, "h0": 10, "looks": [8, 14, 20]}
+    exact, given = sw.ZTest(sw.Point(1)), {"h1": 10, "h0": 10, "looks": [8, 17, 24]}
     assert sw.plan(Shift(), 1, **given).rule == sw.plan(exact, 1, **given).rule
     assert 0 <= sw.sample_size(Shift(), 1.5) - sw.sample_size(exact, 1.5) <= 1
 

@@ -132,7 +132,12 @@ def monitor(
     if infer:
         study = replace(study, test=columns.fitted(study.test, spec, table, infer))
     first_look = study.rule.first if study.rule else None
-    return monitor_sample(study, sample_of(study.test, spec, table, first_look), more)
+    read_as = study.test
+    if study.rule and study.rule.uses_effect and read_as.symmetric:
+        # Such a rule has a direction, so the groups must be named as for a one-sided test.
+        read_as = replace(read_as, alternative="greater")  # type: ignore[type-var]
+        spec.check(read_as)
+    return monitor_sample(study, sample_of(read_as, spec, table, first_look), more)
 
 
 def monitor_sample(study: Study, sample: Sample, more: int | None = None) -> MonitorResult:

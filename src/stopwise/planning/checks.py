@@ -52,6 +52,7 @@ def planned_truth(
     checked = check_effect(test, effect)
     if is_design_prior(checked):
         return test, checked
+    checked = np.asarray(checked)
     if np.size(checked) != 1:
         raise InputError("Plan for one `effect` at a time, or give a design prior.", "effect")
     return test, float(np.ravel(checked)[0])

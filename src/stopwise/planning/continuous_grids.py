@@ -97,7 +97,7 @@ def _windows(
         inset = 0.15 * (high - low)  # windows leave out 1e-12, and 1e-6 will do
         return np.array([inset[0] + low[0], high[1] - inset[1]]) / model.spread(sizes)
 
-    levels = level_sets(test, anchors, [math.log(highest_h1)])  # type: ignore[arg-type]
+    levels = level_sets(test, anchors, [math.log(highest_h1)])
     ends = np.concatenate(levels) / model.spread(anchors)
     ends = np.where(ends[0] < ends[1], np.clip(ends, *likely(anchors)), likely(anchors))
     lower, upper = (np.interp(np.log(n), np.log(anchors), end) for end in ends)
