@@ -118,8 +118,10 @@ def parse_prior(name: str, text: str) -> tuple[type[ParametricPrior], dict[str, 
     return family, dict(zip(keys, values, strict=True))
 
 
-def parse_effect(name: str, text: str) -> float | list[float] | ParametricPrior:
-    """Read one effect, several, or a design prior such as "normal(0.5, 0.1)"."""
+def parse_effect(name: str, text: str) -> float | list[float] | ParametricPrior | str:
+    """Read one effect, several, a design prior such as "normal(0.5, 0.1)", or "prior"."""
+    if text.strip().lower() == "prior":
+        return "prior"
     if "(" not in text:
         values = parse_numbers(name, text)
         return values[0] if len(values) == 1 else values

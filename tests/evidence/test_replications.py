@@ -177,3 +177,14 @@ def test_the_example_goes_from_plan_to_report(tmp_path):
     assert result.decision == "h0"
     report = (tmp_path / "replication.html").read_text()
     assert "updated by the original study (t = 2.6, n = 28, n2 = 30)" in report
+
+
+def test_the_effect_can_be_the_tests_own_prior(tmp_path):
+    test, rule = sw.Correlation(alternative="greater").updated(r=0.4, n=35), sw.Rule(50, 150, 50)
+    study = sw.load(sw.save(sw.Study(test, rule, effect="prior"), tmp_path / "study.toml"))
+    assert (study.effect, study.planned_effect) == ("prior", test.h1_prior)
+    assert sw.design(test, rule, "prior").p_h1 == pytest.approx(
+        sw.design(test, rule, test.prior).p_h1
+    )
+    with pytest.raises(sw.InputError, match="not on the scale"):
+        sw.design(sw.Anova(3), rule, "prior")

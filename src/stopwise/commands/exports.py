@@ -82,7 +82,7 @@ def _sensitivity(study: Design | None) -> Iterator[view.Section]:
     from stopwise.planning.variations import prior_sensitivity  # `bf` starts without the engines
 
     try:
-        found = prior_sensitivity(study.test, study.rule, study.effect)
+        found = prior_sensitivity(study.test, study.rule, study.planned_effect)
     except StopwiseError as error:  # such as a monitored rule with too many looks to analyse
         reason = f"This could not be computed. {error}"
         yield Summary("Sensitivity of the design", cautions=[reason]), None

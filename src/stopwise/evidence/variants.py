@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from stopwise.errors import InputError, check_keywords
+from stopwise.evidence.effect import EffectTest
 from stopwise.evidence.means import TTest
 from stopwise.evidence.test import Test
 from stopwise.evidence.units import UnitsTest
@@ -48,11 +49,20 @@ def assuming(test: Test, **assumed: float | None) -> Test:
 
 
 def truth_of(test: Test, effect: object, **assumed: float | None) -> tuple[Test, Any]:
-    """Return the test under `assumed`, and `effect` or else the one that it states in raw units."""
+    """Return the test under `assumed`, and `effect` or else the one that it states in raw units.
+
+    The effect "prior" is the test's own under H1, such as the posterior of an original study.
+    """
     for key in RAW_EFFECTS:
         if effect is not None and assumed.get(key) is not None:
             raise InputError(f"Give `effect` or `{key}`, not both.", "effect")
     test = assuming(test, **assumed)
+    if isinstance(effect, str) and effect == "prior":
+        if not isinstance(test, EffectTest) or getattr(test, "covariate_r2", 0):
+            raise InputError(
+                "This test's prior is not on the scale of `effect`. Give one.", "effect"
+            )
+        return test, test.h1_prior
     if isinstance(test, TTest) and not np.array_equal(effect, test.stated_effect):  # type: ignore[arg-type]
         test.check_standardised("effect", effect, "difference")
     return test, test.stated_effect if effect is None else effect

@@ -40,6 +40,8 @@ class Restricted(Prior):
         return float(np.logaddexp.reduce(self._log_masses))
 
     def __str__(self) -> str:
+        if self.support == self.base.support:
+            return str(self.base)
         return f"{self.base} within {' or '.join(f'({a:g}, {b:g})' for a, b in self.support)}"
 
     def logpdf(self, x: Array) -> Array:

@@ -3,7 +3,7 @@
 import pkgutil
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
-from typing import Any, Self, cast
+from typing import Any, Literal, Self, cast
 
 from stopwise import catalog, notation
 from stopwise.data.spec import DataSpec
@@ -17,11 +17,11 @@ from stopwise.settings.fields import Setting, Values, build, settings_of, values
 from stopwise.settings.syntax import Names
 from stopwise.study.design import Design, Registration
 
-Effect = float | tuple[float, ...] | Prior | None
+Effect = float | tuple[float, ...] | Prior | Literal["prior"] | None
 
 _EFFECT = (
-    "The true effect to plan for: 0.5, a list such as 0,0.2,0.5, a range such as 0:1:0.1, or a "
-    "design prior such as normal(0.5,0.1)."
+    "The true effect to plan for: 0.5, a list such as 0,0.2,0.5, a range such as 0:1:0.1, a "
+    "design prior such as normal(0.5,0.1), or prior for the test's own."
 )
 _SMALLEST = "The smallest effect that you would not want to miss."
 _EFFECT_SD = Setting("effect_sd", "Make the effect the mean of a normal design prior with this sd.")
@@ -121,7 +121,7 @@ class Study(Design):
     @property
     def planned_effect(self) -> Effect:
         """`effect`, or the one that the test states in raw units or as a rate."""
-        return self.test.stated_effect if self.effect is None else self.effect
+        return truth_of(self.test, self.effect)[1]
 
     @property
     def groups(self) -> tuple[str, ...] | None:
@@ -280,6 +280,9 @@ def _with_implied_settings(kind: str, values: Values) -> Values:
 def _checked_effect(test: Test, effect: object) -> Effect:
     if effect is None:
         return None
+    if isinstance(effect, str):
+        check_effect(test, truth_of(test, effect)[1])
+        return "prior"
     found = check_effect(test, effect)
     if is_design_prior(found):
         return cast(Prior, found)  # or a SciPy distribution, which no file can hold
