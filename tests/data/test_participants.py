@@ -377,3 +377,9 @@ def test_where_compares_dates(form, where, kept):
 def test_dates_in_doubt_are_not_compared(days, where, message):
     with pytest.raises(sw.InputError, match=message):
         sw.monitor(ONE, {"day": days, "x": [3, 1, 4]}, value="x", where=where)
+
+
+def test_a_code_without_a_column_spares_the_levels_that_are_named():
+    data = trials().assign(rt=lambda frame: frame.rt * frame.correct)
+    result = sw.monitor(ONE, data, within="congruent=0,1", missing=0, **BY_ID)
+    assert result.log_bf == one_sample(cells(data[data.rt != 0], "congruent") @ np.array([1, -1]))

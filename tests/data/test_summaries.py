@@ -119,3 +119,8 @@ def test_any_formula_that_repeats_itself_below_the_data_is_refused():
     rows = [f"{i},{i % 5},{abs(i - 3 * (i % 5)) + 1}\n" for i in range(24)]
     with pytest.raises(InputError, match="filled down"):
         values(f"a,b,x\n{''.join(rows)}" + ",,1\n" * 6)
+
+
+def test_subtotals_of_a_few_small_numbers_are_never_taken_for_data():
+    with pytest.raises(InputError, match=r"Row 4 .* equals a statistic"):
+        values("site,x\nA,1\nA,2\nA Total,3\nB,3\nB,5\nB Total,8\nGrand Total,11\n")

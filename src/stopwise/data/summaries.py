@@ -15,8 +15,9 @@ from stopwise.data.cells import NO_LABEL, as_number, as_text, fold, is_number
 from stopwise.data.table import DataTable
 from stopwise.errors import InputError
 
+_SUMS = ("total", "subtotal", "sum")
 _STATISTICS: dict[str, Callable[[Array], float]] = {
-    "total|subtotal|sum": np.sum,
+    "|".join(_SUMS): np.sum,
     "mean|average|avg|m|total|overall": np.mean,
     "median": np.median,
     "n|count": len,
@@ -210,7 +211,7 @@ class Screen:
         elif no_id or (word and not self.id):  # one sign in the label
             sure = fit <= (1 if follows else _CLOSE if closing else _EXACT)
             odd = bare[i] or (follows and closing) or self._stale(i, word, closing)
-            doubtful = odd or fit < (np.inf if word and closing else _COARSE)
+            doubtful = odd or fit < (np.inf if (word and closing) or word in _SUMS else _COARSE)
         else:
             gap = i > 0 and self.table.file_rows[i] > self.table.file_rows[i - 1] + 1
             blank = self.leading and not as_text(self.table.columns[self.leading][i])
@@ -232,7 +233,7 @@ class Screen:
         rows = np.arange(*self.starts[self.table.file[i] :][:2])
         for x, others in zip(self.values[i], self.values[rows[rows != i]].T, strict=True):
             others = others[~np.isnan(others)]
-            if (unknown or word in ("total", "sum")) and _far(x, others):
+            if (unknown or word in _SUMS) and _far(x, others):
                 return True
             mean = closing and (unknown or word in ("mean", "average")) and others.size > 4
             if mean and abs(x - others.mean()) < others.std() / 5:

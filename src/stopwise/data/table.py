@@ -142,11 +142,14 @@ class DataTable:
         which, distinct = self.distinct(name)
         return np.append(pd.Index(distinct, object).isin(NO_LABEL), True)[which]
 
-    def _missing(self, name: str, analysed: bool) -> tuple[set[str], list[float]]:
+    def _missing(
+        self, name: str, analysed: bool, spared: Sequence[str] = ()
+    ) -> tuple[set[str], list[float]]:
         """Return the user's codes for a missing value in a column, as text and as numbers."""
         found = set()
         for column, _, code in (entry.rpartition("=") for entry in self.reading.missing):
-            if self.names.index(name) in cells.matches(column, self.names) if column else analysed:
+            bare = analysed and fold(code) not in map(fold, spared)
+            if self.names.index(name) in cells.matches(column, self.names) if column else bare:
                 found.add(fold(code))
         titles = self.value_labels.get(name, {})
         found |= {as_text(code) for code, title in titles.items() if fold(title) in found}
@@ -217,7 +220,8 @@ class DataTable:
         which, distinct = self.distinct(name := self.name(name))
         titles, texts = self.value_labels.get(name, {}), list(map(as_text, distinct))
         shown = [titles.get(cell) or text for cell, text in zip(distinct, texts, strict=True)]
-        (missing, codes), absent = self._missing(name, analysed), NO_LABEL.difference(expected)
+        missing, codes = self._missing(name, analysed, spared=expected)
+        absent = NO_LABEL.difference(expected)
         case = len(set(map(fold, expected))) == len(set(expected))
         known: dict[str, int] = {}
         firsts, numbered, merged = list[int](), [-1] * (len(texts) + 1), []

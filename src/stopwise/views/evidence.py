@@ -310,10 +310,8 @@ def _draw_posteriors(result: Evidence, axes: "Axes") -> None:
         colour = figures.INK if x else figures.H1
         axes.plot([x, x], [one.lower, one.upper], color=colour)
         axes.plot(x, one.median, "o", color=colour)
-        for y in (one.lower, one.median, one.upper):
-            axes.annotate(
-                words.number(y, 3), (x, y), (8, 0), textcoords="offset points", va="center"
-            )
+        label = words.number(one.median, 3)
+        axes.annotate(label, (x, one.median), (8, 0), textcoords="offset points", va="center")
     axes.axhline(
         result.test.null_effect / result.test.design_unit, color=figures.UNDECIDED, linewidth=0.8
     )
