@@ -295,3 +295,10 @@ def test_commands_give_both_scales(command, path):
     assert "is 0.6 (9 in raw units)" in " ".join(CliRunner().invoke(main, arguments).output.split())
     found = json.loads(CliRunner().invoke(main, [*arguments, "--json"]).stdout)
     assert reduce(getitem, path, found) == pytest.approx(9)
+
+
+def test_a_very_wide_prior_in_tiny_cells_has_an_exact_design():
+    weights = (-0.716352979353438, 1.5192226173336696, -1.3623467145794355, -2.459429632759094)
+    test = sw.Contrast(weights, sw.NormalMoment(29.082180828554588), "greater")
+    rule = sw.Rule(2, 12, h1=9.856822186689598, h0=57.662743092481875)
+    assert_same(design_each(test, rule, [12.0])[0], raw(test, rule, 12.0))

@@ -102,7 +102,8 @@ class Piecewise:
         powers[:, 1:-1] = self.nodes.to_powers @ self.values
         powers[0, 0], powers[0, -1] = self.values[0, 0], self.values[-1, -1]
         middle, inverse_half = np.zeros((2, count))
-        middle[1:-1], inverse_half[1:-1] = self.middles(), 2 / (self.edges[1:] - self.edges[:-1])
+        widths = self.edges[1:] - self.edges[:-1]  # nothing falls in a panel of no width
+        middle[1:-1], inverse_half[1:-1] = self.middles(), 2 / np.where(widths > 0, widths, np.inf)
         matters = self.edges[kept[:-1] | kept[1:]]
 
         def mean(x: Array) -> Array:
