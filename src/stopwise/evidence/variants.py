@@ -58,7 +58,7 @@ def truth_of(test: Test, effect: object, **assumed: float | None) -> tuple[Test,
             raise InputError(f"Give `effect` or `{key}`, not both.", "effect")
     test = assuming(test, **assumed)
     if isinstance(effect, str) and effect == "prior":
-        if not isinstance(test, EffectTest) or getattr(test, "covariate_r2", 0):
+        if not isinstance(test, EffectTest) or getattr(test, "covariate_r2", None):
             raise InputError(
                 "This test's prior is not on the scale of `effect`. Give one.", "effect"
             )
