@@ -169,3 +169,14 @@ def test_thresholds_by_look_and_giving_up():
     assert result.to_frame().decision.tolist() == ["continue", "inconclusive", "past the stop"]
     assert "give up" in [text.get_text() for text in result.plot(Figure())[0].legend_.texts]
     assert sw.monitor(GREATER, trial(3), rule, value="score", **ARMS).stopped_at == 20
+
+
+def test_a_study_lends_its_names_to_the_preregistration(tmp_path):
+    test, names = sw.TwoSampleT(alternative="greater"), {"treatment": "drug", "control": "placebo"}
+    found = sw.plan(sw.Study(test, effect=0.8, where="age >= 18", **names), h1=6, h0=6, step=10)
+    assert "drug is above that of placebo" in found.preregistration
+    assert "group 1" not in str(found)
+    assert found.study.rule == found.rule
+    assert sw.report(found, tmp_path / "plan.html").read_text().count("Data are kept only") == 1
+    with pytest.raises(sw.InputError, match="has a rule already"):
+        sw.plan(found.study)

@@ -36,7 +36,8 @@ class Outcome:
         """The result in words and tables, with the departures."""
         summary = self.result.summary()
         summary = replace(summary, methods=self.methods or summary.methods)
-        if isinstance(self.study, Study) and not self.result.view.endswith(("monitor", "evidence")):
+        named = self.result.view.endswith("evidence") or getattr(self.result, "study", None)
+        if isinstance(self.study, Study) and not named:
             summary = with_data_plan(summary, self.study)
         summary = with_departures(summary, self.departures)
         if not self.simulated:

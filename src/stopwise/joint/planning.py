@@ -182,6 +182,8 @@ def plan(
     The limits on wrong verdicts hold for each hypothesis. Where one is passed, an open threshold
     rises through round values from `min_threshold`, or else an open first look moves later.
     """
+    if not isinstance(test, Joint):
+        raise InputError("For several hypotheses, pass the Joint itself: study.test.", "test")
     if isinstance(h1, Sequence) or isinstance(h0, Sequence):
         raise InputError("A plan for several hypotheses takes one `h1` and one `h0`.", "h1")
     if looks is not None and (n_min, step, n_max) != (None, None, None):

@@ -22,6 +22,7 @@ from stopwise.planning.targets import EDGE, EFFECT, NULL, REVERSED, SMALL, Targe
 from stopwise.presentable import Presentable
 from stopwise.progress import report
 from stopwise.rule import MAX_N, MAX_THRESHOLD, Rule, Threshold, threshold
+from stopwise.study.study import Study
 
 MAX_BATCHES = 2_000
 """The most batches that the fixed-n design may span."""
@@ -90,6 +91,8 @@ class Plan(Performance, Presentable):
     """A mean n that no rule with these looks and thresholds can beat while meeting the targets."""
     saving_by_giving_up: float | None
     """About the share of the mean n that giving up saves, or would save."""
+    study: Study | None = field(default=None, repr=False)
+    """The study that was planned, if one was given, with the rule that was found."""
 
     @property
     def fixed(self) -> Rule:
@@ -109,7 +112,7 @@ class Plan(Performance, Presentable):
 
 @or_joint
 def plan(
-    test: Test | Model,
+    test: Test | Model | Study,
     effect: Any = None,
     power: float = 0.9,
     *,
@@ -134,8 +137,9 @@ def plan(
 
     Parameters
     ----------
-    test : Test
-        A test, or a model of your own.
+    test : Test or Study
+        A test, or a model of your own. A `Study` without a rule also supplies its effects, and
+        its names and filters for the preregistration.
     effect : float or prior
         The truth to plan for: a number or a design prior.
     power : float
@@ -184,6 +188,15 @@ def plan(
     >>> round(plan(test, 0.35, **given, give_up=True).mean_n)
     54
     """
+    study = None
+    if isinstance(test, Study):
+        study, test = test, test.test
+        if study.rule:
+            problem = "The study has a rule already. Leave it out, and give what should stay"
+            raise InputError(f"{problem} as `h1`, `step` and so on.", "test")
+        effect = study.effect if effect is None else effect
+        smallest_effect = study.smallest_effect if smallest_effect is None else smallest_effect
+        study = replace(study, effect=effect, smallest_effect=smallest_effect)
     test, effect = planned_truth(test, effect, assumed)
     check_real(test, effect)
     targets = Targets(
@@ -227,6 +240,7 @@ def plan(
         found.results[REVERSED] if found.rule.uses_effect else None,
         found.lower_bound,
         planner.saving_by_giving_up,
+        study and replace(study, test=test, rule=found.rule),
     )
     report("Searching", 1, 1)
     return result

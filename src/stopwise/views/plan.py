@@ -13,6 +13,7 @@ from stopwise.views.design import describe_method
 from stopwise.views.hypotheses import has_margin
 from stopwise.views.plan_plot import by_truth
 from stopwise.views.plan_plot import draw as draw
+from stopwise.views.registered import with_data_plan
 from stopwise.views.summary import Column, Summary, Table
 
 _KEPT = {
@@ -26,6 +27,10 @@ _KEPT = {
 
 
 def summarise(plan: Plan) -> Summary:
+    return with_data_plan(_summary(plan), plan.study) if plan.study else _summary(plan)
+
+
+def _summary(plan: Plan) -> Summary:
     test, rule = plan.test, plan.rule
     plain = rule.never_giving_up()
     looks = f"Look {words.describe_looks(test, rule)}, and stop {words.describe_stops(plain)}."
