@@ -94,6 +94,13 @@ def test_what_is_given_is_kept_and_the_rule_ends_once_it_has_its_power():
     assert plan.at_effect.stop_h1[:-1].sum() < 0.9 <= plan.at_effect.p_h1
 
 
+def test_a_first_look_that_must_be_far_later_is_found():
+    # BF01 cannot reach 10 before n = 99, so first looks up to there all make the same errors.
+    plan = sw.plan(sw.ZTest(), 0.22, h1=10, h0=10)
+    assert plan.rule.first > 99
+    assert plan.at_effect.p_h0 <= 0.05
+
+
 def test_listed_looks_and_thresholds_by_look_are_kept():
     looks, h1 = [10, 25, 45, 70, 300], [None, 30, 10, 6, 3]
     plan = sw.plan(sw.ZTest(), 0.5, looks=looks, h1=h1, h0=math.inf)

@@ -234,7 +234,12 @@ class Search:
             return solve(0, near)
         count, start = self.runner.looks.size, self._index(near.first)
         starts = np.linspace(0, start, 4).round().astype(int).tolist() if scan else [start]
-        return self._minimised(solve, near, starts, range(count))
+        found = self._minimised(solve, near, starts, range(count))
+        if not found.breach:
+            return found
+        # Looks that are too early to reach a threshold change nothing, and hide a better start.
+        starts = np.linspace(0, count - 1, 7).round().astype(int).tolist()
+        return min(found, self._minimised(solve, near, starts, range(count)), key=_merit)
 
     def _minimised(
         self,
