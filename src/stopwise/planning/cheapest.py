@@ -16,7 +16,7 @@ from stopwise.arrays import Array
 from stopwise.engines.result import DesignResult
 from stopwise.planning.problem import Problem
 from stopwise.planning.search import Candidate, Search, Thresholds
-from stopwise.planning.targets import MEAN_N, assured_figures
+from stopwise.planning.targets import FALSE_H1, MEAN_N, MISSED_H0, assured_figures
 from stopwise.progress import report
 from stopwise.rule import MAX_THRESHOLD, Rule
 
@@ -86,9 +86,18 @@ class Planner:
     @property
     def saving_by_giving_up(self) -> float | None:
         """About the share of the mean n that giving up saves, if both kinds of rule exist."""
-        if not self.problem.has_chain or self.rough_plain.breach or self.rough_giving_up.breach:
+        if not self.problem.has_chain or self.rough_plain.breach:
             return None
-        return max(1 - self.rough_giving_up.figures[MEAN_N] / self.rough_plain.figures[MEAN_N], 0)
+        plain, giving_up = self.rough_plain, self.rough_giving_up
+        # Giving up to avoid wrong stops is far easier between a few looks than between all.
+        if giving_up.prices is not None and giving_up.prices[FALSE_H1:MISSED_H0].any():
+            looks = self.schedule.looks
+            search = self._search(looks[looks <= 1.3 * max(plain.last, giving_up.last)], giving_up)
+            plain = search.cheapest(plain)
+            giving_up = search.without_h0().cheapest_giving_up(giving_up)
+        if plain.breach or giving_up.breach:
+            return None
+        return max(1 - float(giving_up.figures[MEAN_N] / plain.figures[MEAN_N]), 0)
 
     @cached_property
     def rough_plain(self) -> Candidate:
