@@ -383,3 +383,12 @@ def test_a_code_without_a_column_spares_the_levels_that_are_named():
     data = trials().assign(rt=lambda frame: frame.rt * frame.correct)
     result = sw.monitor(ONE, data, within="congruent=0,1", missing=0, **BY_ID)
     assert result.log_bf == one_sample(cells(data[data.rt != 0], "congruent") @ np.array([1, -1]))
+
+
+def test_small_counts_are_told_from_a_running_number():
+    data = {"arm": list("AAABBB"), "rating": [1, 2, 3, 1, 2, 4], "n": [5, 7, 2, 1, 6, 9]}
+    with pytest.raises(sw.InputError, match="looks like counts"):
+        sw.monitor(TWO, data, value="rating", group="arm")
+    for running in [1, 2, 3, 1, 2, 3], [1, 3, 5, 2, 4, 6]:
+        result = sw.monitor(TWO, data | {"n": running}, value="rating", group="arm")
+        assert result.sample.sizes.tolist() == [3, 3]

@@ -81,3 +81,16 @@ def test_printing_a_bayes_factor_does_not_load_the_reader():
     subprocess.run(
         [sys.executable, "-c", f"{code}; assert 'pandas' not in sys.modules"], check=True
     )
+
+
+def test_no_difference_has_an_estimate_of_zero():
+    assert sw.bayes_factor(sw.TwoSampleT(), t=0, n=3).estimate.median == 0
+
+
+def test_showing_evidence_computes_nothing(monkeypatch):
+    found = sw.bayes_factor(sw.TwoSampleT(alternative="greater"), t=-4, n=24)
+    for method in "log_bf", "posterior", "estimate", "p_value":
+        monkeypatch.setattr(sw.TwoSampleT, method, None)
+    assert "opposite direction" in str(found)
+    assert found.summary().data()["estimate"]["upper"] < 0
+    assert len(found.plot(Figure())) == 2

@@ -135,14 +135,12 @@ def _check_pasted_once(table: DataTable, column: str) -> None:
 
 def _check_counts(table: DataTable, column: str, rows: Array) -> None:
     try:
-        counts = table.numbers(column, rows, analysed=False)[rows]
+        numbers = table.numbers(column, analysed=False)
     except InputError:
         return
-    counts = counts[~np.isnan(counts)]
-    steps = np.diff(np.sort(counts))
-    is_running_number = (
-        steps.size and np.median(steps) == 1 and (steps.size > 8 or counts.min() < 2)
-    )
+    counts, numbers = numbers[rows & ~np.isnan(numbers)], numbers[~np.isnan(numbers)]
+    rises = max(np.sum(np.diff(x) == 1) for x in (numbers, np.sort(numbers)))
+    is_running_number = rises > 0.7 * (len(numbers) - 1) and (rises > 8 or 1 in numbers)
     if (counts > 1).any() and (counts >= 0).all() and not ((counts % 1).any() or is_running_number):
         raise InputError(
             f"Column {column!r} looks like counts, but each row would be one observation. Name it "

@@ -13,8 +13,8 @@ import numpy as np
 import pandas as pd
 
 from stopwise.arrays import Array
-from stopwise.data import delimited, frames, workbooks
 from stopwise.data.cells import as_text, locate, matches, row_list
+from stopwise.data.formats import delimited, frames, workbooks
 from stopwise.data.reading import FORMATS, LIMITS, Reading, Request, as_names, check_limit
 from stopwise.data.summaries import Screen
 from stopwise.data.table import DataTable

@@ -13,7 +13,7 @@ import pandas as pd
 
 from stopwise.arrays import Array
 from stopwise.data.cells import NO_LABEL, NO_NUMBER, is_number, readings, row_list
-from stopwise.data.headers import DEPTH, SAMPLE, find_header, read_header
+from stopwise.data.formats.headers import DEPTH, SAMPLE, find_header, read_header
 from stopwise.data.reading import FORMATS, LIMITS, Request, check_limit
 from stopwise.data.table import DataTable
 from stopwise.errors import InputError

@@ -14,8 +14,8 @@ import numpy as np
 import python_calamine as calamine
 
 from stopwise.data.cells import as_text, matches
-from stopwise.data.frames import typed_column
-from stopwise.data.headers import DEPTH, SAMPLE, find_header, read_header
+from stopwise.data.formats.frames import typed_column
+from stopwise.data.formats.headers import DEPTH, SAMPLE, find_header, read_header
 from stopwise.data.reading import FORMATS, LIMITS, Request, check_limit
 from stopwise.data.table import DataTable
 from stopwise.errors import InputError, suggest
