@@ -192,8 +192,8 @@ def plan(
     if isinstance(test, Study):
         study, test = test, test.test
         if study.rule:
-            problem = "The study has a rule already. Leave it out, and give what should stay"
-            raise InputError(f"{problem} as `h1`, `step` and so on.", "test")
+            advice = "The study has a rule already. Leave it out, and give what should stay"
+            raise InputError(f"{advice} as `h1`, `step` and so on.", "test")
         effect = study.effect if effect is None else effect
         smallest_effect = study.smallest_effect if smallest_effect is None else smallest_effect
         study = replace(study, effect=effect, smallest_effect=smallest_effect)
