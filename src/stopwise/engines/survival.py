@@ -136,7 +136,7 @@ def _slight(later: Sequence[BackwardKernel], layers: list[Layer]) -> VarianceKer
 
 def _blurred(s: Piecewise, kernel: VarianceKernel) -> Piecewise:
     """Average a smooth s over a slight noise, for which its panels and a Gauss rule will do."""
-    edges, (stretches, weights) = np.unique(kernel.typical_later(s.edges)), kernel.stretches()
+    edges, (stretches, weights) = kernel.typical_later(s.edges), kernel.stretches()
     edges[0], edges[-1] = min(edges[0], s.edges[0]), max(edges[-1], s.edges[-1])
     z = np.sinh(s.nodes.on(edges[:-1], edges[1:]))
     return Piecewise(edges, s(np.arcsinh(z[..., None] * stretches)) @ weights, s.nodes)

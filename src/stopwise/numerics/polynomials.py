@@ -63,7 +63,8 @@ def chebyshev_to_powers(size: int) -> Array:
     """Return the matrix that turns Chebyshev coefficients into those of 1, x, x², …"""
     matrix = np.eye(size)
     for j in range(2, size):
-        matrix[:, j] = 2 * np.roll(matrix[:, j - 1], 1) - matrix[:, j - 2]
+        matrix[1:, j] = 2 * matrix[:-1, j - 1]
+        matrix[:, j] -= matrix[:, j - 2]
     return matrix
 
 

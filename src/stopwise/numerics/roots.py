@@ -1,6 +1,7 @@
 """Roots and minima of many functions at once.
 
-SciPy has both, but importing `scipy.optimize` would take longer than most commands do.
+SciPy has both. But importing `scipy.optimize` takes longer than most design analyses, and its
+`elementwise.find_root`, which takes no first guess, needs two to four times as long for boundaries.
 """
 
 import math
