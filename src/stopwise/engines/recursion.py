@@ -205,6 +205,7 @@ class Recursion(ExactEngine):
         marked = np.zeros(size)
         marked[list(weighted_slots)] = 1
         moments = weights * marked[slot] * model.observed_effect(model.statistics_at(x, n))
+        both = np.stack([weights.T, moments.T], axis=-1)
         masses, moment = np.zeros((effects.size, size)), np.zeros(effects.size)
         for rows in (
             slice(i, i + _EFFECTS_AT_ONCE) for i in range(0, effects.size, _EFFECTS_AT_ONCE)
@@ -216,13 +217,12 @@ class Recursion(ExactEngine):
             for part in (
                 near[i : i + _PANELS_AT_ONCE] for i in range(0, near.size, _PANELS_AT_ONCE)
             ):
-                log_f = along(partial(_log_density, model, x[:, part], n[part]), some)
+                log_f = along(partial(_log_density, model, x.T[part], n[part, None]), some)
                 if self._condition:
                     log_f -= self._condition.log_probability(some)[:, None, None]
-                f = np.exp(log_f, out=log_f)
-                by_panel = np.einsum("enp,np->ep", f, weights[:, part])
-                masses[rows] += by_panel @ (slot[part, None] == np.arange(size))
-                moment[rows] += f.reshape(some.size, -1) @ moments[:, part].ravel()
+                by_panel = np.exp(log_f, out=log_f).swapaxes(0, 1) @ both[part]
+                masses[rows] += by_panel[..., 0].T @ np.eye(size)[slot[part]]
+                moment[rows] += by_panel[..., 1].sum(axis=0)
         return masses, moment
 
     def _clip_saturated(self, effects: Array) -> Array:

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from stopwise.arrays import Array
-from stopwise.numerics.kernels.base import BackwardKernel
+from stopwise.numerics.kernels.base import BackwardKernel, Coefficients
 from stopwise.numerics.polynomials import Nodes, horner
 
 _POINTS_AT_ONCE = 256
@@ -104,6 +104,7 @@ class Piecewise:
         middle, inverse_half = np.zeros((2, count))
         widths = self.edges[1:] - self.edges[:-1]  # nothing falls in a panel of no width
         middle[1:-1], inverse_half[1:-1] = self.middles(), 2 / np.where(widths > 0, widths, np.inf)
+        halves = kernel.shares / 2
         matters = self.edges[kept[:-1] | kept[1:]]
 
         def mean(x: Array) -> Array:
@@ -113,30 +114,30 @@ class Piecewise:
             edges = matters[slice(*matters.searchsorted(kernel.origin(x[0], x[-1])))]
             coefficients = kernel.coefficients(x)
             point, start, width = _pieces(kernel, coefficients, edges)
-            coefficients = tuple(part[point] for part in coefficients)
+            coefficients = [part[point] for part in coefficients]
             # Off centre, because a fold at the centre of a piece may just touch the next panel.
             panel = self.edges.searchsorted(kernel.earlier(coefficients, start + 0.4 * width))
             live = kept[panel].nonzero()[0]
             point, panel, width = point[live], panel[live], width[live]
             noise = start[live] + width * rule.fractions
-            coefficients = tuple(part[live] for part in coefficients)
+            coefficients = [part[live] for part in coefficients]
             local = kernel.earlier(coefficients, noise)
             local -= middle[panel]
             local *= inverse_half[panel]
             values = horner(powers.take(panel, axis=1), local)
             values *= kernel.density(coefficients, noise)
             sums = np.bincount(point, rule.weights @ values * width, kernel.shares.size * x.size)
-            return kernel.shares @ sums.reshape(-1, x.size) / 2
+            return halves @ sums.reshape(-1, x.size)
 
         return mean
 
 
 def _pieces(
-    kernel: BackwardKernel, coefficients: tuple[Array, ...], edges: Array
+    kernel: BackwardKernel, coefficients: Coefficients, edges: Array
 ) -> tuple[Array, Array, Array]:
     """Cut each point's noise at the kernel's own cuts and at the edges: (point, start, width)."""
     with np.errstate(all="ignore"):
-        crossings = kernel.crossings(tuple(part[:, None] for part in coefficients), edges)
+        crossings = kernel.crossings([part[:, None] for part in coefficients], edges)
     cuts = np.concatenate([kernel.cuts[None].repeat(len(coefficients[0]), 0), *crossings], axis=1)
     np.fmin(cuts, kernel.cuts[-1], out=cuts)  # fmin also moves NaN to the end
     np.maximum(cuts, kernel.cuts[0], out=cuts)

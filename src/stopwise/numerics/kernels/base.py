@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 from scipy import special
@@ -14,7 +14,7 @@ from stopwise.numerics.polynomials import gauss
 TAIL = 1e-11
 """The probability of the noise that a kernel leaves out."""
 
-Coefficients = tuple[Any, ...]
+Coefficients = Sequence[Array]
 
 
 class BackwardKernel(ABC):

@@ -32,17 +32,22 @@ class InformationKernel(BackwardKernel):
     def __init__(self, nu: float, angles: Array, shares: Array = BackwardKernel.shares) -> None:
         self.a, self.b, self.shares = 1 / np.cosh(angles), np.tanh(angles), shares
         self._parts = list(zip(self.a.tolist(), self.b.tolist(), strict=True))
+        self._halves = self.a[:, None] / 2, self.b[:, None] / 2
+        self._typical_a = self._parts[shares.argmax()][0]
         self.noise = BetaAngle(nu, 1)
         self.cuts = np.concatenate([-self.noise.cuts[:0:-1], self.noise.cuts])
 
     def coefficients(self, x: Array) -> Coefficients:
         # z = rising·exp(w) + falling·exp(-w)
-        z, b = self.a[:, None] / 2 * np.sinh(x), self.b[:, None] / 2
+        z, b = self._halves[0] * np.sinh(x), self._halves[1]
         return (z - b).ravel(), (z + b).ravel()
 
     def earlier(self, coefficients: Coefficients, noise: Array) -> Array:
         growth = np.exp(noise)
-        return np.arcsinh(coefficients[0] * growth + coefficients[1] / growth)
+        z = coefficients[1] / growth
+        growth *= coefficients[0]
+        z += growth
+        return np.arcsinh(z, out=z)
 
     def density(self, coefficients: Coefficients, noise: Array) -> Array:
         return self.noise.density(noise) / 2
@@ -60,7 +65,7 @@ class InformationKernel(BackwardKernel):
             # Where the two roots meet, the map folds back and leaves a square-root kink.
             fold = min(max(math.asinh(b / z), -reach), reach) if z else reach
             later += [(z + b * math.sinh(w)) / (a * math.cosh(w)) for w in (-reach, fold, reach)]
-        typical = z / self.a[self.shares.argmax()]
+        typical = z / self._typical_a
         return math.asinh(min(later)), math.asinh(typical), math.asinh(max(later))
 
     def origin(self, lower: float, upper: float) -> tuple[float, float]:
