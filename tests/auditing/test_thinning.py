@@ -15,12 +15,12 @@ from stopwise.engines.design import design_each
     ("test", "rule"),
     [
         (sw.TwoSampleT(), sw.Rule(20, 300)),
-        (sw.PairedT(alternative="less"), sw.Rule(5, 600, 3, h1=6, h0=6)),
+        (sw.PairedT(alternative="less"), sw.Rule(5, 420, 3, h1=6, h0=6)),
         (sw.ZTest(sw.Normal(0.3, 0.2)), sw.Rule(1, 400, h1=30, h0=3)),
         (sw.ZTest(null_interval=(-0.1, 0.1)), sw.Rule(10, 400, 2, h0=4)),
-        (sw.Binomial(null=0.3), sw.Rule(10, 400, h1=6, h0=5)),
+        (sw.TwoProportions(), sw.Rule(10, 160)),
     ],
-    ids=["t", "one-sided", "shifted", "interval", "binomial"],
+    ids=["t", "one-sided", "shifted", "interval", "proportions"],
 )
 def test_the_reported_error_covers_every_lever_and_remedy(test, rule):
     audit = sw.audit(test, rule)
@@ -39,6 +39,10 @@ def test_a_long_rule_keeps_few_looks_and_both_ends():
     rule = thinned(sw.TwoSampleT(), sw.Rule(20, 2500), 0.2)
     assert (rule.first, rule.last) == (20, 2500)
     assert len(rule.looks) < 70
+
+
+def test_one_count_is_never_thinned():
+    assert thinned(sw.Binomial(), sw.Rule(10, 400), 0.2) is None
 
 
 @pytest.mark.parametrize(

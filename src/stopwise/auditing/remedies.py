@@ -124,8 +124,8 @@ def _just_enough(
         result = run(*search.variant(setting), *truths)[0]
         p = float(result.p_h0)
         # Thinning misplaces a boundary slightly, which matters less the further out in the tail.
-        doubt = margin(result, p) if result.studies else 2 * result.error * math.sqrt(p - p * p)
-        near_enough = target - max(doubt, search.slack * target) < p + doubt <= target
+        doubt = margin(result, p) if result.studies else result.error * min(4 * math.sqrt(p), 1)
+        near_enough = target - max(doubt / 2, search.slack * target) < p + doubt <= target
         return 0 if near_enough else probit(target) - probit(p + doubt)
 
     if (setting := lowest_setting(surplus, search.start, search.low, search.high)) is None:

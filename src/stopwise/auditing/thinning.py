@@ -20,6 +20,7 @@ from stopwise.engines.result import DesignResult
 from stopwise.evidence.measure import AnyMeasure, is_scalar
 from stopwise.evidence.test import Test
 from stopwise.models.base import SufficientModel
+from stopwise.models.counts import CountModel
 from stopwise.models.scalar import ScalarModel
 from stopwise.numerics.polynomials import lagrange
 from stopwise.planning.margins import SEED
@@ -31,7 +32,8 @@ LEAST_ERROR, MOST_ERROR = 0.003, 0.01
 STUDIES, RAW_STUDIES = 10_000, 2_000
 """For each variant of a design that has to be simulated, from statistics or from raw data."""
 _OVERSHOOT = 0.5826
-_DENSE_UP_TO = 16
+_DENSE_UP_TO, _FEWEST_EVENTS = 16, 20
+"""No look is skipped before this n, or before a group expects this many of each outcome."""
 _Z, _FINE_Z = np.linspace(-5, 7, 25), np.linspace(-5, 7, 601)
 
 
@@ -50,11 +52,12 @@ class Thinning:
         """
         if exact.method != "exact":
             return cls(SPACINGS[0], LEAST_ERROR)  # less than the noise of a simulation
+        least = MOST_ERROR if isinstance(exact.test.model, CountModel) else LEAST_ERROR
         for spacing in SPACINGS:
             (rough,) = cls(spacing).run(exact.test, exact.rule, [exact.effect])
             worst = np.abs(np.r_[rough.p_h1 - exact.p_h1, rough.p_h0 - exact.p_h0]).max()
             if 3 * worst <= MOST_ERROR:
-                return cls(spacing, max(3 * float(worst), LEAST_ERROR))
+                return cls(spacing, max(3 * float(worst), least))
         return cls()
 
     def run(
@@ -101,7 +104,12 @@ def thinned(test: AnyMeasure, rule: Rule, spacing: float) -> Rule | None:
     looks = rule.schedule()
     if not (spacing and isinstance(test.model, SufficientModel)) or rule.by_look or looks.size < 50:
         return None
+    if not is_scalar(test) and test.model.layout.groups == test.model.layout.columns == 1:
+        return None  # one count moves on a lattice, where the correction is off by up to 0.02
     dense = max(_DENSE_UP_TO, 2 * test.model.min_n)
+    if isinstance(test.model, CountModel):
+        rates = np.array(test.model.rates(test.null_effect))
+        dense = max(dense, round(_FEWEST_EVENTS / np.minimum(rates, 1 - rates).min()))
     first, last = np.log2(np.maximum(looks[[0, -1]], dense) / dense)
     sizes = dense * 2 ** np.arange(int(first), int(last) + 2)
     table = np.array([_log_bf_by_z(test, int(n)) for n in sizes])

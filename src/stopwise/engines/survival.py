@@ -200,6 +200,8 @@ def _mesh(
                 points.insert(i, x)
     mesh = []
     for a, b in pairwise(points):
+        if b - a < 1e-12 * spread:  # one point, computed in two ways
+            continue
         mesh.append(a)
         if b > start and (count := math.ceil((b - a) / widest)) > 1:
             mesh += [a + (b - a) * j / count for j in range(1, count)]
