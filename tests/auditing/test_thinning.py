@@ -41,7 +41,8 @@ def test_a_long_rule_keeps_few_looks_and_both_ends():
     assert len(rule.looks) < 70
 
 
-def test_one_count_is_never_thinned():
+def test_one_count_and_rare_events_are_never_thinned():
+    assert thinned(sw.TwoProportions(base_rate=0.05), sw.Rule(10, 2000), 0.2) is None
     assert thinned(sw.Binomial(), sw.Rule(10, 400), 0.2) is None
 
 

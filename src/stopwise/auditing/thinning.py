@@ -34,6 +34,8 @@ STUDIES, RAW_STUDIES = 10_000, 2_000
 _OVERSHOOT = 0.5826
 _DENSE_UP_TO, _FEWEST_EVENTS = 16, 20
 """No look is skipped before this n, or before a group expects this many of each outcome."""
+_RARE = 0.199
+"""Below this rate a count moves in jumps, which overshoot more than the correction assumes."""
 _Z, _FINE_Z = np.linspace(-5, 7, 25), np.linspace(-5, 7, 601)
 
 
@@ -109,7 +111,9 @@ def thinned(test: AnyMeasure, rule: Rule, spacing: float) -> Rule | None:
     dense = max(_DENSE_UP_TO, 2 * test.model.min_n)
     if isinstance(test.model, CountModel):
         rates = np.array(test.model.rates(test.null_effect))
-        dense = max(dense, round(_FEWEST_EVENTS / np.minimum(rates, 1 - rates).min()))
+        if (rarer := np.minimum(rates, 1 - rates).min()) < _RARE:
+            return None
+        dense = max(dense, round(_FEWEST_EVENTS / rarer))
     first, last = np.log2(np.maximum(looks[[0, -1]], dense) / dense)
     sizes = dense * 2 ** np.arange(int(first), int(last) + 2)
     table = np.array([_log_bf_by_z(test, int(n)) for n in sizes])
