@@ -44,10 +44,7 @@ class InformationKernel(BackwardKernel):
 
     def earlier(self, coefficients: Coefficients, noise: Array) -> Array:
         growth = np.exp(noise)
-        z = coefficients[1] / growth
-        growth *= coefficients[0]
-        z += growth
-        return np.arcsinh(z, out=z)
+        return np.arcsinh(coefficients[0] * growth + coefficients[1] / growth)
 
     def density(self, coefficients: Coefficients, noise: Array) -> Array:
         return self.noise.density(noise) / 2
