@@ -392,3 +392,25 @@ def test_small_counts_are_told_from_a_running_number():
     for running in [1, 2, 3, 1, 2, 3], [1, 3, 5, 2, 4, 6]:
         result = sw.monitor(TWO, data | {"n": running}, value="rating", group="arm")
         assert result.sample.sizes.tolist() == [3, 3]
+
+
+def test_yes_and_no_are_averaged_and_filtered_as_one_and_zero():
+    data = trials()
+    worded = data.assign(correct=data.correct.map({1: "Yes", 0: "no"}))
+    options = {"value": "correct", "subject": "id", "where": "mean(correct) > 0.8"}
+    shares = data.groupby("id").correct.mean()
+    assert sw.monitor(ONE, worded, **options).log_bf == one_sample(shares[shares > 0.8])
+
+
+def test_columns_side_by_side_follow_the_order():
+    data = {"day": [3, 1, 2], "a": [5, 1, 2], "b": [9, np.nan, 4]}
+    scores = sw.monitor(TWO, data, x="a", y="b", order="day").scores()
+    assert scores.groupby("group").score.agg(list).tolist() == [[1, 2, 5], [4, 9]]
+
+
+def test_a_participant_in_two_files_is_pointed_out(tmp_path):
+    (tmp_path / "1.csv").write_text("id,rt\nP1,1\nP2,5\n")
+    (tmp_path / "2.csv").write_text("id,rt\nP2,3\nP3,2\n")
+    result = sw.monitor(ONE, tmp_path, **BY_ID)
+    assert result.scores().score.tolist() == [1, 4, 2]
+    assert "one participant's: 'P2'" in " ".join(result.notes)

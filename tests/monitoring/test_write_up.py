@@ -180,3 +180,9 @@ def test_a_study_lends_its_names_to_the_preregistration(tmp_path):
     assert sw.report(found, tmp_path / "plan.html").read_text().count("Data are kept only") == 1
     with pytest.raises(sw.InputError, match="has a rule already"):
         sw.plan(found.study)
+
+
+def test_the_table_of_looks_names_the_group_that_n_counts():
+    data = {"a": [1, 3, 2], "b": [4, 6, 5, 9, 7, 5]}
+    result = sw.monitor(sw.TwoSampleT(ratio=2), data, sw.Rule(looks=[3]), x="a", y="b")
+    assert "Planned n in a" in str(result)

@@ -32,7 +32,7 @@ def stacked(
     gaps = [np.setdiff1d(candidates[candidates < own.max(initial=0)], own) for own in rows]
     if left_out := sum(map(len, gaps)):
         notes.append(missing_note("value", left_out, table.places(np.unique(np.concatenate(gaps)))))
-    selection.leave_out(MISSING, np.isnan(columns).all(axis=0))
+    selection.leave_out(MISSING, np.logical_and.reduce(np.isnan(columns)))
     selection.require_any()
     checks.check_rows_are_observations(spec, table, selection.kept)
     if ranks is not None:

@@ -84,7 +84,7 @@ def describe_method(result: DesignResult) -> str:
     if result.method == "exact":
         return f"exact, numerical error about {max(error, 1e-12):.1g}"
     return (
-        f"{result.studies:,} simulated studies per effect, seed {result.seed}, "
+        f"{result.studies:,} simulated {'study' if result.studies == 1 else 'studies'} per effect, seed {result.seed}, "
         f"standard error at most {error:.2g}"
     )
 

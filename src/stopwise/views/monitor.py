@@ -231,7 +231,9 @@ def _looks_table(result: MonitorResult) -> Table:
         last = np.array(sample.subjects, dtype=object)[looks.used - 1]
         columns = [Column("subject", "Participant", last)]
     if result.rule or not sample.groups:
-        heading = ("Planned " if sample.groups else "") + words.n_label(result.test)
+        heading = words.n_label(result.test)
+        if sample.groups:
+            heading = f"Planned {heading}".replace("group 1", sample.groups[0])
         columns.append(Column("n", heading, looks.n, whole))
     for j, name in enumerate(sample.groups):
         columns.append(Column(f"n{j + 1}", name, looks.sizes[j], whole))
