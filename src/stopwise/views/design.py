@@ -84,8 +84,8 @@ def describe_method(result: DesignResult) -> str:
     if result.method == "exact":
         return f"exact, numerical error about {max(error, 1e-12):.1g}"
     return (
-        f"{result.studies:,} simulated {'study' if result.studies == 1 else 'studies'} per effect, seed {result.seed}, "
-        f"standard error at most {error:.2g}"
+        f"{result.studies:,} simulated {'study' if result.studies == 1 else 'studies'} per effect, "
+        f"seed {result.seed}, standard error at most {error:.2g}"
     )
 
 
