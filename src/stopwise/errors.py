@@ -45,6 +45,12 @@ class InputError(StopwiseError, ValueError):
         self.argument = argument
 
 
+def inside(argument: str, error: InputError) -> InputError:
+    """Return `error` as one about a part of `argument`, whose parts are not options themselves."""
+    text = str(error).replace("`", "")
+    return InputError(f"In `{argument}`, {text[0].lower()}{text[1:]}", argument)
+
+
 class AccuracyError(StopwiseError, ArithmeticError):
     """The promised accuracy is out of reach, so there is no result.
 

@@ -217,3 +217,23 @@ def test_bad_input(call, argument, message):
     with pytest.raises(sw.InputError, match=message) as caught:
         call()
     assert caught.value.argument == argument
+
+
+def test_both_hypotheses_state_a_margin_in_raw_units():
+    test = sw.TwoSampleT(alternative="greater", null_difference=(-math.inf, -2), sd=8)
+    facts = dict(sw.bayes_factor(test, t=1, n=50).summary().facts)
+    assert facts["H0"].endswith("is at most -0.25 (-2 in raw units)")
+    assert facts["H1"].endswith("is above -0.25 (-2 in raw units)")
+
+
+@pytest.mark.parametrize(
+    "original", [None, {"successes1": 9, "n1": 30, "successes2": 14, "n2": 30}]
+)
+def test_exact_design_for_equivalent_proportions_equals_a_sum_over_all_tables(original):
+    test = sw.TwoProportions(base_rate=0.3, null_interval=(-0.5, 0.5), original=original)
+    n, k = 60, np.arange(61)
+    log_bf = test.log_bf(k[:, None], n, k, n)
+    mass = np.outer(*(stats.binom.pmf(k, n, rate) for rate in test.model.rates(0.3)))
+    result = sw.design(test, sw.Rule(looks=[n], h1=3, h0=3), 0.3)
+    assert result.p_h1 == pytest.approx(mass[log_bf >= math.log(3)].sum(), abs=1e-9)
+    assert result.p_h0 == pytest.approx(mass[log_bf <= -math.log(3)].sum(), abs=1e-9)

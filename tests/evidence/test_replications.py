@@ -188,3 +188,11 @@ def test_the_effect_can_be_the_tests_own_prior(tmp_path):
     )
     with pytest.raises(sw.InputError, match="not on the scale"):
         sw.design(sw.Anova(3), rule, "prior")
+
+
+def test_calibrating_under_the_prior_is_the_default():
+    test, rule = sw.OneSampleT().updated(t=2.4, n=30), sw.Rule(looks=[10, 20])
+    default, named = (
+        sw.calibrate(test, rule, effect=effect, studies=200, seed=1) for effect in (None, "prior")
+    )
+    assert str(named) == str(default)

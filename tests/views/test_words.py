@@ -113,3 +113,10 @@ def test_what_a_design_assumes_is_no_fact_about_observed_data(test, assumed):
 
 def test_a_scipy_design_prior_is_named():
     assert words.describe_effect(stats.gamma(2, scale=0.1)) == "gamma(2, scale=0.1)"
+
+
+def test_a_simulated_share_is_bounded_by_its_own_error():
+    rule = sw.Rule(looks=[10, 20], h1=10, h0=3)
+    result = sw.simulate(sw.OneSampleT(), rule, [0.5, 3], studies=100_000, seed=1)
+    assert result.p_h0[1] == 0
+    assert words.share(result.p_h0[1], result) == "under 0.01%"

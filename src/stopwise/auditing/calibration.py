@@ -19,7 +19,7 @@ from stopwise.engines import parallel
 from stopwise.engines.boundaries import Boundaries, boundaries_of
 from stopwise.engines.studies import Judge, Rows, Studies
 from stopwise.engines.truth import check_effect, draw_effects
-from stopwise.errors import InputError, numbers, suggest, whole
+from stopwise.errors import InputError, inside, numbers, suggest, whole
 from stopwise.evidence.own import as_test
 from stopwise.evidence.test import Test
 from stopwise.models.own import Model, samples_at
@@ -117,7 +117,7 @@ def calibrate(
         Values to hold fixed, such as ``{"sigma": [0.5, 2]}``; each combination is a case. Other
         parameters are drawn from their prior if it is proper, and have their usual values if not.
     effect : float or prior, optional
-        The truth under H1, in place of the test's prior.
+        The truth under H1, in place of the test's prior; "prior" is the default.
     stop : callable, optional
         Replaces the rule's thresholds. At each look it gets the data so far, one array per group,
         and also `log_bf` if it has a parameter of that name.
@@ -209,12 +209,12 @@ def _cases(test: Test, nuisance: Mapping[str, Any] | None) -> list[dict[str, flo
         except InputError as error:
             if error.argument not in given:
                 raise
-            raise InputError(f"In `nuisance`, {str(error).replace('`', '')}", "nuisance") from None
+            raise inside("nuisance", error) from None
     return cases
 
 
 def _one_truth(test: Test, effect: Any) -> Any:
-    if effect is None:
+    if effect is None or (isinstance(effect, str) and effect == "prior"):
         return None
     effect = check_effect(test, effect)
     if isinstance(effect, np.ndarray) and effect.size != 1:

@@ -58,7 +58,7 @@ def under_unequal_variances(test: Test, rule: Rule, null: float) -> UnequalVaria
         engine = Simulation.of(misled, rule, None, None, _STUDIES, SEED, 1, None)
         found[0] = replace(results(engine, [null])[0], test=pooled)
     if unequal and (unequal is test or rule.schedule().size <= _MOST_LOOKS):
-        unequal = replace(unequal, sd_ratio=_sd_ratio(test.ratio))  # type: ignore[type-var]
+        unequal = replace(unequal, sd_ratio=_sd_ratio(test.ratio))
         found[1] = design_each(unequal, rule, [null], studies=_STUDIES, seed=SEED, workers=1)[0]
     return UnequalVariances(*found)
 

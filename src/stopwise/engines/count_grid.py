@@ -8,7 +8,7 @@ computed only where the series comes within its error of a level that matters.
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache, partial
+from functools import lru_cache, partial, reduce
 
 import numpy as np
 
@@ -64,7 +64,7 @@ class CountGrid:
         point = [*self._places[look, :, None], *angles]
         if not (self._series and self._series.covers(point)):
             self._series = self._fitted(first, stop, angles, mass.size)
-        values = self._series.on_grid(point).reshape(mass.shape)
+        values = reduce(np.logaddexp, self._series.on_grid(point)).reshape(mass.shape)
         reach, wanted = _SAFETY * self._series.error + _MARGIN, mass > 0
         if dull:
             wanted &= ~((values > dull[0] + reach) & (values < dull[1] - reach))
@@ -95,7 +95,7 @@ class CountGrid:
         for nodes in _ANGLE_NODES:
             series = _series(self.test, tuple(box), nodes)
             # About this share of the cells would be in doubt, and each costs as much as a node.
-            if 2 * series.error * cells * (stop - first) < series.coefficients.size / 4:
+            if 2 * series.error * cells * (stop - first) < series.coefficients[..., 0].size / 4:
                 break
         return series
 
@@ -110,12 +110,12 @@ def _remembered(test: Measure[CountModel], sizes: tuple[int, ...], successes: by
 def _series(test: Measure[CountModel], box: Box, nodes: int) -> Series:
     groups = len(box) // 2
     counts = [_SIZE_NODES, _RATIO_NODES][:groups] + [nodes] * groups
-    return Series.fit(partial(_log_bf_at, test), box, counts)
+    return Series.fit(partial(_log_terms_at, test), box, counts)
 
 
-def _log_bf_at(test: Measure[CountModel], *point: Array) -> Array:
+def _log_terms_at(test: Measure[CountModel], *point: Array) -> Array:
     groups = len(point) // 2
     sizes = [np.exp(sum(point[: group + 1])) for group in range(groups)]
     sizes = [np.maximum(np.round(n, 6), 1) for n in sizes]
     successes = [n * np.sin(angle) ** 2 for n, angle in zip(sizes, point[groups:], strict=True)]
-    return np.asarray(test.log_evidence(**test.model.statistics_of(successes, sizes)))
+    return np.stack(test.log_terms(**test.model.statistics_of(successes, sizes)), axis=-1)

@@ -14,14 +14,7 @@ from stopwise.arrays import Array, Numeric
 from stopwise.evidence.effect import PRIOR, EffectTest, tail_area
 from stopwise.evidence.test import Structure
 from stopwise.models.correlation import CorrelationModel
-from stopwise.priors import (
-    Cauchy,
-    Normal,
-    Point,
-    Prior,
-    StretchedBeta,
-    StudentT,
-)
+from stopwise.priors import Cauchy, Normal, Point, Prior, StretchedBeta, StudentT
 
 
 @dataclass(frozen=True)

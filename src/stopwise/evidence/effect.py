@@ -11,7 +11,7 @@ from typing import Any, ClassVar, Self, cast
 import numpy as np
 
 from stopwise.arrays import Array
-from stopwise.errors import InputError, check_keywords, choice, number, whole
+from stopwise.errors import InputError, check_keywords, choice, inside, number, whole
 from stopwise.evidence.test import Alternative, Posterior, Structure, Test
 from stopwise.priors import ParametricPrior, Point, Prior, Restricted, Updated
 from stopwise.priors.base import WHOLE_LINE, Interval, Region
@@ -227,15 +227,20 @@ class EffectTest(Test):
 
     def _log_bf(self, likelihood: Likelihood) -> Array:
         """Return the log of the likelihood's mean under H1 over that under H0."""
+        return reduce(np.logaddexp, self._log_terms_of(likelihood))
+
+    def _log_terms_of(self, likelihood: Likelihood) -> list[Array]:
+        """Return the logs of the parts of BF10 that each interval of H1 gives."""
         h0, h1 = self.h0_prior, self.h1_prior
         if isinstance(h1, Point):
-            return (likelihood.at(h1.location) - likelihood.at(self.no_effect))[()]
+            return [(likelihood.at(h1.location) - likelihood.at(self.no_effect))[()]]
         region = h1.support + (h0.support if isinstance(h0, Restricted) else ())
         parts = log_integrals(self.prior.standardised(likelihood.link), likelihood, region)
-        under_h1 = reduce(np.logaddexp, parts[: len(h1.support)]) - h1.log_share
         if isinstance(h0, Point):
-            return (under_h1 - likelihood.at(h0.location))[()]
-        return (under_h1 - reduce(np.logaddexp, parts[len(h1.support) :]) + h0.log_share)[()]
+            under_h0 = likelihood.at(h0.location)
+        else:
+            under_h0 = reduce(np.logaddexp, parts[len(h1.support) :]) - h0.log_share
+        return list(parts[: len(h1.support)] - h1.log_share - under_h0)
 
     def posterior(self, *, level: float = 0.95, **statistics: float) -> Posterior | None:
         return self._posterior(self.prior, self._h1_region, level, statistics)
@@ -299,7 +304,7 @@ class EffectTest(Test):
             study = FrozenStatistics(checked_statistics(self, original))
             replace(self, prior=prior, original=None).log_bf(**study)
         except InputError as error:
-            raise InputError(f"In `original`, {str(error).replace('`', '')}", "original") from None
+            raise inside("original", error) from None
         posterior = Updated(prior, self._likelihood_model, study, (ends.min(), ends.max()))
         vars(self).update(original=study, prior=posterior)
 

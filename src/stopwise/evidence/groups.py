@@ -54,7 +54,7 @@ class CellTest(TTest):
     )
 
     def __post_init__(self) -> None:
-        covariates = whole("covariates", vars(self)["covariates"], 0, MAX_COVARIATES)
+        covariates = whole("covariates", self.covariates, 0, MAX_COVARIATES)
         r2 = number("covariate_r2", self.covariate_r2, 0, 0.99)
         vars(self).update(covariates=covariates or int(r2 > 0), covariate_r2=r2)
         super().__post_init__()
@@ -66,10 +66,9 @@ class CellTest(TTest):
 
     @cached_property
     def model(self) -> Any:
-        covariates = vars(self)["covariates"]
-        return (
-            AdjustedModel(self._cells, covariates, self.covariate_r2) if covariates else self._cells
-        )
+        if self.covariates:
+            return AdjustedModel(self._cells, self.covariates, self.covariate_r2)
+        return self._cells
 
     @property
     def cell_weights(self) -> tuple[float, ...]:
@@ -86,7 +85,7 @@ class CellTest(TTest):
         return adjusted_log_bf(self.h1_prior, self.h0_prior, *checked, float(information / nu))
 
     def _structure(self, means: str, group: str = "shifts and changes of scale") -> Structure:
-        if vars(self)["covariates"]:
+        if self.covariates:
             means += ", the covariates' coefficients"
             group = "shifts, changes of scale and adding multiples of the covariates"
         return Structure(f"{means} and the standard deviation", group)

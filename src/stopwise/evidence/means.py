@@ -15,19 +15,12 @@ from scipy import special
 from stopwise.arrays import Array, Numeric
 from stopwise.errors import InputError, number, positive_number
 from stopwise.evidence.effect import PRIOR, EffectTest, tail_area
+from stopwise.evidence.t_marginals import log_marginal
 from stopwise.evidence.test import Structure
 from stopwise.evidence.units import UnitsTest
 from stopwise.models.t import OneSampleModel
 from stopwise.models.z import ZModel
-from stopwise.numerics.mixture import log_g_mixture
-from stopwise.priors import (
-    Cauchy,
-    Normal,
-    NormalMoment,
-    Point,
-    Prior,
-    StudentT,
-)
+from stopwise.priors import Cauchy, Normal, NormalMoment, Point, Prior, StudentT
 
 _SHIFT_PRIORS = (Cauchy, Normal, StudentT, NormalMoment, Point)
 _LARGEST_USUAL = 3
@@ -153,38 +146,26 @@ class TTest(UnitsTest):
     @abstractmethod
     def model(self) -> Any: ...
 
-    @property
-    def _origin(self) -> float:
-        """The raw difference at which the effect is 0."""
-        return getattr(self, "null", 0.0)
-
     def require_units(self, argument: str) -> None:
         if self.sd is None:
             raise InputError(f"`{argument}` is in raw units, so it needs `sd`.", "sd")
 
     def effect_at(self, difference: float, argument: str) -> float:
-        return (difference - self._origin) / (self.sd or 1) / self.design_unit
+        return (difference - self.null) / (self.sd or 1) / self.design_unit
 
     def difference_at(self, effect: Numeric) -> Numeric | None:
-        return None if self.sd is None else self._origin + self.sd * effect
+        return None if self.sd is None else self.null + self.sd * effect
 
     @property
     def stated_effect(self) -> float | None:
         if self.difference is None:
             return None
-        return (self.difference - self._origin) / (self.sd or 1)
-
-    @cached_property
-    def _g_scale(self) -> float | None:
-        """The scale of a centred, two-sided Cauchy prior, which is a mixture of g-priors."""
-        is_jzs = isinstance(self.prior, Cauchy) and self.mirrored and not self.null_interval
-        return self.prior.scale if is_jzs else None  # type: ignore[attr-defined]
+        return (self.difference - self.null) / (self.sd or 1)
 
     def _log_bf_of(self, t: ArrayLike, *sizes: ArrayLike | None) -> Array:
-        if not self._g_scale:
+        if self.null_interval:  # one pass serves both hypotheses
             return self._log_bf(self.model.likelihood(t, *sizes))
-        t, information, nu = self.model.checked(t, *sizes)
-        return log_g_mixture(t * t / nu, 1, nu, information * self._g_scale**2)
+        return log_marginal(self.h1_prior, *self.model.checked(t, *sizes))[()]
 
     def _p_value(self, t: ArrayLike, *args: ArrayLike, **sizes: ArrayLike) -> Array:
         t, _, nu = self.model.checked(t, *args, **sizes)

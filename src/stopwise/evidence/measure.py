@@ -31,6 +31,10 @@ class Measure(ABC, Generic[M_co]):
     def log_evidence(self, **statistics: Any) -> Array:
         """Return the log of the evidence, broadcasting over arrays."""
 
+    def log_terms(self, **statistics: Any) -> list[Array]:
+        """Return the logs of terms that sum to the evidence, each smoother than their sum."""
+        return [self.log_evidence(**statistics)]
+
     def log_evidence_at(self: "Measure[ScalarModel]", x: Array, n: Numeric) -> Array:
         """Return the log of the evidence at a scalar model's transformed statistic `x`."""
         return self.log_evidence(**self.model.statistics_at(x, n))

@@ -168,18 +168,27 @@ class TwoProportions(UnitsTest):
         )
 
     def _integral(self, *counts: Array) -> Array:
+        return reduce(np.logaddexp, self._log_terms(*counts))
+
+    def log_terms(self, **statistics: ArrayLike) -> list[Array]:
+        """Either side of a null interval has a term. Their sum has a corner between them."""
+        if len(self._h1.support) == 1:
+            return super().log_terms(**statistics)
+        return self._log_terms(*(statistics[name] for name in self.model.counts))
+
+    def _log_terms(self, *counts: ArrayLike) -> list[Array]:
         """A normal prior keeps the integrand log-concave, which allows a much faster rule."""
         table = np.array(np.broadcast_arrays(*counts))
         if table.size and not isinstance(self.prior, Normal):
-            return self._log_bf(self._likelihood_model.likelihood(*counts))
+            return self._log_terms_of(self._likelihood_model.likelihood(*counts))
         flat, priors = table.reshape(4, -1), self._likelihood_model.parameters
 
-        def log_mean(prior: Restricted) -> Array:
-            parts = [log_marginal_ratio(flat[::2], flat[1::2], priors, x) for x in prior.support]
-            return reduce(np.logaddexp, parts) - prior.log_share
+        def log_means(prior: Restricted) -> list[Array]:
+            parts = (log_marginal_ratio(flat[::2], flat[1::2], priors, x) for x in prior.support)
+            return [part.reshape(table.shape[1:])[()] - prior.log_share for part in parts]
 
-        h0 = log_mean(self.h0_prior) if isinstance(self.h0_prior, Restricted) else 0
-        return (log_mean(self._h1) - h0).reshape(table.shape[1:])[()]
+        (h0,) = log_means(self.h0_prior) if isinstance(self.h0_prior, Restricted) else [0]
+        return [part - h0 for part in log_means(self._h1)]
 
     def _p_value(
         self, successes1: ArrayLike, n1: ArrayLike, successes2: ArrayLike, n2: ArrayLike

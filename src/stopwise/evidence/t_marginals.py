@@ -29,8 +29,6 @@ _NO_EFFECT = Point(0)
 
 def log_marginal(prior: Hypothesis, t: Array, information: Array, nu: Array) -> Array:
     """Return log ∫ p(t | δ) π(δ) dδ / p(t | 0). A centred Cauchy prior is a mixture of g-priors."""
-    if prior == _NO_EFFECT:
-        return 0 * t
     if isinstance(prior, Point):
         return t_likelihood(t, information, nu).at(prior.location)
     base = prior.base

@@ -80,6 +80,9 @@ class Test(Measure[SamplingModel]):
     priors: ClassVar[tuple[type[ParametricPrior], ...]] = ()
     """The named families that the field `prior` takes; empty if there is no such field."""
     alternative: Alternative = "two-sided"
+    covariates: int = 0
+    null: float = 0
+    """The value under a point H0, in the units of the data."""
 
     @abstractmethod
     def log_bf(self, *args: Any, **statistics: Any) -> Array:

@@ -8,7 +8,8 @@ import numpy as np
 
 from stopwise.errors import InputError, check_keywords
 from stopwise.evidence.effect import EffectTest
-from stopwise.evidence.means import TTest
+from stopwise.evidence.groups import TwoSampleT
+from stopwise.evidence.means import TTest, ZTest
 from stopwise.evidence.test import Test
 from stopwise.evidence.units import UnitsTest
 
@@ -58,7 +59,7 @@ def truth_of(test: Test, effect: object, **assumed: float | None) -> tuple[Test,
             raise InputError(f"Give `effect` or `{key}`, not both.", "effect")
     test = assuming(test, **assumed)
     if isinstance(effect, str) and effect == "prior":
-        if not isinstance(test, EffectTest) or getattr(test, "covariate_r2", None):
+        if not isinstance(test, EffectTest) or test.design_unit != 1:
             raise InputError(
                 "This test's prior is not on the scale of `effect`. Give one.", "effect"
             )
@@ -68,17 +69,15 @@ def truth_of(test: Test, effect: object, **assumed: float | None) -> tuple[Test,
     return test, test.stated_effect if effect is None else effect
 
 
-def with_other_variances(test: Test) -> Test | None:
+def with_other_variances(test: Test) -> TwoSampleT | None:
     """Return a two-sample t-test with unequal variances for equal ones, or the reverse."""
-    settings = vars(test)
-    if "variances" not in settings or settings["covariates"] or settings["original"]:
+    if not isinstance(test, TwoSampleT) or test.covariates or test.original:
         return None
-    other = "unequal" if settings["variances"] == "equal" else "equal"
-    return replace(test, variances=other, sd_ratio=1)  # type: ignore[type-var]
+    return replace(test, variances="unequal" if test.variances == "equal" else "equal", sd_ratio=1)
 
 
 def noisier(test: Test, factor: float, effect: float) -> tuple[Test, float]:
     """Return the test and the effect of the same study with `factor` times the noise."""
-    if sigma := getattr(test, "sigma", None):
-        return replace(test, sigma=sigma * factor), effect  # type: ignore[type-var]
+    if isinstance(test, ZTest):
+        return replace(test, sigma=test.sigma * factor), effect
     return test, test.null_effect + (effect - test.null_effect) / factor

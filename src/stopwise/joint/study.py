@@ -10,6 +10,7 @@ from stopwise import catalog, notation
 from stopwise.data.reading import Reading, as_names
 from stopwise.data.spec import DataSpec
 from stopwise.errors import InputError, suggest
+from stopwise.evidence.groups import CellTest
 from stopwise.evidence.test import Test
 from stopwise.joint.hypotheses import Joint, about
 from stopwise.rule import Rule
@@ -318,7 +319,7 @@ def _applying(shared: Values, test: Test, own: Values) -> dict[str, Any]:
     layout, skipped = test.model.layout, {*own} - {"where"}
     if layout.groups == 1 or skipped.intersection(("group", "between")):
         skipped.update(_GROUPING)
-    if layout.groups == 1 or not hasattr(test, "covariates"):
+    if layout.groups == 1 or not isinstance(test, CellTest):
         skipped.add("adjust")
     if not layout.binary:
         skipped.add("success")

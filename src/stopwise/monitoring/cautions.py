@@ -7,16 +7,15 @@ from scipy import special
 
 from stopwise.arrays import Array
 from stopwise.data.sample import Sample
+from stopwise.evidence.groups import TwoSampleT
 from stopwise.evidence.test import Test
 
 
 def cautions(sample: Sample, test: Test) -> Iterator[str]:
     """Yield a sentence for each assumption of `test` that `sample` plainly breaks."""
-    pools_variances = (
-        getattr(test, "variances", "equal") == "equal" and not test.model.layout.binary
-    )
-    if pools_variances and sample.groups and len(sample.columns) == 1:
-        yield from _unequal_variances(sample, hasattr(test, "variances"))
+    pools = test.variances == "equal" if isinstance(test, TwoSampleT) else True
+    if pools and sample.groups and len(sample.columns) == 1 and not test.model.layout.binary:
+        yield from _unequal_variances(sample, isinstance(test, TwoSampleT))
     if test.name == "poisson":
         yield from _overdispersion(sample.values[:, 0])
 

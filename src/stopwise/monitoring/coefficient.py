@@ -39,7 +39,7 @@ def coefficient(test: Test, values: Array, group: Array) -> Coefficient | None:
     """Return the tested coefficient, where two means do not show it. The data must give a fit."""
     if isinstance(test, Regression) and test.predictors == 1:
         return _slope(values)
-    if isinstance(test, CellTest) and (isinstance(test, Contrast) or vars(test)["covariates"]):
+    if isinstance(test, CellTest) and (isinstance(test, Contrast) or test.covariates):
         fit = running_contrast(values, group, np.array(test.cell_weights), np.array([len(group)]))
         estimate, variance, information, df = (part.item() for part in fit)
         return Coefficient(estimate, (variance / information) ** 0.5, variance**0.5, int(df))

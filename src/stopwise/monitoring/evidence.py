@@ -135,7 +135,7 @@ class Evidence(BayesFactor, Presentable):
             if len(self.names) == self.test.model.layout.groups == 2
             else 0
         )
-        return self.names[sign * t < 0] if t and not getattr(self.test, "null", 0) else None
+        return self.names[sign * t < 0] if t and not self.test.null else None
 
 
 def evidence_of(

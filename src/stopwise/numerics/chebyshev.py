@@ -23,7 +23,7 @@ def interpolated(f: Callable[..., Array], *points: Array, tolerance: float) -> A
     for size in (17, 41, 121):
         if points[0].size < max(2 * size ** len(points), _DIRECT):
             break
-        nodes, to_series = _interpolation(size)
+        nodes, to_series = interpolation(size)
         lows, halves = [x.min() for x in points], [np.ptp(x) / 2 for x in points]
         series = f(*np.ix_(*(a + half * (1 + nodes) for a, half in zip(lows, halves, strict=True))))
         if not np.isfinite(series).all():
@@ -49,7 +49,10 @@ Box = tuple[tuple[float, float], ...]
 
 @dataclass(frozen=True)
 class Series:
-    """A Chebyshev series in several variables, each within its range in `box`."""
+    """Chebyshev series in several variables, each within its range in `box`.
+
+    A function may have several values at a point, on a last axis. Results have that axis first.
+    """
 
     box: Box
     coefficients: Array
@@ -60,13 +63,13 @@ class Series:
     def fit(cls, f: Callable[..., Array], box: Box, sizes: Sequence[int]) -> "Series":
         """Interpolate `f`, which broadcasts, at `sizes` nodes, or one in a range of no width."""
         sizes = [size if high > low else 1 for size, (low, high) in zip(sizes, box, strict=True)]
-        rules = [_interpolation(size) for size in sizes]
+        rules = [interpolation(size) for size in sizes]
         axes = [a + (b - a) * (1 + x) / 2 for (a, b), (x, _) in zip(box, rules, strict=True)]
         series = f(*np.ix_(*axes))
         if not np.isfinite(series).all():
-            return cls(box, np.zeros(sizes), math.inf)
-        for _, to_series in rules:
-            series = np.tensordot(series, to_series, (0, 1))
+            return cls(box, np.zeros(series.shape), math.inf)
+        for axis, (_, to_series) in enumerate(rules):
+            series = np.moveaxis(np.tensordot(to_series, series, (1, axis)), 0, axis)
         # The last terms of a long series, of either parity, or the very last of a short one.
         last = [np.moveaxis(series, i, 0)[-1 - (n > 8) :] for i, n in enumerate(sizes) if n > 1]
         return cls(box, series, float(sum(np.abs(terms).sum() for terms in last)))
@@ -78,9 +81,9 @@ class Series:
     def on_grid(self, axes: Sequence[Array]) -> Array:
         """Return the series at every combination of the points on `axes`."""
         values = self.coefficients
-        for (low, high), x, size in zip(self.box, axes, values.shape, strict=True):
+        for (low, high), x, size in zip(self.box, axes, values.shape, strict=False):
             values = values.reshape(size, -1).T @ _basis(x, low, high, size)
-        return values.reshape([x.size for x in axes])
+        return values.reshape(*self.coefficients.shape[len(axes) :], *(x.size for x in axes))
 
 
 def along(f: Callable[[Array], Array], points: Array, tolerance: float = 1e-7) -> Array:
@@ -92,7 +95,7 @@ def along(f: Callable[[Array], Array], points: Array, tolerance: float = 1e-7) -
     for size in _ALONG:
         if points.size < 1.5 * size:
             return f(points)
-        nodes, to_series = _interpolation(size)
+        nodes, to_series = interpolation(size)
         known = f(low + (high - low) * (1 + nodes) / 2)
         with np.errstate(invalid="ignore"):
             series = to_series @ known.reshape(size, -1)
@@ -102,7 +105,7 @@ def along(f: Callable[[Array], Array], points: Array, tolerance: float = 1e-7) -
 
 
 @cache
-def _interpolation(size: int) -> tuple[Array, Array]:
+def interpolation(size: int) -> tuple[Array, Array]:
     """Return Chebyshev's nodes, and the matrix from values there to coefficients."""
     nodes = chebyshev.chebpts1(size)
     return nodes, np.linalg.inv(chebyshev.chebvander(nodes, size - 1))

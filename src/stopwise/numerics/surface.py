@@ -2,12 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cache
 
 import numpy as np
 from numpy.polynomial import chebyshev
 
 from stopwise.arrays import Array
+from stopwise.numerics.chebyshev import interpolation
 
 _TOLERANCE = 1e-7
 _MAX_HALVINGS = 8
@@ -66,7 +66,7 @@ class Surface:
         return values
 
     def _fit(self, box: Box) -> Array | int:
-        (x, across), (y, down) = map(_nodes, self.nodes)
+        (x, across), (y, down) = map(interpolation, self.nodes)
         values = self.f(*np.broadcast_arrays(box[0] + box[2] * x[:, None], box[1] + box[3] * y))
         series = across @ values @ down.T
         tolerance = _TOLERANCE * max(1, np.abs(values).min())
@@ -75,13 +75,6 @@ class Surface:
             return int(np.argmax(tails))
         rows, columns = np.nonzero(np.abs(series) > tolerance / 10)
         return series[: rows.max(initial=0) + 1, : columns.max(initial=0) + 1]
-
-
-@cache
-def _nodes(size: int) -> tuple[Array, Array]:
-    """Return Chebyshev's nodes, and the matrix that turns values there into coefficients."""
-    nodes = chebyshev.chebpts1(size)
-    return nodes, np.linalg.inv(chebyshev.chebvander(nodes, size - 1))
 
 
 def _series(coefficients: Array, x: Array, y: Array) -> Array:

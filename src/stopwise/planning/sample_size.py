@@ -172,7 +172,8 @@ def _smallest_study(
         return probit(chance - doubt) - probit(power)
 
     least, most = test.model.min_n, largest_n(test)
-    n = smallest(surplus, least, least, most)
+    # Evidence for H0 can peak at a tiny n. That for H1 does not, and tiny studies can be slow.
+    n = smallest(surplus, least if h0 else 16, least, most)
     if n is None:
         peak = _peak(surplus, max(results, key=surplus), least, most)
         if surplus(peak) < 0:

@@ -98,7 +98,7 @@ class Study(Design):
         columns |= {k: x for k, x in (("groups", groups), ("success", success)) if x is not None}
         data = replace(data or DataSpec(), **columns)
         data.check(test)
-        if data.adjust and vars(test)["covariates"] < len(data.adjust):
+        if data.adjust and test.covariates < len(data.adjust):
             test = replace(test, covariates=len(data.adjust))  # type: ignore[type-var]
         if rule is not None:
             test.check_rule(rule)

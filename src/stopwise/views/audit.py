@@ -86,7 +86,7 @@ def _horizon(audit: Audit) -> list[str]:
         return []
     return [
         f"Figures end at n = {null.looks[-1]:,}, where "
-        f"{words.percent(float(null.p_inconclusive), null.error)} of studies without an effect "
+        f"{words.share(null.p_inconclusive, null)} of studies without an effect "
         "were still running."
     ]
 
@@ -101,12 +101,12 @@ def _variances(audit: Audit) -> list[str]:
         return []
     tests = {"pools the variances": found.pooled, "allows unequal variances": found.unequal}
     rates = [
-        f"{words.percent(float(result.p_h1), result.error)} with the test that {name}"
+        f"{words.share(result.p_h1, result)} with the test that {name}"
         for name, result in tests.items()
         if result
     ]
     advice = " Set variances to unequal, or keep the groups equal."
-    if getattr(audit.test, "covariates", 0):
+    if audit.test.covariates:
         advice = " That is without the covariates, which need equal variances: keep groups equal."
     return [
         f"The groups differ in size. If the smaller has {SD_RATIO} times the SD of the larger, "
@@ -144,7 +144,7 @@ def _dismissals(audit: Audit) -> str:
         reach = f"the way H1 leans, {reach}; the other way, {extent(audit.misled_other_way)}"
     elif audit.test.side:
         reach = f"the way H1 points, {reach}"
-    chance = words.percent(float(small.p_h0), small.error)
+    chance = words.share(small.p_h0, small)
     return (
         f"At a small real effect ({_effect(audit, audit.small_effect)}), {chance} of studies stop "
         f"for H0, which the guarantees do not limit. {words.capitalised(reach)}."
@@ -152,7 +152,7 @@ def _dismissals(audit: Audit) -> str:
 
 
 def _false_positives(audit: Audit) -> str:
-    rate = words.percent(audit.false_positive_rate, audit.at_worst_null.error)
+    rate = words.share(audit.false_positive_rate, audit.at_worst_null)
     text = "The rule never stops for H1."
     if audit.rule.h1:
         strength = audit.guarantees.error_control.strength
@@ -176,7 +176,7 @@ def _advice(audit: Audit) -> list[str]:
         return [f"Wrong H0 decisions at the small effect are already within {target}."]
     if not audit.remedies:
         return [f"No single change brings wrong H0 decisions within {target}. Try plan."]
-    now = words.percent(float(audit.at_null.p_h0), audit.at_null.error)
+    now = words.share(audit.at_null.p_h0, audit.at_null)
     return [
         f"Any one of these brings that within {target}. A true H0 is now found in {now}:",
         *(_remedy(audit, remedy) for remedy in audit.remedies),
@@ -191,7 +191,7 @@ def _remedy(audit: Audit, remedy: Remedy) -> str:
         lower, upper = (words.number(end, 3) for end in getattr(remedy.test, "null_interval", ()))
         change = f"interval null {lower} to {upper}, {change}"
     found = "but " * (not remedy.finds_h0) + "H0 is found in "
-    found += words.percent(float(remedy.at_null.p_h0), remedy.at_null.error)
+    found += words.share(remedy.at_null.p_h0, remedy.at_null)
     return f"– {change}: mean {words.n_label(audit.test)} {remedy.extra_n:+,.0f}; {found}"
 
 

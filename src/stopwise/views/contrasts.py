@@ -15,14 +15,14 @@ def coefficient_sentence(result: Evidence) -> str:
     """State the least-squares estimate in raw units, or nothing if there is none."""
     if (fit := result.coefficient) is None:
         return ""
-    adjusted = "adjusted " * bool(vars(result.test)["covariates"])
+    adjusted = "adjusted " * bool(result.test.covariates)
     what = f"The {adjusted}contrast of the means is"
     if result.test.name == "regression":
         what = f"The {adjusted}change in {result.names[-1]} {_step(result)} is"
     elif result.test.name == "two-sample-t":
         what = f"The {adjusted}difference ({' − '.join(result.names)}) is"
     t = result.statistics.get("t", fit.estimate / fit.standard_error)
-    null = getattr(result.test, "null", 0)
+    null = result.test.null
     return (
         f"{what} {words.number(fit.estimate)} (SE = {words.number(fit.standard_error, 3)}, "
         f"residual SD = {words.number(fit.residual_sd, 3)}); t({fit.df}) = {words.number(t)}"
@@ -32,7 +32,7 @@ def coefficient_sentence(result: Evidence) -> str:
 
 def slope_name(result: Evidence) -> str:
     """Name the estimate of a regression with one tested predictor."""
-    adjusted = "adjusted " * bool(vars(result.test)["covariates"])
+    adjusted = "adjusted " * bool(result.test.covariates)
     assert result.coefficient is not None
     if result.coefficient.step:
         return f"the {adjusted}d {_step(result)}"

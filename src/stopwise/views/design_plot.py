@@ -176,7 +176,7 @@ def _one_look(result: DesignResult, axes: "Axes") -> None:
     _, labels, colours, _ = zip(*_outcomes(result), strict=True)
     shares = [np.ravel(getattr(result, name))[index] for name, *_ in _outcomes(result)]
     bars = axes.bar(labels, shares, color=colours, width=0.6)
-    axes.bar_label(bars, [words.percent(share, result.error) for share in shares], padding=2)
+    axes.bar_label(bars, [words.share(share, result) for share in shares], padding=2)
     axes.set(title=_title("Outcomes", result), ylabel="Probability", ylim=(0, 1.08))
 
 

@@ -8,12 +8,17 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from stopwise import catalog
-from stopwise.evidence.groups import CellTest
 from stopwise.evidence.units import UnitsTest
 from stopwise.monitoring.descriptives import Descriptive
 from stopwise.monitoring.evidence import WIDTHS, Evidence
 from stopwise.views import contrasts, figures, words
-from stopwise.views.hypotheses import describe_prior, effect_of, parameter_name, short_prior
+from stopwise.views.hypotheses import (
+    describe_prior,
+    effect_of,
+    is_adjusted,
+    parameter_name,
+    short_prior,
+)
 from stopwise.views.summary import Column, Summary, Table
 
 if TYPE_CHECKING:
@@ -59,8 +64,7 @@ def summarise(result: Evidence) -> Summary:
 
 
 def _assumed_balance(result: Evidence) -> Iterator[str]:
-    adjusted = isinstance(result.test, CellTest) and vars(result.test)["covariates"]
-    if adjusted and "information" not in result.statistics:
+    if is_adjusted(result.test) and "information" not in result.statistics:
         yield (
             "This takes the groups to have the same covariate means, which randomisation makes "
             "nearly true. For the exact value give `information`, or the data to monitor."
@@ -153,7 +157,7 @@ def _described(result: Evidence) -> str:
     if not compared and result.test.model.layout.columns == 2:
         ranked = result.descriptives[-2:]
     each = [f"{one.name}, {_moments(one)}" for one in ranked]
-    if isinstance(result.test, CellTest) and vars(result.test)["covariates"]:
+    if is_adjusted(result.test):
         text = f"The adjusted mean is higher for {top}. " if top else ""
         text += f"Before adjustment: {'; '.join(each[:6])}"
     elif top and len(each) == 2:
@@ -228,7 +232,7 @@ def _in_raw_units(result: Evidence) -> str:
     else:
         sd = result.observed_sd or settings["sd"] * result.test.design_unit
         which = "observed" if result.observed_sd else "assumed"
-        basis = f"the {which} {'residual ' * bool(settings.get('covariates'))}SD of {sd:.3g}"
+        basis = f"the {which} {'residual ' * bool(result.test.covariates)}SD of {sd:.3g}"
     digits = 3 + math.floor(math.log10(max(1, abs(raw["median"]) / (raw["upper"] - raw["lower"]))))
     median, lower, upper = (words.number(scale * x, digits) for x in raw.values())
     return f" At {basis}, that is {median}{unit} ({lower} to {upper})."

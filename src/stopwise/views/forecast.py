@@ -67,7 +67,7 @@ def sentences(found: Forecast) -> Iterator[str]:
 
 def _endings(found: Forecast, result: DesignResult) -> str:
     h1, h0, rest = (
-        words.percent(float(np.ravel(p)[0]), result.error)
+        words.share(np.ravel(p)[0], result)
         for p in (result.p_h1, result.p_h0, result.p_inconclusive)
     )
     chances = [f"{h1} to stop for H1"] if found.rule.h1 else []

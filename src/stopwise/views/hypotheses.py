@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from stopwise.evidence.effect import EffectTest
-from stopwise.evidence.groups import CellTest
+from stopwise.evidence.groups import CellTest, TwoSampleT
 from stopwise.evidence.own import OwnTest
 from stopwise.evidence.test import Test
 from stopwise.evidence.units import UnitsTest
@@ -24,14 +24,15 @@ def hypothesis(test: Test, names: Sequence[str] = ()) -> str:
         beyond = f"{_RELATIONS[test.side]} {upper if test.side > 0 else lower:.4g}"
         raw = in_units(test, *sorted(test.null_edges))
         return f"{effect_of(test, names)} {beyond if test.side else outside}{raw}"
-    relation, null = _RELATIONS[test.side], getattr(test, "null", test.no_effect)
+    relation, null = _RELATIONS[test.side], test.null
     first, second = names if len(names) == 2 else ("group 1", "group 2")
+    adjusted = "adjusted " * is_adjusted(test)
     match test.name:
         case "two-sample-t":
             margin = f" {'plus' if null > 0 else 'minus'} {abs(null):.12g}" if null else ""
-            return f"the {_adjusted(test)}mean of {first} {relation} that of {second}{margin}"
+            return f"the {adjusted}mean of {first} {relation} that of {second}{margin}"
         case "contrast":
-            return f"the {_adjusted(test)}{_contrast(test, names)} {relation} 0"
+            return f"the {adjusted}{_contrast(test, names)} {relation} 0"
         case "proportions":
             return f"the probability of success in {second} {relation} that in {first}"
         case "correlation":
@@ -51,7 +52,7 @@ def null_hypothesis(test: Test, names: Sequence[str] = ()) -> str | None:
     within = f"is from {lower:.4g} to {upper:.4g}"
     if lower <= least or upper >= most:
         within = f"is at most {upper:.4g}" if lower <= least else f"is at least {lower:.4g}"
-    return f"{effect_of(test, names)} {within}"
+    return f"{effect_of(test, names)} {within}{in_units(test, *sorted(test.null_edges))}"
 
 
 def in_units(test: object, *effects: float, brackets: bool = True) -> str:
@@ -85,18 +86,19 @@ def effect_of(test: Test, names: Sequence[str] = ()) -> str:
 
 def has_margin(test: Test) -> bool:
     """Whether H0 is something other than no difference between two groups, or no effect."""
-    return test.structure.interval_null or (test.name == "two-sample-t" and vars(test)["null"] != 0)
+    return test.structure.interval_null or (test.name == "two-sample-t" and test.null != 0)
 
 
 def parameter_name(test: Test) -> str:
     """Name what priors, margins and estimates are about. Covariates set it apart from a truth."""
-    if not (isinstance(test, CellTest) and _adjusted(test)):
+    if not is_adjusted(test):
         return test.model.effect_name
     return "the adjusted " + test.model.effect_name.removeprefix("the ").removeprefix("Cohen's ")
 
 
-def _adjusted(test: Test) -> str:
-    return "adjusted " * bool(vars(test)["covariates"])
+def is_adjusted(test: Test) -> bool:
+    """Whether a test of means has covariates."""
+    return isinstance(test, CellTest) and test.covariates > 0
 
 
 def _contrast(test: Test, names: Sequence[str]) -> str:
@@ -120,7 +122,7 @@ def _groups_differ(test: Test, names: Sequence[str]) -> str:
 
 
 def _explains(test: Test, names: Sequence[str]) -> str:
-    p, q = vars(test)["predictors"], vars(test)["covariates"]
+    p, q = vars(test)["predictors"], test.covariates
     tested = ", ".join(names[q:-1]) or (f"the {p} predictors" if p > 1 else "the predictor")
     held = ", ".join(names[:q]) or (f"the {q} covariates" if q > 1 else "the covariate")
     claim = f"{tested} explain{'s' * (p == 1)} some of {names[-1] if names else 'the outcome'}"
@@ -142,13 +144,13 @@ def describe_prior(test: Test) -> str:
         return short_prior(test)
     if not isinstance(test, EffectTest):
         what = "group effects" if test.name == "anova" else "coefficients"
-        flat = vars(test).get("covariates") and vars(test)["covariate_prior"] == "flat"
+        flat = test.covariates and vars(test)["covariate_prior"] == "flat"
         what += " of the tested predictors, and flat on the covariates'" * bool(flat)
         return f"{short_prior(test)} on the standardised {what}"
     text = f"{test.stated_prior} on {parameter_name(test)}"
-    if isinstance(test, CellTest) and _adjusted(test):
+    if is_adjusted(test):
         text += " (in residual SDs; the covariates have flat priors)"
-    if vars(test).get("variances") == "unequal":
+    if isinstance(test, TwoSampleT) and test.variances == "unequal":
         text += " (over the root mean variance; the SD ratio is half-Cauchy)"
     if test.original:
         study = ", ".join(f"{key} = {value:.6g}" for key, value in test.original.items())

@@ -158,7 +158,7 @@ def _give_up_table(plan: Plan) -> Table:
 
 
 def _percent(result: DesignResult, outcome: str) -> str:
-    return words.percent(float(getattr(result, outcome)), result.error)
+    return words.share(getattr(result, outcome), result)
 
 
 def _null(plan: Plan) -> str:

@@ -20,14 +20,14 @@ def summarise(fixed: FixedDesign) -> Summary:
     truth = words.describe_truth(test, effect)
     finding = (
         f"With n = {words.size(test, fixed.n)}, the probability of {evidence} is "
-        f"{words.percent(fixed.power, result.error)} if {truth}."
+        f"{words.share(fixed.power, result)} if {truth}."
     )
     sawtooth = test.model.layout.binary and fixed.power_lasts
     lasting = "from which it stays at or above" if sawtooth else "that reaches"
     sentences = [f"{finding} This is the smallest n {lasting} {100 * fixed.target:g}%."]
     cautions = []
     if fixed.rule.h1:
-        chance = words.percent(float(wrong.p_h1), wrong.error)
+        chance = words.share(wrong.p_h1, wrong)
         null = "there is no effect"
         if has_margin(test):
             null = f"{words.describe_truth(test, wrong.effect)}, the worst point of H0"

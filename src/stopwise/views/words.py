@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Iterator, Sequence
 from itertools import groupby
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 
@@ -30,6 +30,16 @@ MISSING = "–"
 STRENGTHS = {100: "extreme", 30: "very strong", 10: "strong", 3: "moderate", 1: "anecdotal"}
 """Jeffreys' grades of evidence, as Lee and Wagenmakers (2013) name them."""
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+class Computed(Protocol):
+    """A result with probabilities, which are exact if it has no simulated `studies`."""
+
+    @property
+    def error(self) -> Any: ...
+
+    @property
+    def studies(self) -> int | None: ...
 
 
 def printable(text: object) -> str:
@@ -79,6 +89,12 @@ def percent(p: float, error: Any = 0) -> str:
     if bound > 20:  # so few studies were simulated that a bound says nothing
         return f"{100 * p:.0f}%"
     return f"under {bound:g}%" if p < 0.5 else f"over {100 - bound:g}%"
+
+
+def share(p: Any, result: Computed) -> str:
+    """Return a probability from `result` for a sentence. A simulated one has its own error."""
+    p, error, studies = float(p), result.error, result.studies
+    return percent(p, math.sqrt((p * (1 - p) + 1 / studies) / studies) if studies else error)
 
 
 # Bayes factors
@@ -155,7 +171,7 @@ def statistic(keyword: str) -> str:
 
 def boundary_statistic(test: Test, keyword: str) -> str:
     """Return the symbol of the statistic that boundaries are given in."""
-    return "partial " * bool(getattr(test, "covariates", 0)) + statistic(keyword)
+    return "partial " * bool(test.covariates) + statistic(keyword)
 
 
 def width(factor: float) -> str:
@@ -250,7 +266,7 @@ def describe_effect(effect: Any) -> str:
 def describe_truth(test: Test, effect: Any) -> str:
     """Return "Cohen's d is 0.5" or "Cohen's d is drawn from Normal(0.5, 0.1)"."""
     verb = "is" if isinstance(effect, float | int | np.number) else "is drawn from"
-    raw = in_units(test, effect) if verb == "is" and (effect or getattr(test, "null", 0)) else ""
+    raw = in_units(test, effect) if verb == "is" and (effect or test.null) else ""
     return f"{test.model.effect_name} {verb} {describe_effect(effect)}{raw}"
 
 
@@ -360,7 +376,7 @@ def small_effect_caution(result: "DesignResult") -> str:
         doubt = "rule out H1: a little way into H1"
     return (
         f"Evidence for H0 does not {doubt} ({truth}) "
-        f"this rule stops for H0 in {percent(float(result.p_h0), result.error)} of studies."
+        f"this rule stops for H0 in {share(result.p_h0, result)} of studies."
     )
 
 
