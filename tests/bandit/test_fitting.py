@@ -301,7 +301,7 @@ def test_real_choices():
     assert result.best.log_evidence[0] == pytest.approx(expected, abs=0.005)
     assert result.log_lead > 100
     # From 8,000 draws of NUTS: benchmarks/bandit_mcmc.py.
-    for name, nuts in ("tau", [0.372, 0.303, 0.435]), ("learning_rate", [0.724, 0.665, 0.777]):
+    for name, nuts in ("tau", [0.371, 0.305, 0.431]), ("learning_rate", [0.726, 0.666, 0.779]):
         found = result.best.groups[name].averages
         assert np.r_[found.mean, found.lower, found.upper] == pytest.approx(nuts, abs=0.008)
 
