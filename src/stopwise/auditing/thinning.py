@@ -1,10 +1,10 @@
 """Variants of a rule with many looks, run on few of them.
 
 A random walk that is checked every Δ steps crosses a boundary about as often as a continuous one
-crosses the boundary moved outward by 0.5826 standard deviations of those Δ steps (Siegmund, 1985,
-*Sequential Analysis*). So a rule keeps its outcomes on fewer looks if its boundaries move inward by
-the difference. That fails where stops begin or end abruptly, so looks stay dense near the first
-one, the last one, and the first that can stop for H0.
+crosses the boundary moved outward by 0.5826 standard deviations of those Δ steps (Broadie,
+Glasserman and Kou, 1997, Mathematical Finance). So a rule keeps its outcomes on fewer looks if its
+boundaries move inward by the difference. That fails where stops begin or end abruptly, so looks
+stay dense near the first one, the last one, and the first that can stop for H0.
 """
 
 from collections.abc import Sequence
