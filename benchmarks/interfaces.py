@@ -5,6 +5,7 @@ import statistics
 import subprocess
 import tempfile
 import time
+from contextlib import contextmanager
 from pathlib import Path
 
 from harness import STOPWISE, process, python
@@ -16,7 +17,8 @@ BASELINE = "× importing scipy.special"
 
 def cases(bench):
     _commands(bench)
-    _page(bench)
+    with opened_page() as page:
+        _page(bench, page) if page else bench.record("The page", None, "")
 
 
 def _commands(bench):
@@ -40,16 +42,13 @@ def _commands(bench):
             )
 
 
-def _page(bench):
+@contextmanager
+def opened_page():
+    """Yield the page in Chromium, on a server of its own, or None without Chromium."""
     if not (chromium := shutil.which("chromium")):
-        return bench.record("The page", None, "")
+        yield None
+        return
     from playwright.sync_api import sync_playwright
-
-    def record(work, times, target):
-        for part, took in zip(("numbers", "plot"), zip(*times, strict=True), strict=True):
-            median = statistics.median(took)
-            work_done = f"The page, from a keystroke to the {part}: {work}"
-            bench.record(work_done, median, "s", at_most=target, took=median)
 
     command = [STOPWISE, "serve", "--port", "0"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
@@ -58,17 +57,27 @@ def _page(bench):
                 page = playwright.chromium.launch(executable_path=chromium).new_page()
                 page.goto(server.stdout.readline().split()[3])
                 _wait(page)
-                effects = bench.rng.uniform(0.35, 0.65, 5).round(3)
-                record("a plan", [_redraw(page, "effect", effect) for effect in effects], 2)
-                page.get_by_text("How does my rule behave?").click()
-                for name, step in [("two-sample-t", 1), *((name, 10) for name in catalog.TESTS)]:
-                    page.select_option("#input-test", name)
-                    _redraw(page, "step", step)
-                    sizes = bench.rng.choice(range(205, 235), 3, replace=False)
-                    times = [_redraw(page, "n_max", n_max) for n_max in sizes]
-                    record(f"{name}, about {200 // step} looks", times, 0.5)
+                yield page
         finally:
             server.terminate()
+
+
+def _page(bench, page):
+    def record(work, times, target):
+        for part, took in zip(("numbers", "plot"), zip(*times, strict=True), strict=True):
+            median = statistics.median(took)
+            work_done = f"The page, from a keystroke to the {part}: {work}"
+            bench.record(work_done, median, "s", at_most=target, took=median)
+
+    effects = bench.rng.uniform(0.35, 0.65, 5).round(3)
+    record("a plan", [_redraw(page, "effect", effect) for effect in effects], 2)
+    page.get_by_text("How does my rule behave?").click()
+    for name, step in [("two-sample-t", 1), *((name, 10) for name in catalog.TESTS)]:
+        page.select_option("#input-test", name)
+        _redraw(page, "step", step)
+        sizes = bench.rng.choice(range(205, 235), 3, replace=False)
+        times = [_redraw(page, "n_max", n_max) for n_max in sizes]
+        record(f"{name}, about {200 // step} looks", times, 0.5)
 
 
 def _redraw(page, setting, value):

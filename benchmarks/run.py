@@ -10,6 +10,7 @@ AREAS = {
     "engines": "Long rules, forecasts, adjusted estimates and rpact",
     "other_tests": "The other tests",
     "contrasts": "Contrasts, covariates and unequal variances",
+    "hypotheses": "Interval nulls and replications",
     "planning": "Planning",
     "auditing": "Auditing, and several hypotheses",
     "simulation": "Simulation",
@@ -17,7 +18,7 @@ AREAS = {
     "reading": "Raw files",
     "bandit": "Bandit experiments",
     "interfaces": "The command line and the page",
-    "wide": "Every command for every test",
+    "wide": "Each kind of study through each interface",
 }
 
 if __name__ == "__main__":

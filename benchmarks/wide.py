@@ -1,7 +1,8 @@
-"""Every command for every test, on a random input and on one ten times as large.
+"""Each kind of study through each interface, on a random input and on one ten times as large.
 
-A cell holds the library's time for the small and the large input, then the whole command's time
-for the small one (all in units), then that command's peak memory.
+A cell holds the seconds of the library, the command and the page, as small → large. Ten times as
+large is 150 looks for `design` and `audit`, ten times the sample for `plan`, and 2,000 participants
+for `monitor`. The page's time runs from opening the file to the numbers.
 """
 
 import tempfile
@@ -11,77 +12,89 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from harness import STOPWISE, process
+from interfaces import opened_page
 
-from stopwise import catalog, notation
-from stopwise.cli import embedded
+import stopwise as sw
+from stopwise import commands
 
-COLUMNS = (
-    "Test",
-    *["bf", "design", "sample-size", "plan", "monitor", "audit", "catch-up", "calibrate"],
-)
-SETTINGS = {"regression": {"predictors": 3}, "anova": {"groups": 3}}
-
-
-def options(**values):
-    return [part for key, value in values.items() for part in (notation.option(key), str(value))]
-
-
-def data_file(test, rng, effect, rows, folder):
-    """Write simulated data, and return the arguments that name it and its columns."""
-    group = rng.integers(test.model.layout.groups, size=rows)
-    frame = pd.DataFrame(test.model.draw(rng, np.array([effect]), group)[0]).add_prefix("c")
-    *x, y = frame.columns
-    path = Path(folder, f"{rows}.csv")
-    frame.assign(arm=group).to_csv(path, index=False)
-    columns = options(x=",".join(x), y=y) if x else options(value=y)
-    return [str(path), *columns, *(options(group="arm") if test.model.layout.groups > 1 else [])]
-
-
-def arguments(command, test, size, seed, folder):
-    """Return a command's arguments for an input of this relative `size`."""
-    rng = np.random.default_rng(seed)
-    first, step = int(rng.integers(10, 30)), int(rng.integers(4, 7))
-    shift = (test.small_effect - test.null_effect) * rng.uniform(2, 3)
-    effect = test.null_effect + shift / np.sqrt(size)  # which takes `size` times the sample
-    rule = options(n_min=first, n_max=first + 15 * size * step, step=step, h0=6)
-    if command == "monitor":
-        return data_file(test, rng, effect, 1000 * size, folder)
-    if command == "bf":
-        _, drawn = test.model.advance(rng, np.array([effect]), None, 0, 5 * first * size)
-        return options(**{k: np.ravel(v)[0] for k, v in drawn.items() if k in test.statistics})
-    return {
-        "design": rule,
-        "sample-size": options(effect=effect),
-        "plan": options(effect=effect, step=step * size),
-        "audit": rule,
-        "catch-up": options(effect=effect),
-        "calibrate": [*options(looks="20,40,60"), *options(studies=2000 * size, workers=1)],
-    }[command]
+JOBS = ("design", "plan", "audit", "monitor")
+COLUMNS = ("Study", *JOBS)
+GROUPS = {"value": "y", "group": "arm", "treatment": "a", "control": "b"}
+TRIALS = {"value": "y", "subject": "id", "within": {"side": [0, 1]}, "where": ["x > -3"]}
+STUDIES = {
+    "two-sample t": (sw.TwoSampleT(), GROUPS),
+    "trials": (sw.PairedT(), TRIALS),
+    "interaction": (sw.Contrast((1, -1, -1, 1)), {"value": "y", "between": ["arm=a,b", "z=0,1"]}),
+    "covariate": (sw.TwoSampleT(covariates=1, covariate_r2=0.4), GROUPS | {"adjust": ["x"]}),
+    "unequal variances": (sw.TwoSampleT(variances="unequal"), GROUPS),
+    "equivalence": (sw.TwoSampleT(null_interval=(-0.1, 0.1)), GROUPS),
+    "replication": (sw.TwoSampleT().updated(t=2.8, n=30), GROUPS),
+    "correlation": (sw.Correlation(), {"x": "x", "y": "y"}),
+    "binomial": (sw.Binomial(), {"value": "hit"}),
+    "proportions": (sw.TwoProportions(base_rate=0.3), GROUPS | {"value": "hit"}),
+    "Poisson": (sw.PoissonRate(), {"value": "hit"}),
+    "ANOVA": (sw.Anova(2), {"value": "y", "group": "arm"}),
+    "three hypotheses": (
+        sw.Joint(dict.fromkeys("xyw", sw.OneSampleT())),
+        {"value": {k: k for k in "xyw"}},
+    ),
+}
 
 
-def in_library(line):
+def simulated(rng, people, trials):
+    rows = np.arange(people * trials)
+    person = rows // trials
+    x, y, w = rng.normal(size=(3, rows.size))
+    cells = {"arm": np.where(person % 2, "a", "b"), "z": person // 2 % 2, "side": rows % 2}
+    return pd.DataFrame({"id": person, "x": x, "y": y, "w": w, "hit": 1 * (w > 0), **cells})
+
+
+def files(job, test, columns, size, rng, folder):
+    """Write a design file, and for `monitor` simulated data."""
+    one = next(iter(test.tests.values())) if isinstance(test, sw.Joint) else test
+    shift = (one.small_effect - one.null_effect) * rng.uniform(2.2, 2.8)
+    effect = one.null_effect + shift / np.sqrt(size if job == "plan" else 1)
+    effect = dict.fromkeys(test.tests, effect) if isinstance(test, sw.Joint) else effect
+    first, step = int(rng.integers(15, 25)), 10 // size
+    rule = sw.Rule(first, first + 150, step, h0=6) if job != "plan" else None
+    paths = [sw.save(sw.Study(test, rule, effect=effect, **columns), folder / "s.toml", force=True)]
+    if job == "monitor":
+        paths.append(folder / "data.csv")
+        simulated(rng, 200 * size, 40 if "subject" in columns else 1).to_csv(paths[1], index=False)
+    return paths
+
+
+def in_library(job, design, *data):
     start = time.perf_counter()
-    embedded.run(line).result.summary()
+    str(commands.find(job).from_texts(sw.load(design), {}, map(str, data)).run().result)
+    return time.perf_counter() - start
+
+
+def on_page(page, job, design, *data):
+    def settled():
+        page.wait_for_selector("#result[aria-busy=false]", state="attached", timeout=600_000)
+
+    page.evaluate(f"sessionStorage.draft = JSON.stringify({{command: '{job}'}})")
+    page.reload()
+    settled()
+    start = time.perf_counter()
+    for box, paths in zip(("#design", "#data"), (design, *data), strict=False):
+        page.set_input_files(box, paths)
+        settled()
+    assert not page.is_visible("#problem"), page.inner_text("#problem")
     return time.perf_counter() - start
 
 
 def cases(bench):
-    for name in catalog.TESTS:
-        settings, cells = SETTINGS.get(name, {}), []
-        test, seed = catalog.build_test(name, **settings), bench.rng.integers(2**32)
-        for command in COLUMNS[1:]:
-            with tempfile.TemporaryDirectory() as folder:
-                small, large = (
-                    [
-                        command,
-                        name,
-                        *arguments(command, test, k, seed, folder),
-                        *options(**settings),
-                    ]
-                    for k in (1, 10)
-                )
-                whole, memory = process(STOPWISE, *small, repeats=1)
-                times = np.array([in_library(small), in_library(large), whole]) / bench.unit
-            shown = [np.format_float_positional(t, 2, fractional=False, trim="-") for t in times]
-            cells.append("{} → {}; {}, {:.0f} MB".format(*shown, memory))
-        print(f"| {name} | {' | '.join(cells)} |", flush=True)
+    with opened_page() as page, tempfile.TemporaryDirectory() as folder:
+        for name, (test, columns) in STUDIES.items():
+            cells = []
+            for job in JOBS:
+                times = []
+                for size in 1, 10:
+                    paths = files(job, test, columns, size, bench.rng, Path(folder))
+                    whole, _ = process(STOPWISE, job, *paths, repeats=1)
+                    browsed = on_page(page, job, *paths) if page else np.nan
+                    times.append((in_library(job, *paths), whole, browsed))
+                cells.append("; ".join(f"{a:.2g} → {b:.2g}" for a, b in zip(*times, strict=True)))
+            print(f"| {name} | {' | '.join(cells)} |", flush=True)
