@@ -190,3 +190,25 @@ def test_what_cannot_give_up_is_refused():
         sw.plan(sw.Regression(3), 0.5, give_up=True)
     with pytest.raises(sw.InputError, match="no observed effect with a direction"):
         sw.design(sw.Anova(3), LIMITED, 0.3)
+
+
+def test_a_range_of_bf10_is_judged_on_both_sides_of_the_null():
+    # A range that pays only for reversed effects would also end promising studies.
+    plan = sw.plan(sw.TwoSampleT(), 0.25, h1=10, h0=10, step=1, n_max=900, give_up=True)
+    assert not any(low for low, _ in filter(None, plan.rule.give_up))
+    assert plan.lower_bound <= plan.mean_n <= 1.01 * plan.lower_bound
+
+
+def test_everything_that_states_the_rule_says_what_giving_up_by_direction_costs():
+    def text(result):
+        return " ".join(str(result).split())
+
+    plan, cost = z_plan("two-sided", 10, give_up=True), "that direction is therefore often missed"
+    assert cost in plan.preregistration
+    assert cost in text(sw.design(plan.test, plan.rule, 0.35))
+    assert cost in text(sw.monitor(plan.test, np.tile([-1, 0.4], 10), plan.rule))
+    assert "an effect that points the other way" in text(z_plan("two-sided", 10))
+    assert "the other way" not in text(z_plan("greater", 10))
+    blind = text(z_plan("two-sided", 10, give_up=True, either_direction=True))
+    assert "that goes by BF10 alone can meet" in blind
+    assert cost not in blind

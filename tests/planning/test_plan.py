@@ -223,3 +223,16 @@ def test_bad_input(given, argument):
     with pytest.raises(sw.InputError) as error:
         sw.plan(sw.ZTest(alternative="greater"), **({"effect": 0.5} | given))
     assert error.value.argument == argument
+
+
+def test_a_batch_that_was_chosen_is_said_to_be_and_a_given_one_is_kept():
+    chosen, given = (sw.plan(sw.ZTest(), 0.25, h1=10, h0=10, step=step) for step in (None, 1))
+    assert (chosen.rule.step, given.rule.step) == (5, 1)
+    assert "The batch of 5 is the default" in " ".join(str(chosen).split())
+    assert "The batch of" not in str(given)
+
+
+def test_a_rule_that_is_dearer_than_one_look_says_which_setting_makes_it_so():
+    plan = sw.plan(sw.ZTest(), 0.9, n_min=30)
+    assert plan.fixed.first < 30
+    assert "To gain from looking early, change `n_min`." in " ".join(plan.summary().cautions)

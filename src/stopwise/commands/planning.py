@@ -19,7 +19,8 @@ from stopwise.study.study import Effect, Study
 from stopwise.views import words
 
 if TYPE_CHECKING:
-    from stopwise.planning import plan, sample_size
+    from stopwise.planning import sample_size
+    from stopwise.planning.result import Plan as Planned
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -116,7 +117,10 @@ class Plan(StudyRequest):
     n_max: int | None = setting("The largest n you can afford.", None, label="Largest affordable n")
     looks: Sequence[int] | None = setting("The possible looks, if not evenly spaced.", None)
     give_up: bool = setting(
-        "Let the rule end a hopeless study as inconclusive.", False, label="Give up when hopeless"
+        "Let the rule end a hopeless study as inconclusive. A two-sided test then misses most "
+        "effects that point the other way, unless you add `either_direction`.",
+        False,
+        label="Give up when hopeless",
     )
     either_direction: bool = setting(
         "Give up on BF10 alone, so that a two-sided test keeps its power for a reversed effect.",
@@ -154,7 +158,7 @@ class Plan(StudyRequest):
     def derived(cls, study: Study, typed: Values) -> Values:
         return {"never_h0": {**cls.defaults(study, typed), **typed}.get("h0", 0) is None}
 
-    def compute(self) -> "plan.Plan":
+    def compute(self) -> "Planned":
         study, targets = self.study, values_of(self, ["study"])
         if self.never_h0:
             targets["h0"] = math.inf
@@ -162,7 +166,7 @@ class Plan(StudyRequest):
             study.test, study.planned_effect, smallest_effect=study.smallest_effect, **targets
         )
 
-    def concluded(self, result: "plan.Plan") -> Study:
+    def concluded(self, result: "Planned") -> Study:
         return replace(self.study, rule=result.rule)
 
 

@@ -20,10 +20,8 @@ from stopwise.arrays import Array
 from stopwise.planning import targets
 from stopwise.planning.grids import Grid, Scale
 from stopwise.planning.targets import EDGE, EFFECT, NULL, SMALL
-from stopwise.rule import Range
+from stopwise.rule import TIE, Range
 
-_TIE = 1e-9
-"""A log Bayes factor this close to a bound equals it, and equality stops."""
 _SPENT = 3e-4
 """A rule that gives up ends once later looks would lower its priced cost by under this share."""
 
@@ -78,6 +76,13 @@ class _Ruler:
             self._orders[cells.start] = values.argsort()
         order = self._orders[cells.start]
         order = order[open_[order]]
+        if self._continuous and open_[: (turn := int(values.argmin()))].any():
+            # A two-sided BF10 takes each value twice, and a range holds both places or neither.
+            own = gain * open_ * self._steepness[cells]
+            left, right = slice(turn - 1, None, -1), slice(turn, None)
+            gain = own.copy()
+            for side, other in ((left, right), (right, left)):
+                gain[side] += np.interp(values[side], values[other], own[other], right=0)
         total = np.concatenate([[0], gain[order].cumsum()])
         end = int((total if from_lowest else total - np.minimum.accumulate(total)).argmax())
         if not end:
@@ -225,20 +230,20 @@ class Chain:
         n, going = int(self.looks[look]), 1 - stop_h1 - stop_h0
         if n in rule.ranges:
             low, high = rule.ranges[n]
-            above = 1 - stop_h1 - self._below(look, math.log(high) + _TIE)
-            going = above * (math.log(high) + _TIE < bounds[1])
+            above = 1 - stop_h1 - self._below(look, math.log(high) + TIE)
+            going = above * (math.log(high) + TIE < bounds[1])
             if low:
-                going += self._below(look, math.log(low) - _TIE) - stop_h0
+                going += self._below(look, math.log(low) - TIE) - stop_h0
         if n in rule.effect_limits:
             lead = self._direction * (rule.effect_limits[n] - self._null)
-            going *= 1 - self._lead.share_below(self._span(look, look), lead - _TIE)
+            going *= 1 - self._lead.share_below(self._span(look, look), lead - TIE)
         return going
 
     def _stops(self, first: int, last: int, bounds: Array) -> tuple[Array, Array]:
         """Return the share of each cell that stops for H1, and for H0."""
         if (key := (first, last, bounds.tobytes())) == self._latest_stops[0]:
             return self._latest_stops[1]
-        excess = (bounds + np.array([[_TIE], [-_TIE]]) - self._floor)[:, first : last + 1]
+        excess = (bounds + np.array([[TIE], [-TIE]]) - self._floor)[:, first : last + 1]
         under_h0, under_h1 = (
             self._height.share_below(
                 self._span(first, last), row.repeat(self._sizes[first : last + 1])

@@ -14,7 +14,7 @@ from stopwise.planning.checks import largest_n
 from stopwise.planning.margins import probit
 from stopwise.planning.problem import Problem
 from stopwise.planning.sample_size import one_look
-from stopwise.planning.search import Candidate, Search, Thresholds
+from stopwise.planning.search import Candidate, Search
 from stopwise.planning.targets import (
     FALSE_H0,
     FALSE_H0_SMALL,
@@ -24,6 +24,7 @@ from stopwise.planning.targets import (
     assured_figures,
     shortfall,
 )
+from stopwise.planning.thresholds import Thresholds
 
 _TEETH = 8
 _REMEDIES = {

@@ -2,112 +2,27 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
-
-import numpy as np
+from dataclasses import replace
+from typing import Any
 
 from stopwise.dispatch import or_joint
 from stopwise.engines.result import DesignResult
 from stopwise.engines.truth import check_smallest_effect
-from stopwise.errors import InputError, number, whole
+from stopwise.errors import InputError
 from stopwise.evidence.test import Test
 from stopwise.models.own import Model
-from stopwise.planning.cheapest import Planner, Schedule, Solution
 from stopwise.planning.checks import check_power, check_rate, check_real, planned_truth
 from stopwise.planning.fixed import smallest_fixed
+from stopwise.planning.planner import Planner
 from stopwise.planning.problem import Problem
-from stopwise.planning.search import Thresholds
-from stopwise.planning.targets import EDGE, EFFECT, NULL, REVERSED, SMALL, Targets, shortfall
-from stopwise.presentable import Presentable
+from stopwise.planning.result import Performance, Plan
+from stopwise.planning.schedule import GivenLooks
+from stopwise.planning.targets import EDGE, EFFECT, NULL, REVERSED, SMALL, Targets
+from stopwise.planning.thresholds import allowed
+from stopwise.planning.unreachable import unreachable
 from stopwise.progress import report
-from stopwise.rule import MAX_N, MAX_THRESHOLD, Rule, Threshold, threshold
+from stopwise.rule import MAX_THRESHOLD, Threshold
 from stopwise.study.study import Study
-
-MAX_BATCHES = 2_000
-"""The most batches that the fixed-n design may span."""
-_USUAL_FIRST_LOOK = 20
-_LONGEST = 3
-"""A rule ends within this many fixed sample sizes."""
-
-
-class _Looks(NamedTuple):
-    """What was given about the looks."""
-
-    n_min: int | None
-    step: int | None
-    n_max: int | None
-    looks: Sequence[int] | None
-
-
-@dataclass(frozen=True, eq=False)
-class Performance:
-    """A rule's design analysis under each truth that a plan considers."""
-
-    at_effect: DesignResult = field(repr=False)
-    at_null: DesignResult = field(repr=False)
-    at_small_effect: DesignResult = field(repr=False)
-    """At the smallest effect of interest, or else at the test's small effect."""
-    at_worst_null: DesignResult = field(repr=False)
-    """At the point of H0 with the most stops for H1, which differs under an interval null."""
-
-    @property
-    def rule(self) -> Rule:
-        """The rule that was analysed."""
-        return self.at_effect.rule
-
-    @property
-    def mean_n(self) -> float:
-        """The mean of the expected n under the effect and under H0."""
-        return float(self.at_effect.expected_n + self.at_null.expected_n) / 2
-
-
-@dataclass(frozen=True, eq=False)
-class Plan(Performance, Presentable):
-    """The rule that `plan` found, how it performs, and the designs that it is compared with.
-
-    Examples
-    --------
-    >>> import stopwise as sw
-    >>> found = sw.plan(sw.PairedT(), effect=0.6, h1=10, h0=10, step=10)
-    >>> found.rule.schedule().tolist(), found.fixed.first
-    ([20, 30, 40, 50, 60], 55)
-    """
-
-    view = "plan"
-
-    test: Test
-    effect: Any
-    targets: Targets
-    given: tuple[str, ...]
-    """The settings of the rule that were given, and so not searched."""
-    one_look: Performance = field(repr=False)
-    """The smallest design with one look that meets the same targets."""
-    if_ignored: Performance | None = field(repr=False)
-    """For a rule that gives up, the same rule when nobody does."""
-    if_reversed: DesignResult | None = field(repr=False)
-    """For a rule that gives up by the direction of the effect, its analysis at the opposite one."""
-    lower_bound: float | None
-    """A mean n that no rule with these looks and thresholds can beat while meeting the targets."""
-    saving_by_giving_up: float | None
-    """About the share of the mean n that giving up saves, or would save."""
-    study: Study | None = field(default=None, repr=False)
-    """The study that was planned, if one was given, with the rule that was found."""
-
-    @property
-    def fixed(self) -> Rule:
-        """The rule of the design with one look."""
-        return self.one_look.rule
-
-    @property
-    def saving(self) -> float:
-        """The share of the fixed n that the rule saves, by `mean_n`."""
-        return 1 - self.mean_n / self.fixed.first
-
-    @property
-    def preregistration(self) -> str:
-        """A paragraph that states the test, the rule and its error rates."""
-        return self.summary().methods
 
 
 @or_joint
@@ -150,7 +65,7 @@ def plan(
         The first look. By default it is a multiple of `step`, and not before 20 or half the
         fixed n, whichever is less.
     step : int, optional
-        The batch between looks. By default 1, or a round number in a large study.
+        The batch between looks. By default 1, or a round number once the fixed n passes 200.
     n_max : int, optional
         The largest n that you can afford. The rule ends sooner if it has its power by then.
     looks : list of int, optional
@@ -158,7 +73,8 @@ def plan(
     power_h0 : float, optional
         The least probability of stopping for H0 when it is true.
     give_up : bool
-        Whether the rule may end a study as inconclusive before its last look.
+        Whether the rule may end a study as inconclusive before its last look. See
+        `either_direction` for what that costs a two-sided test.
     either_direction : bool
         Give up on BF10 alone. Otherwise a two-sided test also gives up on an observed effect
         that points away from `effect`, which saves more and misses most reversed effects.
@@ -208,8 +124,8 @@ def plan(
     )
     problem = Problem(test, effect, targets, bool(either_direction))
     _check_give_up(problem, give_up)
-    given = _checked_looks(test, _Looks(n_min, step, n_max, looks))
-    thresholds = _thresholds(h1, h0, min_threshold, given)
+    given = GivenLooks(n_min, step, n_max, looks).checked(test)
+    thresholds = allowed(h1, h0, min_threshold, given)
     if power_h0 and math.isinf(thresholds.h0[0]):
         raise InputError("`power_h0` needs a rule that stops for H0. Give `h0` a number.", "h0")
     if thresholds.by_look and looks is None:
@@ -220,52 +136,39 @@ def plan(
     if h1 is None:  # under a point null, BF10 ever reaches 1/α with probability α at most
         highest = min(max(1 / targets.max_false_h1, 30 * fixed.h1), MAX_THRESHOLD)
         thresholds = thresholds._replace(h1=(thresholds.h1[0], highest))
-    planner = Planner(problem, _schedule(problem, fixed.first, given), thresholds, fixed)
+    schedule = given.schedule(test, fixed.first, problem.most_looks.single_steps)
+    planner = Planner(problem, schedule, thresholds, fixed)
     found = planner.giving_up() if give_up else None
     if not (found and planner.keeps_limits(found)):
         found = planner.plain()
     if not planner.keeps_limits(found):
-        raise _unreachable(planner, found, given)
+        raise unreachable(planner, found, given)
     ignored = problem.results(found.rule.never_giving_up()) if found.rule.gives_up else None
+    settings = {"h1": h1, "h0": h0} | given._asdict()
     result = Plan(
-        *_by_truth(found.results),
-        test,
-        effect,
-        targets,
-        tuple(
-            name for name, x in ({"h1": h1, "h0": h0} | given._asdict()).items() if x is not None
-        ),
-        Performance(*_by_truth(fixed_results)),
-        Performance(*_by_truth(ignored)) if ignored else None,
-        found.results[REVERSED] if found.rule.uses_effect else None,
-        found.lower_bound,
-        planner.saving_by_giving_up,
-        study and replace(study, test=test, rule=found.rule),
+        **_by_truth(found.results),
+        test=test,
+        effect=effect,
+        targets=targets,
+        given=tuple(name for name, value in settings.items() if value is not None),
+        either_direction=problem.either_direction and bool(problem.sign),
+        gives_up_by_direction=bool(problem.direction),
+        one_look=Performance(**_by_truth(fixed_results)),
+        if_ignored=Performance(**_by_truth(ignored)) if ignored else None,
+        if_reversed=found.results[REVERSED] if found.rule.uses_effect else None,
+        lower_bound=found.lower_bound,
+        saving_by_giving_up=planner.saving_by_giving_up,
+        study=study and replace(study, test=test, rule=found.rule),
     )
     report("Searching", 1, 1)
     return result
 
 
-def _by_truth(
-    results: list[DesignResult],
-) -> tuple[DesignResult, DesignResult, DesignResult, DesignResult]:
+def _by_truth(results: list[DesignResult]) -> dict[str, Any]:
+    """Return the fields of a `Performance`."""
     worst = max(results[EDGE:], key=lambda result: result.p_h1)
-    return results[EFFECT], results[NULL], results[SMALL], worst
-
-
-def _thresholds(h1: Threshold, h0: Threshold, least: float, given: _Looks) -> Thresholds:
-    free = number("min_threshold", least, 1, 1e6, strict=True), MAX_THRESHOLD
-    never_h0, by_look = isinstance(h0, float) and h0 == math.inf, None
-    h0 = None if never_h0 else h0
-    if any(isinstance(h, list | tuple | np.ndarray) for h in (h1, h0)):
-        by_look = Rule(given.n_min, given.n_max, given.step or 1, h1, h0, given.looks)
-        h1, h0 = by_look.h1, by_look.h0
-
-    def ends(name: str, value: Any) -> tuple[float, float]:
-        last = threshold(name, [h for h in value if h][-1] if isinstance(value, tuple) else value)
-        return (last, last) if last else free
-
-    return Thresholds(ends("h1", h1), (math.inf, math.inf) if never_h0 else ends("h0", h0), by_look)
+    named = {"at_effect": EFFECT, "at_null": NULL, "at_small_effect": SMALL}
+    return {name: results[role] for name, role in named.items()} | {"at_worst_null": worst}
 
 
 def _check_give_up(problem: Problem, give_up: object) -> None:
@@ -277,86 +180,3 @@ def _check_give_up(problem: Problem, give_up: object) -> None:
             "Leave it out.",
             "give_up",
         )
-
-
-def _checked_looks(test: Test, given: _Looks) -> _Looks:
-    n_min, step, n_max, looks = given
-    step = None if step is None else whole("step", step, 1, MAX_N)
-    if looks is None and n_min is None:
-        n_max = None if n_max is None else whole("n_max", n_max, test.model.min_n, MAX_N)
-        return _Looks(None, step, n_max, None)
-    rule = Rule(n_min, n_max, step or 1, looks=looks)
-    test.check_rule(rule)
-    return _Looks(rule.n_min, step, rule.n_max, rule.looks)
-
-
-def _schedule(problem: Problem, fixed_n: int, given: _Looks) -> Schedule:
-    """Return the looks to choose from."""
-    n_min, step, n_max, looks = given
-    if looks:
-        return Schedule(Rule(looks=looks).schedule(), None, first_is_fixed=True)
-    step = _batch(step, min(fixed_n, n_max or MAX_N), problem)
-    earliest = max(min(_USUAL_FIRST_LOOK, fixed_n / 2), problem.test.model.min_n)
-    first = n_min or min(step * math.ceil(earliest / step), n_max or MAX_N)
-    last = min(max(_LONGEST * fixed_n + 10, first + step), n_max or MAX_N)
-    found = np.arange(first, last + 1, step)
-    if n_min and last == n_max:  # as in a rule, the last batch may be short
-        found = np.union1d(found, [n_max])
-    return Schedule(found, step, first_is_fixed=n_min is not None)
-
-
-def _batch(step: int | None, size: int, problem: Problem) -> int:
-    """Return `step`, or else 1 in a study of small `size` and a round number in a large one."""
-    batches = max(problem.most_looks // _LONGEST, 20)
-    rounds = (digit * 10**power for power in range(8) for digit in (1, 2, 5))
-    usual = 1 if size <= batches else next(x for x in rounds if size <= x * min(batches, 100))
-    if step and size > step * MAX_BATCHES:
-        raise InputError(
-            f"This study needs about n = {size:,}, which is more than {MAX_BATCHES:,} batches of "
-            f"{step}. Raise `step` to {usual}, or leave it out.",
-            "step",
-        )
-    return step or usual
-
-
-def _enough(planner: Planner, given: _Looks) -> int | None:
-    """Return a later last look with which the targets can be met, if there is one."""
-    looks, fixed_n = planner.schedule.looks, planner.fixed.first
-    step = given.step or _batch(None, fixed_n, planner.problem)
-    if not planner.schedule.first_is_fixed:  # one late look will do
-        return step * math.ceil(fixed_n / step) if looks[-1] < fixed_n else None
-    later = np.arange(looks[-1], min(_LONGEST * fixed_n, MAX_N), max(step, fixed_n // 100))
-    if given.looks:
-        later = np.append(looks[-1], max(fixed_n, looks[-1]))
-    longer = Schedule(np.union1d(looks, later), None, first_is_fixed=True)
-    found = replace(planner, schedule=longer).plain()
-    return found.rule.last if planner.keeps_limits(found) else None
-
-
-def _unreachable(planner: Planner, nearest: Solution, given: _Looks) -> InputError:
-    """Say which target fails, by how much, and which of the fixed settings stands in its way."""
-    schedule, rule = planner.schedule, nearest.rule
-    name, words = shortfall(planner.problem.targets.limits, nearest.figures)
-    relax = f"{'raise' if name.startswith('max') else 'lower'} `{name}`"
-    best = f"at best {words}, with looks from {rule.first:,} to {rule.last:,}"
-    if not name.startswith("max") and (enough := _enough(planner, given)):
-        longer = "Extend `looks`" if given.looks else "Raise `n_max`"
-        return InputError(
-            f"No rule that ends by n = {schedule.looks[-1]:,} meets the targets: {best}. "
-            f"{longer} to {enough:,}, or {relax}.",
-            "looks" if given.looks else "n_max",
-        )
-    # A threshold that was searched is already as high as helps.
-    ends = {"h1": planner.thresholds.h1, "h0": planner.thresholds.h0}
-    sides = ("h1", "h0") if name == "max_false_h1" else ("h0", "h1")
-    remedies = [f"raise `{side}`" for side in sides if ends[side][0] == ends[side][1] < math.inf][
-        :1
-    ]
-    if name == "power_h0":
-        remedies = ["lower `h0`"] * (ends["h0"][0] == ends["h0"][1])
-    remedies.append("put the first look later" if schedule.first_is_fixed else "raise `n_max`")
-    return InputError(
-        f"No rule with these settings meets the targets: {best}. "
-        f"{', '.join(remedies).capitalize()}, or {relax}.",
-        name,
-    )

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -28,6 +28,16 @@ from stopwise.rule import Rule
 _MOST_PATHS = 200_000
 
 
+class MostLooks(NamedTuple):
+    """The most looks of the first search, and of the second without and with giving up."""
+
+    rough: int
+    plain: int
+    giving_up: int
+    single_steps: int
+    """The largest fixed n at which the batch is 1 by default."""
+
+
 @dataclass(frozen=True)
 class Problem:
     """A rule for `test` must meet `targets` under `effect`, a number or a design prior."""
@@ -46,12 +56,16 @@ class Problem:
         return float(TruncatedPrior(self.test, self.effect).ppf(np.array([0.5]))[0])
 
     @property
-    def direction(self) -> int:
-        """The sign of the effect if giving up may use it and BF10 does not show it, or else 0."""
-        test = self.test
-        if self.either_direction or test.side or getattr(test.model, "folded", False):
+    def sign(self) -> int:
+        """The sign of the effect, if the data show one and BF10 does not; or else 0."""
+        if self.test.side or getattr(self.test.model, "folded", False):
             return 0
-        return int(np.sign(self.central_effect - test.typical_null))
+        return int(np.sign(self.central_effect - self.test.typical_null))
+
+    @property
+    def direction(self) -> int:
+        """The `sign`, if giving up may use it."""
+        return 0 if self.either_direction else self.sign
 
     @property
     def has_chain(self) -> bool:
@@ -59,12 +73,15 @@ class Problem:
         return isinstance(self.test.model, MarkovModel | CountModel)
 
     @property
-    def most_looks(self) -> int:
-        """The most looks that a search should run: fewer where each is costly."""
+    def most_looks(self) -> MostLooks:
+        """How many looks the searches run: fewer where each is costly."""
         model = self.test.model
         if not self.has_chain:
-            return 60 if isinstance(model, SufficientModel) else 20
-        return 120 if isinstance(model, CountModel) and model.layout.groups > 1 else 600
+            most = 60 if isinstance(model, SufficientModel) else 20
+            return MostLooks(most, most, 0, 20)
+        if isinstance(model, CountModel) and model.layout.groups > 1:
+            return MostLooks(17, 120, 120, 40)
+        return MostLooks(32, 300, 1_000, 200)
 
     @cached_property
     def studies(self) -> int:

@@ -6,7 +6,7 @@ from typing import Any
 
 from stopwise import catalog
 from stopwise.engines.result import DesignResult
-from stopwise.planning.plan import Performance, Plan
+from stopwise.planning.result import Performance, Plan
 from stopwise.rule import Threshold
 from stopwise.views import units, words
 from stopwise.views.design import describe_method
@@ -34,10 +34,12 @@ def _summary(plan: Plan) -> Summary:
     test, rule = plan.test, plan.rule
     plain = rule.never_giving_up()
     looks = f"Look {words.describe_looks(test, rule)}, and stop {words.describe_stops(plain)}."
+    looks += " Otherwise give up as the last table says." * rule.gives_up
     kept = [("Kept", words.listing([_KEPT[name] for name in plan.given]))] if plan.given else []
+    if rule.step > 1 and "step" not in plan.given:
+        looks += f" The batch of {rule.step:,} is the default for a study of this size; see `step`."
     tables = [_endings(plan), _comparison(plan)]
     if rule.gives_up:
-        looks += " Otherwise give up as the last table says."
         tables.append(_give_up_table(plan))
     paragraph = _preregistration(plan)
     return Summary(
@@ -58,6 +60,7 @@ def _summary(plan: Plan) -> Summary:
             "given": plan.given,
             "targets": vars(plan.targets),
             **_performance(plan),
+            "either_direction": plan.either_direction,
             "lower_bound": plan.lower_bound,
             "saving_by_giving_up": plan.saving_by_giving_up,
             "if_ignored": plan.if_ignored and _performance(plan.if_ignored),
@@ -219,24 +222,27 @@ def _giving_up(plan: Plan) -> Iterator[str]:
         )
         yield saves + _trade(plan, plan.if_ignored)
     elif saving is not None and saving >= 0.015:
+        cost = ", as it would most studies of an effect that points the other way"
         yield (
             f"Giving up on hopeless studies would save about {saving:.0%} more, by ending them as "
-            "inconclusive; see `give_up`."
+            f"inconclusive{cost * plan.gives_up_by_direction}; see `give_up`."
         )
     elif saving is not None:
         yield "Giving up on hopeless studies would save next to nothing."
     if plan.lower_bound is not None:
+        blind = " that goes by BF10 alone" * plan.either_direction
         yield (
-            "No rule with these looks and thresholds can meet the targets with a mean n under "
-            f"{math.floor(10 * plan.lower_bound) / 10:,.1f}."
+            f"No rule with these looks and thresholds{blind} can meet the targets with a mean n "
+            f"under {math.floor(10 * plan.lower_bound) / 10:,.1f}."
         )
 
 
 def _trade(plan: Plan, ignored: Performance) -> str:
     return (
         "A study that gives up is inconclusive: that is never evidence for H0. It happens in "
-        f"{_percent(plan.at_null, 'p_gave_up')} of studies if {_null(plan)}, and in "
-        f"{_percent(plan.at_effect, 'p_gave_up')} under the planned effect. If the ranges are "
+        f"{_percent(plan.at_null, 'p_gave_up')} of studies if {_null(plan)}, in "
+        f"{_percent(plan.at_small_effect, 'p_gave_up')} under the small effect and in "
+        f"{_percent(plan.at_effect, 'p_gave_up')} under the planned one. If the ranges are "
         f"ignored, the power is {_percent(ignored.at_effect, 'p_h1')}, wrong stops for H1 occur in "
         f"{_percent(ignored.at_worst_null, 'p_h1')} of studies and wrong stops for H0 in "
         f"{_percent(ignored.at_effect, 'p_h0')}, and the mean n is {ignored.mean_n:,.1f}."
@@ -253,6 +259,12 @@ def _reversal(result: DesignResult) -> str:
 
 def _cautions(plan: Plan) -> Iterator[str]:
     targets, small, ignored = plan.targets, plan.at_small_effect, plan.if_ignored
+    if plan.saving < 0:
+        coarse = [f"`{name}`" for name in ("n_min", "step", "looks") if name in plan.given]
+        yield (
+            f"One look at n = {words.size(plan.test, plan.fixed.first)} is cheaper than this rule. "
+            f"To gain from looking early, change {words.listing(coarse or ['`step`'], 'or')}."
+        )
     if plan.rule.h0:
         unnamed = targets.smallest_effect is None and small.p_h0 > targets.max_false_h0
         advice = " If such an effect matters, give it as `smallest_effect`."

@@ -7,7 +7,7 @@ import numpy as np
 
 from stopwise.arrays import Array
 from stopwise.engines.result import DesignResult
-from stopwise.planning.plan import Performance, Plan
+from stopwise.planning.result import Performance, Plan
 from stopwise.views import figures, words
 from stopwise.views.hypotheses import has_margin
 
@@ -96,4 +96,4 @@ def _draw_effect_limits(axes: "Axes", plan: Plan) -> None:
     axes.axhline(null, color=figures.UNDECIDED, linewidth=0.8)
     axes.set(xlim=(0, 1.05 * looks[-1]), ylim=(null - reach, null + reach))
     axes.set(xlabel=words.n_label(plan.test), ylabel=words.effect_label(plan.test, "observed"))
-    axes.set_title("Effects at which it gives up too")
+    axes.set_title("It gives up on reversed effects too")

@@ -235,6 +235,11 @@ def describe_give_up(rule: Rule, most: int | None = None) -> str:
     )
 
 
+def _cost(rule: Rule) -> str:
+    """Return what a rule loses by giving up on the observed effect, as a further sentence."""
+    return ". A real effect in that direction is therefore often missed" * rule.uses_effect
+
+
 def _runs(rule: Rule, by_look: Sequence[Any]) -> Iterator[tuple[Any, str]]:
     """Yield each entry that is not None, with the run of looks that share it."""
     pairs = zip(rule.looks_up_to(rule.last or 0).tolist(), by_look, strict=False)
@@ -304,7 +309,7 @@ def facts(
     if rule:
         found += [("Looks", describe_looks(test, rule)), ("Stops", describe_stops(rule))]
     if rule and rule.gives_up:
-        found.append(("Gives up", f"as inconclusive {describe_give_up(rule, most=4)}"))
+        found.append(("Gives up", f"as inconclusive {describe_give_up(rule, 4)}{_cost(rule)}"))
     return found
 
 
@@ -339,7 +344,7 @@ def methods(
     if rule.gives_up:
         stops += (
             f". Otherwise the study gives up {describe_give_up(rule)}; it is then inconclusive, "
-            "which is no evidence for H0"
+            f"which is no evidence for H0{_cost(rule)}"
         )
     ending = " A study that passes its last look without stopping is inconclusive."
     return f"{text}, and sampling stops {stops}.{ending if rule.last else ''}"

@@ -14,29 +14,19 @@ import numpy as np
 
 from stopwise.arrays import Array
 from stopwise.engines.result import DesignResult
+from stopwise.planning.chain import Chain
+from stopwise.planning.giving_up import GivingUpSearch
 from stopwise.planning.problem import Problem
-from stopwise.planning.search import Candidate, Search, Thresholds
+from stopwise.planning.schedule import Schedule, thinned
+from stopwise.planning.search import Candidate, Search
 from stopwise.planning.targets import FALSE_H1, MEAN_N, MISSED_H0, assured_figures
+from stopwise.planning.thresholds import Thresholds
 from stopwise.progress import report
 from stopwise.rule import MAX_THRESHOLD, Rule
 
-_ROUGH_LOOKS = 32
 _ATTEMPTS = 6
 _GRID_ERROR = np.array([0, 0.0015, 0.005, 0.003, 0.003, 0.0015])
 """The usual error of the grids in each row of the figures, as a share of its limit."""
-
-Solver = Callable[[Search, Candidate, bool], Candidate]
-"""Finds a rule near a known one, and is told whether that came from the same search."""
-
-
-@dataclass(frozen=True)
-class Schedule:
-    """The looks that a rule may use: a run of them, which need not begin with the first."""
-
-    looks: Array
-    step: int | None
-    """None if the looks were listed."""
-    first_is_fixed: bool
 
 
 @dataclass(frozen=True)
@@ -61,23 +51,13 @@ class Planner:
 
     def plain(self) -> Solution:
         """Return the cheapest rule that never gives up, or the one nearest to the targets."""
-        return self._refined(
-            self.rough_plain,
-            1.3,
-            lambda search, near, again: search.retuned(near) if again else search.cheapest(near),
-        )
+        return self._refined(self.rough_plain, 1.3, self._search)
 
     def giving_up(self) -> Solution:
         """Like `plain`, for rules that give up."""
-        h0 = self._rough.lowest_h0(near := self.rough_giving_up)
-
-        def solve(search: Search, near: Candidate, again: bool) -> Candidate:
-            search = search.with_h0(h0)
-            if again and not (found := search.stated(near)).breach:
-                return found
-            return search.stated(search.cheapest_giving_up(near))
-
-        return self._refined(near if near.h0 < MAX_THRESHOLD else replace(near, h0=h0), 1.1, solve)
+        h0 = _giving_up(self._rough).lowest_h0(near := self.rough_giving_up)
+        near = near if near.h0 < MAX_THRESHOLD else replace(near, h0=h0)
+        return self._refined(near, 1.1, lambda x: _giving_up(self._search(x, True)).with_h0(h0))
 
     def keeps_limits(self, solution: Solution) -> bool:
         """Tell whether the engine found every rate within its limit."""
@@ -92,9 +72,9 @@ class Planner:
         # Giving up to avoid wrong stops is far easier between a few looks than between all.
         if giving_up.prices is not None and giving_up.prices[FALSE_H1:MISSED_H0].any():
             looks = self.schedule.looks
-            search = self._search(looks[looks <= 1.3 * max(plain.last, giving_up.last)], giving_up)
+            search = self._search(looks[looks <= 1.3 * max(plain.last, giving_up.last)], True)
             plain = search.cheapest(plain)
-            giving_up = search.without_h0().cheapest_giving_up(giving_up)
+            giving_up = _giving_up(search).without_h0().cheapest(giving_up)
         if plain.breach or giving_up.breach:
             return None
         return max(1 - float(giving_up.figures[MEAN_N] / plain.figures[MEAN_N]), 0)
@@ -111,37 +91,36 @@ class Planner:
         """The cheapest rule on a few of the looks, if it may give up."""
         report("Searching", 3, 10)
         near = self.fixed if self.rough_plain.breach else self.rough_plain
-        return self._rough.without_h0().cheapest_giving_up(near, scan=True)
+        return _giving_up(self._rough).without_h0().cheapest(near, scan=True)
 
     @cached_property
     def _rough(self) -> Search:
-        looks = self.schedule.looks
-        most = self.problem.most_looks
-        most = min(most // 7, _ROUGH_LOOKS) if self.problem.has_chain else most
-        return replace(self._search_on(_thinned(looks, most), give_up=True), tolerance=0.02)
-
-    def _search(self, looks: Array, near: Candidate) -> Search:
-        if not self.problem.has_chain or self._rough.runner.looks.size == self.schedule.looks.size:
-            return replace(self._rough, tolerance=0.002)
-        return self._search_on(_thinned(looks, self.problem.most_looks), bool(near.giving_up))
-
-    def _search_on(self, looks: Array, give_up: bool) -> Search:
-        runner = self.problem.runner(looks, self.thresholds.highest_h1, give_up)
+        looks = thinned(self.schedule.looks, self.problem.most_looks.rough)
+        runner = self.problem.runner(looks, self.thresholds.highest_h1)
         limits, fixed = self.problem.targets.limits, self.schedule.first_is_fixed
-        return Search(runner, limits, self.thresholds, fixed, tolerance=0.002)
+        return Search(runner, limits, self.thresholds, fixed, tolerance=0.02)
 
-    def _refined(self, near: Candidate, longer: float, solve: Solver) -> Solution:
+    def _search(self, looks: Array, give_up: bool = False) -> Search:
+        """Return a finer search, on `looks` unless the rough one has all that it can."""
+        problem, most = self.problem, self.problem.most_looks
+        if not problem.has_chain or self.schedule.looks.size <= most.rough:
+            return replace(self._rough, tolerance=0.002)
+        looks = thinned(looks, most.giving_up if give_up else most.plain)
+        runner = problem.runner(looks, self.thresholds.highest_h1, give_up)
+        return replace(self._rough, runner=runner, tolerance=0.002, slopes={})
+
+    def _refined(self, near: Candidate, longer: float, on: Callable[[Array], Search]) -> Solution:
         """Search the looks around those of `near`, and all of them if that is not enough."""
         looks = self.schedule.looks
         earliest = 0 if self.schedule.first_is_fixed else near.first / 2
         likely = looks[(looks >= earliest) & (looks <= longer * near.last)]
         if likely.size < looks.size and not near.breach:
-            found = self._confirmed(self._search(likely, near), near, solve)
+            found = self._confirmed(on(likely), near)
             if self.keeps_limits(found):
                 return found
-        return self._confirmed(self._search(looks, near), near, solve)
+        return self._confirmed(on(looks), near)
 
-    def _confirmed(self, search: Search, near: Candidate, solve: Solver) -> Solution:
+    def _confirmed(self, search: Search, near: Candidate) -> Solution:
         limits, solutions = self.problem.targets.limits, []
         limited = np.isfinite(limits)
         # Simulated figures are first expected to be as far off as the margin that they get.
@@ -152,7 +131,7 @@ class Planner:
             report("Searching", 5 + attempt, 6 + _ATTEMPTS)
             safety = (_GRID_ERROR * np.where(limited, limits, 0) + noise) * 1.7**attempt
             search = replace(search, limits=np.maximum(limits - bias - safety, limits / 20))
-            near = solve(search, near, attempt > 0)
+            near = search.retuned(near) if attempt else search.finished(near)
             solutions.append(self._solution(search, near))
             change = np.where(limited, solutions[-1].figures - near.figures, 0) - bias
             bias += change
@@ -180,10 +159,8 @@ class Planner:
         results = self.problem.results(rule)
         figures, bound = assured_figures(results)[:, -1], None
         covered = np.isin(rule.schedule(), search.runner.looks).all()
-        if found.prices is not None and covered and results[0].method == "exact":
-            bound = search.lower_bound(found, self.problem.targets.limits)
-            # What the grids got wrong about this rule's priced cost measures their error.
-            bound = bound and bound - float(abs(found.prices @ (figures - found.figures)))
+        if isinstance(search, GivingUpSearch) and covered and results[0].method == "exact":
+            bound = search.lower_bound(found, figures, self.problem.targets.limits)
         return Solution(found, rule, results, figures, bound)
 
     def _shortened(self, solution: Solution) -> Solution:
@@ -196,9 +173,6 @@ class Planner:
         return shorter if self.keeps_limits(shorter) else solution
 
 
-def _thinned(looks: Array, most: int) -> Array:
-    """Return up to `most` of the looks, closer at first, when most studies end."""
-    if looks.size <= most:
-        return looks
-    wanted = np.linspace(looks[0] ** 0.25, looks[-1] ** 0.25, most) ** 4
-    return looks[np.unique(looks[:-1].searchsorted(wanted * (1 - 1e-9)))]
+def _giving_up(search: Search) -> GivingUpSearch:
+    assert isinstance(search.runner, Chain)
+    return GivingUpSearch(**vars(search))
