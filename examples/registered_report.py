@@ -37,10 +37,10 @@ COLUMNS = {
 
 def stage_one(folder):
     """Find the rule, and write the design file and the plan to submit."""
-    plan = sw.plan(HYPOTHESES, EFFECTS, power=0.9, h1=6, h0=6, n_min=15, step=5)
-    study = sw.Study(HYPOTHESES, plan.rule, effect=EFFECTS, **COLUMNS)
-    sw.save(study, folder / "study.toml", force=True)
-    sw.report(plan, folder / "stage_1.html", study=study, force=True)
+    study = sw.Study(HYPOTHESES, effect=EFFECTS, **COLUMNS)
+    plan = sw.plan(study, power=0.9, h1=6, h0=6, n_min=15, step=5)
+    sw.save(plan.study, folder / "study.toml", force=True)
+    sw.report(plan, folder / "stage_1.html", force=True)
     return plan
 
 

@@ -50,4 +50,6 @@ def main(folder: Path):
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1] if sys.argv[1:] else "."))
+    folder = Path(sys.argv[1] if sys.argv[1:] else "replication")
+    folder.mkdir(exist_ok=True)
+    main(folder)

@@ -20,12 +20,14 @@ def or_joint(job: Callable[P, Result]) -> Callable[P, Result]:
 
     @wraps(job)
     def chosen(*args: P.args, **kwargs: P.kwargs) -> Any:
-        first = args[0] if args else kwargs.get(next(iter(signature(job).parameters)))
+        first = args[0] if args else kwargs.get("test")
         test = getattr(first, "test", first)  # a study stands for its test
         if not isinstance(package := getattr(test, "jobs", None), str):
             return job(*args, **kwargs)
         version = getattr(import_module(package), job.__name__)
         ours, theirs = signature(job).parameters, signature(version).parameters
+        if not isinstance(first, theirs["test"].annotation):  # this job takes no study
+            return job(*args, **kwargs)
         given = signature(job).bind(*args, **kwargs)
         given.apply_defaults()
         passed = dict(given.arguments)

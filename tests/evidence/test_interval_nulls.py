@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from matplotlib.figure import Figure
 from scipy import integrate, special, stats
 from support import log_bf_close, reference
 
@@ -237,3 +238,11 @@ def test_exact_design_for_equivalent_proportions_equals_a_sum_over_all_tables(or
     result = sw.design(test, sw.Rule(looks=[n], h1=3, h0=3), 0.3)
     assert result.p_h1 == pytest.approx(mass[log_bf >= math.log(3)].sum(), abs=1e-9)
     assert result.p_h0 == pytest.approx(mass[log_bf <= -math.log(3)].sum(), abs=1e-9)
+
+
+def test_the_posterior_plot_shows_both_margins_and_raw_units():
+    result = sw.bayes_factor(sw.PairedT(null_interval=(-0.1, 0.2), sd=15), t=1, n=50)
+    axes = result.plot(figure := Figure())[1]
+    figure.draw_without_rendering()
+    assert {line.get_ydata()[0] for line in axes.lines} >= {-0.1, 0.2}
+    assert axes.child_axes[0].get_ylim() == pytest.approx(15 * np.array(axes.get_ylim()))

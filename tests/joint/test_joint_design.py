@@ -176,3 +176,49 @@ def correlated(first, second):
 def test_bad_input(call, phrase):
     with pytest.raises(sw.InputError, match=phrase):
         call()
+
+
+@pytest.mark.parametrize(("order", "ratio"), [(1, 1), (-1, 1), (1, 2), (-1, 2)])
+def test_a_mean_and_a_rate_share_their_treatment_arm(order, ratio):
+    """Group 1 is the treatment in a t-test and the control in two proportions."""
+    mean = sw.TwoSampleT(alternative="greater", ratio=ratio)
+    rate = sw.TwoProportions(alternative="greater", ratio=1 / ratio, base_rate=0.3)
+    joint = sw.Joint(dict([("mean", mean), ("rate", rate)][::order]), correlation=0.8)
+    n, n2, studies = 60, 60 * ratio, 10_000
+    rule = sw.Rule(looks=[n if order == 1 else n2], h1=3)
+    result = sw.design(joint, rule, {"mean": 0.35, "rate": np.log(0.45 / 0.55 * 7 / 3)}, seed=1)
+
+    noise = np.random.default_rng(3).multivariate_normal(
+        [0, 0], joint.correlations, (studies, n + n2)
+    )
+    treated, controls = noise[:, :n], noise[:, n:]
+    t = stats.ttest_ind(treated[..., 0] + 0.35, controls[..., 0], axis=1).statistic
+    hits1, hits2 = (
+        (arm[..., 1] > stats.norm.isf(p)).sum(axis=1)
+        for arm, p in ((controls, 0.3), (treated, 0.45))
+    )
+    least = np.minimum(mean.log_bf(t, n), rate.log_bf(hits1, n2, hits2, n))
+    assert result.power == pytest.approx(np.mean(least >= np.log(3)), abs=0.02)
+
+
+def test_correlated_hypotheses_need_the_same_share_of_controls():
+    tests = {"mean": sw.TwoSampleT(ratio=2), "rate": sw.TwoProportions(ratio=2)}
+    with pytest.raises(sw.InputError, match="'rate' must have the same groups as 'mean'"):
+        sw.design(sw.Joint(tests, correlation=0.5), SHORT, 0.4)
+
+
+def test_an_effect_can_be_a_hypothesis_own_prior():
+    tests = {"a": GREATER.updated(t=2.4, n=30), "b": GREATER}
+    named, given = (
+        sw.design(sw.Joint(tests), SHORT, {"a": effect, "b": 0.4}, studies=500, seed=1)
+        for effect in ("prior", tests["a"].h1_prior)
+    )
+    assert named.each == given.each
+
+
+def test_a_study_is_planned_with_its_own_effects_but_is_no_test():
+    study, targets = sw.Study(three(), effect=0.8), {"power": 0.8, "h1": 6, "h0": 6, "step": 10}
+    found = sw.plan(study, **targets)
+    assert found.study.rule == sw.plan(three(), 0.8, **targets).rule
+    with pytest.raises(sw.InputError, match="must be a test"):
+        sw.design(study, SHORT, 0.4)

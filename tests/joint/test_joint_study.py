@@ -174,5 +174,6 @@ def test_the_registered_report_runs_from_plan_to_report(tmp_path):
     assert plan.at_effect.expected_n > max(plan.at_effect.expected_n_alone.values())
     assert (result.decision, result.departures) == ("stop", ())
     assert {one.decision for one in result.each.values()} == {"h1"}
+    assert result.summary().sentences[-2].count("The contrast of the means is") == 1
     for stage in ("stage_1", "stage_2"):
         assert "drug = placebo, sleep = deprived" in (tmp_path / f"{stage}.html").read_text()

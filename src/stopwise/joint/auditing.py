@@ -10,8 +10,8 @@ from stopwise.auditing.guarantees import Guarantee, Guarantees, guarantees
 from stopwise.auditing.levers import each_threshold, starting_at
 from stopwise.engines.truth import usual_effects
 from stopwise.joint.designs import JointDesign, JointOutcomes, design, outcomes, small_effects
+from stopwise.joint.fixed import bound
 from stopwise.joint.hypotheses import Joint
-from stopwise.joint.planning import STANDARD_ERRORS
 from stopwise.joint.simulation import count, looks_of
 from stopwise.planning.bracket import smallest
 from stopwise.planning.checks import check_rate
@@ -97,9 +97,7 @@ def audit(test: Joint, rule: Rule, *, smallest_effect: Any, max_false_h0: float)
 def _guarantees(joint: Joint, name: str) -> Guarantees:
     """Error control concerns the whole sequence, so it survives any stop. Calibration may not."""
     alone = guarantees(joint.tests[name])
-    if alone.calibration.strength == "unproven" or not any(
-        name in pair for pair in joint.correlated_pairs
-    ):
+    if alone.calibration.strength == "unproven" or not joint.is_correlated(name):
         return alone
     reason = "When it stops depends on correlated outcomes, which its Bayes factor leaves out."
     return replace(alone, calibration=Guarantee("unproven", reason))
@@ -121,8 +119,7 @@ def _remedies(base: JointDesign, target: float) -> tuple[JointRemedy, ...]:
         return outcomes(truth, counts, looks_of(variant), STUDIES)
 
     def surplus(variant: Rule) -> float:
-        p = _dismissed(run(variant))
-        return probit(target) - probit(p + STANDARD_ERRORS * math.sqrt(p * (1 - p) / STUDIES))
+        return probit(target) - probit(bound(_dismissed(run(variant)) * STUDIES, STUDIES, 1))
 
     def stricter(threshold: int) -> Rule:
         return replace(rule, h0=each_threshold(rule.h0, partial(max, threshold)))

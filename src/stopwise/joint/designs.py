@@ -14,6 +14,7 @@ from stopwise.engines.design import design_each
 from stopwise.engines.simulation import standard_error
 from stopwise.engines.truth import check_effect, check_smallest_effect, is_design_prior
 from stopwise.errors import InputError
+from stopwise.evidence.variants import truth_of
 from stopwise.joint.hypotheses import Joint, about
 from stopwise.joint.simulation import Counts, Truth, count, default_studies, is_real, looks_of
 from stopwise.presentable import Presentable
@@ -61,6 +62,7 @@ class JointOutcomes:
     p_any_false_positive: float
     p_any_false_h0: float
     error: float
+    studies: int
     looks: Array = field(repr=False)
     n_distribution: Array = field(repr=False)
 
@@ -108,7 +110,6 @@ class JointDesign(JointOutcomes, Presentable):
     false_positive_rates: Mapping[str, float]
     familywise_rate: float
     expected_n_alone: Mapping[str, float]
-    studies: int
     seed: int
     method: Literal["simulation"] = "simulation"
 
@@ -154,7 +155,6 @@ def design(
         },
         familywise_rate=max(each.p_any_false_positive for each in found),
         expected_n_alone=_alone(test, rule, truth),
-        studies=int(studies),
         seed=seed,
     )
 
@@ -179,6 +179,7 @@ def outcomes(truth: Truth, counts: Counts, looks: Array, studies: int) -> JointO
         false_h1,
         false_h0,
         float(standard_error(np.append(verdicts, whole), studies).max()),
+        studies,
         looks,
         np.diff(counts.stopped[:-1], prepend=0, append=studies) / studies,
     )
@@ -189,7 +190,7 @@ def checked_truth(joint: Joint, effect: Any) -> Truth:
     truth = {}
     for name, given in joint.by_name("effect", effect).items():
         with about(name):
-            if given is None and (given := joint.tests[name].stated_effect) is None:
+            if (given := truth_of(joint.tests[name], given)[1]) is None:
                 raise InputError(
                     "`effect` is missing. Give one for each name: a=0.4,b=0.3.", "effect"
                 )

@@ -107,6 +107,10 @@ class Joint:
         values = np.broadcast_to(self.correlation, len(pairs))
         return [pair for pair, value in zip(pairs, values, strict=True) if value]
 
+    def is_correlated(self, name: str) -> bool:
+        """Tell whether the outcome of hypothesis `name` is correlated with another."""
+        return any(name in pair for pair in self.correlated_pairs)
+
     @property
     def counted(self) -> str:
         """The hypothesis whose n the rule counts: the first of those with the most groups."""

@@ -1,7 +1,7 @@
 """Follow several Bayes factors through the same participants, and apply their rule."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import reduce
 from typing import Any, Literal
 
@@ -9,47 +9,23 @@ import numpy as np
 import pandas as pd
 
 from stopwise.arrays import Array
-from stopwise.auditing.guarantees import guarantees
 from stopwise.data import checks, columns
 from stopwise.data.reader import is_table, read_table
 from stopwise.data.sample import Sample, sample_of
 from stopwise.data.selection import Exclusion
 from stopwise.errors import InputError
-from stopwise.evidence.test import Test
 from stopwise.joint.hypotheses import Joint, about
 from stopwise.joint.study import JointStudy
 from stopwise.monitoring import sorting
-from stopwise.monitoring.cautions import cautions
-from stopwise.monitoring.evidence import Evidence
 from stopwise.monitoring.looks import Looks, every_row, looks_at, planned_looks
-from stopwise.monitoring.monitor import evidence_in, next_look_of, why_no_bayes_factor
-from stopwise.monitoring.result import Decision
+from stopwise.monitoring.monitor import ending, followed, next_look_of, whole_evidence
+from stopwise.monitoring.result import Decision, Followed
 from stopwise.presentable import Presentable
-from stopwise.rule import H0, H1, Rule
+from stopwise.rule import Rule
 from stopwise.study.design import Departure
 
 INCOMPLETE = "no data for another hypothesis"
 """The reason for leaving out a participant whom only some hypotheses could use."""
-
-
-@dataclass(frozen=True, eq=False)
-class Followed:
-    """One hypothesis of a monitored study. The fields are those of a `MonitorResult`."""
-
-    decision: Decision | None
-    """What its Bayes factor says at the look that ended the study; until then, "continue"."""
-    evidence: Evidence
-    evidence_at_end: Evidence | None
-    p_value: float | None
-    sorted_by: str | None
-    notes: tuple[str, ...]
-    sample: Sample = field(repr=False)
-    looks: Looks = field(repr=False)
-
-    @property
-    def log_bf(self) -> float:
-        """Log BF10 from all data."""
-        return self.evidence.log_bf
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +40,8 @@ class JointMonitorResult(Presentable):
     stop, next_look : int or None
         The index of the look at which the rule stops, and the n of the next look if it does not.
     each : mapping of str to Followed
-        The `decision`, `log_bf`, `evidence` and `looks` of each hypothesis.
+        The `decision`, `log_bf`, `evidence` and `looks` of each hypothesis, as in `MonitorResult`.
+        Until the study ends, every decision is "continue".
 
     Examples
     --------
@@ -130,61 +107,40 @@ def monitor(
     changes: dict[str, Any] = {k: x for k, x in settings.items() if x is not None}
     study = test.amended(**changes) if isinstance(test, JointStudy) else JointStudy(test, **changes)
     joint, rule, samples = study.test, study.rule, _samples(study, data)
-    counted, total = (
-        (joint.tests[joint.counted], samples[joint.counted]),
-        len(samples[joint.counted].rows),
-    )
+    evidence = {}
+    for name, one in joint.tests.items():
+        with about(name):
+            evidence[name] = whole_evidence(one, samples[name])
+    counted = joint.tests[joint.counted], samples[joint.counted]
     planned = planned_looks(*counted, rule) if rule else every_row(*counted)
     looks = {
         name: looks_at(one, samples[name], joint.own_n(name, planned.n), planned.used)
         for name, one in joint.tests.items()
     }
-
     stop, last, ended = None, len(planned.n) - 1, False
     if rule:
         verdicts = rule.verdict(np.array([one.log_bf for one in looks.values()]), planned.n)
         if (stops := np.flatnonzero(joint.stops(verdicts))).size:
             stop = last = int(stops[0])
         ended = stop is not None or rule.last in planned.n[-1:]
-    sorted_by = {name: sorting.sorted_by(sample, total) for name, sample in samples.items()}
+    sorted_by = {name: sorting.sorted_by(one, len(one.rows)) for name, one in samples.items()}
     in_order = all(
         sorting.is_history(one, samples[k], sorted_by[k], looks[k] if rule else None, last, ended)
         for k, one in joint.tests.items()
     )
-    decides = bool(rule) and in_order
-
-    each = {}
-    for index, (name, one) in enumerate(joint.tests.items()):
-        sample, seen = samples[name], looks[name].log_bf[: last + 1]
-        decision: Decision | None = "continue" if decides else None
-        with about(name):
-            whole, at_end = _evidence(one, sample), None
-        if decides and ended:
-            endings: dict[int, Decision] = {H1: "h1", H0: "h0"}
-            decision = endings.get(verdicts[index, last], "inconclusive")
-            at_end = (
-                whole
-                if planned.used[last] == total
-                else evidence_in(one, sample, planned.used[last])
-            )
-        has_p = seen.size and in_order and guarantees(one).always_valid_p
-        p_value = float(np.exp(-np.fmax.reduce(seen, initial=0))) if has_p else None
-        notes = (*sample.notes, *cautions(sample, one))
-        each[name] = Followed(
-            decision, whole, at_end, p_value, sorted_by[name], notes, sample, looks[name]
-        )
-    if not (rule and decides):
+    decisions: list[Decision | None] = [None] * len(looks)
+    if rule and in_order:
+        decisions = [ending(own[last]) if ended else "continue" for own in verdicts]
+    each = {
+        k: followed(evidence[k], samples[k], looks[k], last, decision, sorted_by[k], in_order)
+        for k, decision in zip(joint.tests, decisions, strict=True)
+    }
+    if not (rule and in_order):
         return JointMonitorResult(study, None, None, None, each)
     if not ended:
         return JointMonitorResult(study, "continue", None, next_look_of(rule, len(planned.n)), each)
-    decided = stop is not None and np.isin(verdicts[:, last], (H1, H0)).any()
+    decided = stop is not None and set(decisions) != {"inconclusive"}
     return JointMonitorResult(study, "stop" if decided else "inconclusive", stop, None, each)
-
-
-def _evidence(test: Test, sample: Sample) -> Evidence:
-    if (evidence := evidence_in(test, sample, len(sample.rows))) is None:
-        raise InputError(" ".join([why_no_bayes_factor(test, sample), *sample.notes]), "data")
-    return evidence
 
 
 def _samples(study: JointStudy, data: object) -> dict[str, Sample]:

@@ -1,7 +1,7 @@
 """The fixed n, and a sequential rule, that give several hypotheses enough power together."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any
@@ -9,8 +9,6 @@ from typing import Any
 import numpy as np
 
 from stopwise.arrays import Array
-from stopwise.engines.design import design_each
-from stopwise.engines.simulation import standard_error
 from stopwise.errors import InputError, number, whole
 from stopwise.joint.designs import (
     JointDesign,
@@ -19,16 +17,15 @@ from stopwise.joint.designs import (
     small_effects,
     with_true_nulls,
 )
+from stopwise.joint.fixed import bound, fixed_n, fixed_rule
 from stopwise.joint.hypotheses import Joint
 from stopwise.joint.simulation import Truth, count, default_studies, is_real
-from stopwise.planning.bracket import smallest
+from stopwise.joint.study import JointStudy
 from stopwise.planning.checks import check_power, check_rate
-from stopwise.planning.margins import SEED, probit
+from stopwise.planning.margins import SEED
 from stopwise.presentable import Presentable
 from stopwise.rule import MAX_N, Rule, Threshold
 
-STANDARD_ERRORS = 2
-"""A simulated rate must meet its target by this much."""
 USUAL_FIRST_LOOK = 20
 USUAL_LOOKS = 25
 """The default batch is the least round one that reaches the fixed n in this many."""
@@ -64,6 +61,8 @@ class JointPlan(Presentable):
     power: float
     fixed: Rule
     at_effect: JointDesign = field(repr=False)
+    study: JointStudy | None = field(default=None, repr=False)
+    """The study that was planned, if one was given, with the rule that was found."""
 
     @property
     def n(self) -> int:
@@ -85,83 +84,19 @@ def sample_size(
     test: Joint, effect: Any, power: float, *, h1: float | None, h0: float | None
 ) -> int:
     """Return the n of `fixed_design`."""
-    return _fixed_rule(test, effect, power, h1, h0)[1].first
+    return fixed_rule(test, effect, power, h1, h0)[1].first
 
 
 def fixed_design(
     test: Joint, effect: Any, power: float, *, h1: float | None, h0: float | None
 ) -> JointPlan:
     """Return the smallest single look at which real effects reach `h1`, and true nulls `h0`."""
-    truth, rule = _fixed_rule(test, effect, power, h1, h0)
+    truth, rule = fixed_rule(test, effect, power, h1, h0)
     return JointPlan(test, rule, power, rule, design(test, rule, truth, seed=SEED))
 
 
-def _fixed_rule(
-    joint: Joint, effect: Any, power: float, h1: float | None, h0: float | None
-) -> tuple[Truth, Rule]:
-    if effect is None and h0 is not None:
-        effect = joint.typical_null
-    truth = checked_truth(joint, effect)
-    if not all(is_real(test, truth[name]) for name, test in joint.tests.items()):
-        h0 = h0 or h1 or 10
-    rule = Rule(looks=[joint.min_n], h1=10 if h1 is None else h1, h0=h0)
-    return truth, rule.at_looks([_fixed_n(joint, rule, truth, check_power(power))])
-
-
-def _fixed_n(joint: Joint, rule: Rule, truth: Truth, power: float) -> int:
-    """Return the smallest n with this power, at the thresholds of `rule`.
-
-    For independent outcomes it follows from each hypothesis's own power. For correlated ones,
-    those give bounds (Fréchet's), between which one simulation tries every n.
-    """
-    real = {name: is_real(test, truth[name]) for name, test in joint.tests.items()}
-    every = joint.stop_when == "all"
-    wanted = [name for name in real if every or real[name] or not any(real.values())]
-
-    @cache
-    def powers(n: int) -> Array:
-        found = [
-            design_each(
-                joint.tests[name],
-                joint.own_rule(name, rule, np.array([n])),
-                [truth[name]],
-                seed=SEED,
-            )[0]
-            for name in wanted
-        ]
-        return np.array(
-            [r.p_h1 if real[name] else r.p_h0 for name, r in zip(wanted, found, strict=True)]
-        )
-
-    def first_with(combined: Callable[[Array], Any]) -> int:
-        most = MAX_N // joint.tests[joint.counted].model.layout.groups // 2
-        n = smallest(lambda n: probit(combined(powers(n))) - probit(power), 32, joint.min_n, most)
-        if n is None:
-            raise InputError(
-                f"No study up to n = {most:,} has `power` {power:g} for "
-                f"{wanted[int(powers(most).argmin())]!r}. Lower `power`, or check its `effect`.",
-                "power",
-            )
-        return n
-
-    if not joint.correlated_pairs:
-        return first_with(np.prod if every else lambda p: 1 - np.prod(1 - p))
-    low = first_with(np.min if every else np.sum)
-    high = first_with((lambda p: 1 - np.sum(1 - p)) if every else np.max)
-    looks, studies = (
-        np.unique(np.linspace(low, high, 100).round().astype(int)),
-        default_studies(100),
-    )
-    (counts,) = count(joint, rule.at_looks(looks), [truth], studies, SEED, fixed=True)
-    return int(looks[_bound(counts.success, studies, -1) >= power].min(initial=high))
-
-
-def _bound(counts: Array, studies: int, sign: int) -> Array:
-    return counts / studies + sign * STANDARD_ERRORS * standard_error(counts, studies)
-
-
 def plan(
-    test: Joint,
+    test: Joint | JointStudy,
     effect: Any,
     power: float,
     *,
@@ -182,8 +117,10 @@ def plan(
     The limits on wrong verdicts hold for each hypothesis. Where one is passed, an open threshold
     rises through round values from `min_threshold`, or else an open first look moves later.
     """
-    if not isinstance(test, Joint):
-        raise InputError("For several hypotheses, pass the Joint itself: study.test.", "test")
+    study = None
+    if isinstance(test, JointStudy):
+        study = test.to_plan(effect, smallest_effect)
+        test, effect, smallest_effect = study.test, study.effect, study.smallest_effect
     if isinstance(h1, Sequence) or isinstance(h0, Sequence):
         raise InputError("A plan for several hypotheses takes one `h1` and one `h0`.", "h1")
     if looks is not None and (n_min, step, n_max) != (None, None, None):
@@ -205,7 +142,7 @@ def plan(
     @cache
     def fixed(h1: float, h0: float | None) -> Rule:
         rule = Rule(looks=[test.min_n], h1=h1, h0=h0)
-        return rule.at_looks([_fixed_n(test, rule, truth, power)])
+        return rule.at_looks([fixed_n(test, rule, truth, power)])
 
     size = fixed(max(least, 6) if h1 is None else h1, thresholds["h0"]).first
     if looks is None:
@@ -220,7 +157,8 @@ def plan(
         if trial.succeeds:
             rule = rule.ending_at(trial.n)
             found = design(test, rule, truth, smallest_effect=smallest_effect, seed=SEED)
-            return JointPlan(test, rule, power, fixed(**thresholds), found)
+            study = study and replace(study, rule=rule)
+            return JointPlan(test, rule, power, fixed(**thresholds), found, study)
         if max(excess.values()) <= 1 and not trial.powerful and (h0 is None or first_is_open):
             excess["h0"] = 1.25 * trial.lost  # no n helps if too many studies stop wrongly
         raised = {
@@ -292,7 +230,7 @@ class _Trial:
         studies = default_studies(looks.size)
         counts = count(joint, rule, truths, studies, SEED)
         success = np.array([each.success for each in counts[:2]])
-        enough = (wanted <= np.maximum(_bound(success, studies, -1), 0).T).all(axis=1)
+        enough = (wanted <= np.maximum(bound(success, studies, -1), 0).T).all(axis=1)
         end = int(enough.argmax()) if enough.any() else -1
         h1, h0 = np.array([[each.h1[:, end], each.h0[:, end]] for each in counts]).swapaxes(0, 1)
         wrong = np.array([h1[~real].max(), h0[real].max(initial=0)])
@@ -302,7 +240,7 @@ class _Trial:
             success[:, end] / studies,
             wanted,
             wrong / studies,
-            np.where(wrong > 0, _bound(wrong, studies, 1) / limits, 0),
+            np.where(wrong > 0, bound(wrong, studies, 1) / limits, 0),
             (counts[0].stopped[end] - success[0, end]) / studies / (1 - wanted[0]),
         )
 

@@ -5,7 +5,7 @@ combination of those truths, and any earlier last look, is then a matter of coun
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any, Self
 
 import numpy as np
@@ -98,21 +98,26 @@ def _takes_no_correlation(name: str, test: Test) -> InputError:
 
 
 def _check_correlation(joint: Joint, looks: Array) -> None:
-    for pair in joint.correlated_pairs:
-        for name in pair:
-            test = joint.tests[name]
-            layout = test.model.layout
-            has_slopes = layout.kind == "predictors" and layout.groups == 1
-            if has_slopes or not isinstance(test.model, SufficientModel):
-                raise _takes_no_correlation(name, test)
-        sizes = [joint.tests[name].model.sizes(joint.own_n(name, looks)) for name in pair]
-        counted = joint.tests[joint.counted].model.sizes(looks)
-        if any(len(size) > 1 and not np.array_equal(size, counted) for size in sizes):
+    counted = _arms(joint, joint.counted, looks)
+    for name in filter(joint.is_correlated, joint.tests):
+        test = joint.tests[name]
+        layout = test.model.layout
+        has_slopes = layout.kind == "predictors" and layout.groups == 1
+        if has_slopes or not isinstance(test.model, SufficientModel):
+            raise _takes_no_correlation(name, test)
+        if layout.groups > 1 and not np.array_equal(_arms(joint, name, looks), counted):
             raise InputError(
-                f"With a `correlation`, {pair[0]!r} and {pair[1]!r} must compare the same groups "
-                f"as {joint.counted!r}, or none. State them as contrasts over the same cells.",
+                f"With a `correlation`, {name!r} must have the same groups as "
+                f"{joint.counted!r}. State both as contrasts over the same cells, or give "
+                "them the same share of controls (in two proportions, group 1).",
                 "correlation",
             )
+
+
+def _arms(joint: Joint, name: str, looks: Array) -> tuple[Array, ...]:
+    """Return a hypothesis's group sizes, treatment first. Proportions put the control first."""
+    model = joint.tests[name].model
+    return model.sizes(joint.own_n(name, looks))[:: -1 if model.layout.binary else 1]
 
 
 @dataclass(frozen=True)
@@ -130,12 +135,15 @@ class _Hypothesis:
     @classmethod
     def of(cls, joint: Joint, name: str, rule: Rule, truths: Sequence[Truth]) -> Self:
         test, own = joint.tests[name], joint.own_rule(name, rule, looks_of(rule))
-        correlated = any(name in pair for pair in joint.correlated_pairs)
+        correlated, counted = joint.is_correlated(name), joint.tests[joint.counted]
         raw = correlated or not isinstance(test.model, SufficientModel)
         effects = list(dict.fromkeys(truth[name] for truth in truths))
         with about(name):
             looks = own.schedule()
-            rows = Rows.planned(test, looks) if raw else None
+            rows, layout = Rows.planned(test, looks) if raw else None, test.model.layout
+            if correlated and layout.groups == 2 and layout.binary != counted.model.layout.binary:
+                shared = Rows.planned(counted, looks_of(rule))
+                rows = replace(shared, group=1 - shared.group)  # so the same rows are treated
             return cls(name, test, own, effects, boundaries_of(test, own, looks), rows, correlated)
 
     @property
@@ -206,11 +214,8 @@ class _Work:
         noise, verdicts = self._correlated_noise(chunk), {}
         for index, part in enumerate(self.parts):
             for effect in part.effects:
-                rng = (
-                    _GivenNoise(chunk.rng(index), noise[index])
-                    if index in noise
-                    else chunk.rng(index)
-                )
+                rng = chunk.rng(index)
+                rng = _GivenNoise(rng, noise[index]) if index in noise else rng
                 verdicts[part.name, effect] = part.verdicts(rng, effect, chunk.size)
         return [
             self._counts(np.stack([verdicts[item] for item in truth.items()]), truth)

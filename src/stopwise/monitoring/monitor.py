@@ -25,7 +25,7 @@ from stopwise.monitoring.descriptives import describe
 from stopwise.monitoring.evidence import Evidence, evidence_of
 from stopwise.monitoring.looks import Looks, every_row, planned_looks
 from stopwise.monitoring.outlook import adjusted_of, forecast_of
-from stopwise.monitoring.result import Decision, MonitorResult
+from stopwise.monitoring.result import Decision, Followed, MonitorResult
 from stopwise.monitoring.risk import small_effect_risk
 from stopwise.rule import H0, H1, MAX_N, Rule
 from stopwise.study.study import Study
@@ -145,50 +145,53 @@ def monitor_sample(study: Study, sample: Sample, more: int | None = None) -> Mon
     test, rule, total = study.test, study.rule, len(sample.rows)
     if more is not None and (whole("more", more, 1, MAX_N // 2) and rule is None):
         raise InputError("`more` needs a rule. Give `n_min`, `looks` or a design file.", "more")
-    evidence = evidence_in(test, sample, total)
-    if evidence is None:
-        raise InputError(" ".join([why_no_bayes_factor(test, sample), *sample.notes]), "data")
+    evidence = whole_evidence(test, sample)
     looks = planned_looks(test, sample, rule) if rule else every_row(test, sample)
     stop, decision = _decide(test, sample, rule, looks) if rule else (None, None)
-    sorted_by = sorting.sorted_by(sample, total)
-    ended = stop is not None or decision == "inconclusive"
+    sorted_by, ended = sorting.sorted_by(sample, total), decision not in (None, "continue")
     last = len(looks.n) - 1 if stop is None else stop
     in_order = sorting.is_history(test, sample, sorted_by, looks if rule else None, last, ended)
     if not in_order:
-        stop, decision, ended = None, None, False
-    at_end = None
-    if ended:
-        at_end = (
-            evidence if looks.used[last] == total else evidence_in(test, sample, looks.used[last])
-        )
-    forecast, adjusted, notes = None, None, [*sample.notes, *cautions(sample, test)]
+        stop = decision = None
+    found = followed(evidence, sample, looks, last, decision, sorted_by, in_order)
+    forecast, adjusted, notes = None, None, [*found.notes]
     if decision == "continue" or (more and decision == "inconclusive"):
         forecast, remarks = forecast_of(study, sample, evidence, int(looks.n.max(initial=0)), more)
         notes += remarks
     elif more:
         notes.append("There is no forecast with `more`, as the study is not waiting for data.")
-    if at_end:
-        adjusted, remarks = adjusted_of(study, at_end, int(looks.n[last]), last + 1)
+    if found.evidence_at_end:
+        adjusted, remarks = adjusted_of(study, found.evidence_at_end, int(looks.n[last]), last + 1)
         notes += remarks
-    seen = looks.log_bf[: last + 1]
-    has_p = seen.size and in_order and guarantees(test).always_valid_p
     return MonitorResult(
+        **vars(replace(found, notes=tuple(notes))),
         study=study,
-        sample=sample,
-        looks=looks,
-        evidence=evidence,
-        evidence_at_end=at_end,
-        decision=decision,
         stop=stop,
         next_look=next_look_of(rule, len(looks.n)) if rule and decision == "continue" else None,
-        sorted_by=sorted_by,
-        in_order=in_order,
-        p_value=float(np.exp(-np.fmax.reduce(seen, initial=0))) if has_p else None,
         risk=small_effect_risk(test, rule, study.smallest_effect),
         forecast=forecast,
         adjusted=adjusted,
-        notes=tuple(notes),
     )
+
+
+def followed(
+    evidence: Evidence,
+    sample: Sample,
+    looks: Looks,
+    last: int,
+    decision: Decision | None,
+    sorted_by: str | None,
+    in_order: bool,
+) -> Followed:
+    """Return a hypothesis with the `evidence` of all data, given its `decision` at look `last`."""
+    test, at_end, p_value = evidence.test, None, None
+    if decision not in (None, "continue"):
+        used = looks.used[last]
+        at_end = evidence if used == len(sample.rows) else _evidence_in(test, sample, used)
+    if last >= 0 and in_order and guarantees(test).always_valid_p:
+        p_value = float(np.exp(-np.fmax.reduce(looks.log_bf[: last + 1], initial=0)))
+    notes = (*sample.notes, *cautions(sample, test))
+    return Followed(sample, looks, evidence, at_end, decision, sorted_by, in_order, p_value, notes)
 
 
 def _decide(test: Test, sample: Sample, rule: Rule, looks: Looks) -> tuple[int | None, Decision]:
@@ -200,7 +203,12 @@ def _decide(test: Test, sample: Sample, rule: Rule, looks: Looks) -> tuple[int |
     if not verdicts.any():
         return None, "inconclusive" if rule.last in looks.n[-1:] else "continue"
     stop = int(np.flatnonzero(verdicts)[0])
-    return stop, "h1" if verdicts[stop] == H1 else "h0" if verdicts[stop] == H0 else "inconclusive"
+    return stop, ending(verdicts[stop])
+
+
+def ending(verdict: int) -> Decision:
+    """Return the decision on a hypothesis that has this `verdict` when its study ends."""
+    return "h1" if verdict == H1 else "h0" if verdict == H0 else "inconclusive"
 
 
 def next_look_of(rule: Rule, done: int) -> int:
@@ -211,7 +219,14 @@ def next_look_of(rule: Rule, done: int) -> int:
     return min(n, rule.last or n)
 
 
-def evidence_in(test: Test, sample: Sample, count: int) -> Evidence | None:
+def whole_evidence(test: Test, sample: Sample) -> Evidence:
+    """Return the evidence in all observations, or say why they have no Bayes factor."""
+    if (evidence := _evidence_in(test, sample, len(sample.rows))) is None:
+        raise InputError(" ".join([_why_no_bayes_factor(test, sample), *sample.notes]), "data")
+    return evidence
+
+
+def _evidence_in(test: Test, sample: Sample, count: int) -> Evidence | None:
     """Return the evidence in the first `count` observations, if they have a Bayes factor."""
     statistics = test.model.statistics_of_sample(sample.values[:count], sample.group[:count])
     if statistics is None:
@@ -235,7 +250,7 @@ def _other_variances(test: Test, sample: Sample, count: int) -> float | None:
     return None if statistics is None else float(other.log_bf(**statistics))
 
 
-def why_no_bayes_factor(test: Test, sample: Sample) -> str:
+def _why_no_bayes_factor(test: Test, sample: Sample) -> str:
     sizes, needed = sample.sizes, test.model.sizes(test.model.min_n)
     if empty := [name for n, name in zip(sizes, sample.groups, strict=False) if not n]:
         return (

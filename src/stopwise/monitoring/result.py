@@ -22,7 +22,42 @@ Decision = Literal["h1", "h0", "continue", "inconclusive"]
 
 
 @dataclass(frozen=True, eq=False)
-class MonitorResult(Presentable):
+class Followed:
+    """One hypothesis, followed through its sample. `MonitorResult` explains the fields."""
+
+    sample: Sample = field(repr=False)
+    looks: Looks = field(repr=False)
+    evidence: Evidence
+    evidence_at_end: Evidence | None
+    decision: Decision | None
+    sorted_by: str | None
+    in_order: bool
+    p_value: float | None
+    notes: tuple[str, ...]
+
+    @property
+    def log_bf(self) -> float:
+        """Log BF10 from all data."""
+        return self.evidence.log_bf
+
+    @property
+    def posterior(self) -> Posterior | None:
+        """The posterior of the effect under H1, from all data."""
+        return self.evidence.posterior
+
+    @property
+    def estimate(self) -> Posterior | None:
+        """The same under the prior without its truncation."""
+        return self.evidence.estimate
+
+    @property
+    def account(self) -> Account:
+        """The files, rows and participants that were read, and those left out."""
+        return self.sample.account
+
+
+@dataclass(frozen=True, eq=False)
+class MonitorResult(Followed, Presentable):
     """What a study's data say so far, and what its rule decides.
 
     Attributes
@@ -64,21 +99,12 @@ class MonitorResult(Presentable):
     view = "monitor"
 
     study: Study
-    sample: Sample = field(repr=False)
-    looks: Looks = field(repr=False)
-    evidence: Evidence
-    evidence_at_end: Evidence | None
-    decision: Decision | None
     stop: int | None
     next_look: int | None
-    sorted_by: str | None
-    in_order: bool
-    p_value: float | None
     risk: DesignResult | str | None = field(repr=False)
     """`at_small_effect`, or why it could not be computed."""
     forecast: Forecast | None
     adjusted: AdjustedEstimate | None
-    notes: tuple[str, ...]
 
     @property
     def test(self) -> Test:
@@ -89,21 +115,6 @@ class MonitorResult(Presentable):
         return self.study.rule
 
     @property
-    def log_bf(self) -> float:
-        """Log BF10 from all data."""
-        return self.evidence.log_bf
-
-    @property
-    def posterior(self) -> Posterior | None:
-        """The posterior of the effect under H1, from all data."""
-        return self.evidence.posterior
-
-    @property
-    def estimate(self) -> Posterior | None:
-        """The same under the prior without its truncation."""
-        return self.evidence.estimate
-
-    @property
     def stopped_at(self) -> int | None:
         """The planned n of the look at which the rule stops."""
         return None if self.stop is None else int(self.looks.n[self.stop])
@@ -112,11 +123,6 @@ class MonitorResult(Presentable):
     def at_small_effect(self) -> DesignResult | None:
         """How often the rule stops for H0 (`p_h0`) at a small real effect, if it can."""
         return None if isinstance(self.risk, str) else self.risk
-
-    @property
-    def account(self) -> Account:
-        """The files, rows and participants that were read, and those left out."""
-        return self.sample.account
 
     @property
     def departures(self) -> tuple[Departure, ...]:

@@ -106,13 +106,8 @@ def plan(
     """
     study = None
     if isinstance(test, Study):
-        study, test = test, test.test
-        if study.rule:
-            advice = "The study has a rule already. Leave it out, and give what should stay"
-            raise InputError(f"{advice} as `h1`, `step` and so on.", "test")
-        effect = study.effect if effect is None else effect
-        smallest_effect = study.smallest_effect if smallest_effect is None else smallest_effect
-        study = replace(study, effect=effect, smallest_effect=smallest_effect)
+        study = test.to_plan(effect, smallest_effect)
+        test, effect, smallest_effect = study.test, study.effect, study.smallest_effect
     test, effect = planned_truth(test, effect, assumed)
     check_real(test, effect)
     targets = Targets(

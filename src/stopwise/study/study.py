@@ -205,6 +205,14 @@ class Study(Design):
             stale += [*_NAMES, "n_groups"]
         return stale + ["groups"] * bool(changes.get("treatment") or changes.get("control"))
 
+    def to_plan(self, effect: object, smallest_effect: object) -> Self:
+        """Return this study, which has no rule yet, with any effects that are given as its own."""
+        if self.rule:
+            advice = "The study has a rule already. Leave it out, and give what should stay"
+            raise InputError(f"{advice} as `h1`, `step` and so on.", "test")
+        given: dict[str, Any] = {"effect": effect, "smallest_effect": smallest_effect}
+        return replace(self, **{key: x for key, x in given.items() if x is not None})
+
     def amended(self, **changes: Any) -> Self:
         """Return this study with other settings, or another `rule`. Its `departures` say which."""
         if not changes:

@@ -112,11 +112,11 @@ def _representatives(result: DesignResult) -> list[int]:
 def _sentence(result: DesignResult, index: int) -> str:
     test, rule, effect = result.test, result.rule, effects_of(result)[index]
     p_h1, p_h0, undecided = (
-        words.percent(np.ravel(p)[index], np.ravel(result.error)[index])
+        words.share(np.ravel(p)[index], result)
         for p in (result.p_h1, result.p_h0, result.p_inconclusive)
     )
     if rule.gives_up:
-        gave_up = words.percent(np.ravel(result.p_gave_up)[index], np.ravel(result.error)[index])
+        gave_up = words.share(np.ravel(result.p_gave_up)[index], result)
         undecided += f" are inconclusive ({gave_up} give up)"
     else:
         undecided += " are inconclusive"

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from stopwise import catalog
+from stopwise.evidence.means import TTest
 from stopwise.evidence.units import UnitsTest
 from stopwise.monitoring.descriptives import Descriptive
 from stopwise.monitoring.evidence import WIDTHS, Evidence
@@ -316,13 +317,16 @@ def _draw_posteriors(result: Evidence, axes: "Axes") -> None:
         axes.plot(x, one.median, "o", color=colour)
         label = words.number(one.median, 3)
         axes.annotate(label, (x, one.median), (8, 0), textcoords="offset points", va="center")
-    axes.axhline(
-        result.test.null_effect / result.test.design_unit, color=figures.UNDECIDED, linewidth=0.8
-    )
+    test, unit = result.test_in_observed_units, result.test.design_unit
+    for edge in test.null_edges:
+        axes.axhline(edge / unit, color=figures.UNDECIDED, linewidth=0.8)
+    if isinstance(test, TTest) and (sd := test.sd):
+        both_ways = (lambda d: test.null + d * sd * unit, lambda x: (x - test.null) / (sd * unit))
+        axes.secondary_yaxis("right", functions=both_ways).set_ylabel("Raw units")
     axes.set_xticks(range(len(found)), list(found))
     axes.set_xlim(-0.6, len(found) - 0.4)
     axes.set_title(f"Posterior median and {100 * result.level:g}% interval")
-    axes.set_ylabel(words.effect_label(result.test))
+    axes.set_ylabel(words.capitalised(parameter_name(test).removeprefix("the ")))
 
 
 def _width_axis(axes: "Axes") -> None:

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from stopwise.evidence.effect import EffectTest
-from stopwise.evidence.groups import CellTest, TwoSampleT
+from stopwise.evidence.groups import CellTest, Contrast, TwoSampleT
+from stopwise.evidence.linear import Regression
 from stopwise.evidence.own import OwnTest
 from stopwise.evidence.test import Test
 from stopwise.evidence.units import UnitsTest
@@ -17,7 +18,9 @@ def hypothesis(test: Test, names: Sequence[str] = ()) -> str:
     if isinstance(test, OwnTest):
         return str(test.model.declared("hypothesis", "as the model defines it"))
     if not isinstance(test, EffectTest):
-        return _groups_differ(test, names) if test.name == "anova" else _explains(test, names)
+        return (
+            _explains(test, names) if isinstance(test, Regression) else _groups_differ(test, names)
+        )
     if test.null_interval:
         lower, upper = test.null_interval
         outside = f"is outside {lower:.4g} to {upper:.4g}"
@@ -27,12 +30,12 @@ def hypothesis(test: Test, names: Sequence[str] = ()) -> str:
     relation, null = _RELATIONS[test.side], test.null
     first, second = names if len(names) == 2 else ("group 1", "group 2")
     adjusted = "adjusted " * is_adjusted(test)
+    if isinstance(test, Contrast):
+        return f"the {adjusted}{_contrast(test.weights, names)} {relation} 0"
     match test.name:
         case "two-sample-t":
             margin = f" {'plus' if null > 0 else 'minus'} {abs(null):.12g}" if null else ""
             return f"the {adjusted}mean of {first} {relation} that of {second}{margin}"
-        case "contrast":
-            return f"the {adjusted}{_contrast(test, names)} {relation} 0"
         case "proportions":
             return f"the probability of success in {second} {relation} that in {first}"
         case "correlation":
@@ -101,9 +104,8 @@ def is_adjusted(test: Test) -> bool:
     return isinstance(test, CellTest) and test.covariates > 0
 
 
-def _contrast(test: Test, names: Sequence[str]) -> str:
+def _contrast(weights: Sequence[float], names: Sequence[str]) -> str:
     """Return "contrast of the means [a] − 2 [b] + [c]"."""
-    weights = vars(test)["weights"]
     if len(weights) == 1:
         times = f" times {weights[0]:g}" * (weights[0] != 1)
         return f"mean of {names[-1] if names else 'the scores'}{times}"
@@ -121,8 +123,8 @@ def _groups_differ(test: Test, names: Sequence[str]) -> str:
     return f"the means of {listed or f'the {test.model.layout.groups} groups'} are not all equal"
 
 
-def _explains(test: Test, names: Sequence[str]) -> str:
-    p, q = vars(test)["predictors"], test.covariates
+def _explains(test: Regression, names: Sequence[str]) -> str:
+    p, q = test.predictors, test.covariates
     tested = ", ".join(names[q:-1]) or (f"the {p} predictors" if p > 1 else "the predictor")
     held = ", ".join(names[:q]) or (f"the {q} covariates" if q > 1 else "the covariate")
     claim = f"{tested} explain{'s' * (p == 1)} some of {names[-1] if names else 'the outcome'}"
@@ -144,7 +146,7 @@ def describe_prior(test: Test) -> str:
         return short_prior(test)
     if not isinstance(test, EffectTest):
         what = "group effects" if test.name == "anova" else "coefficients"
-        flat = test.covariates and vars(test)["covariate_prior"] == "flat"
+        flat = isinstance(test, Regression) and test.covariates and test.covariate_prior == "flat"
         what += " of the tested predictors, and flat on the covariates'" * bool(flat)
         return f"{short_prior(test)} on the standardised {what}"
     text = f"{test.stated_prior} on {parameter_name(test)}"

@@ -8,8 +8,9 @@ import numpy as np
 
 from stopwise import catalog
 from stopwise.monitoring.evidence import Evidence
-from stopwise.monitoring.result import MonitorResult
+from stopwise.monitoring.result import Followed, MonitorResult
 from stopwise.monitoring.risk import EVERY_LOOK
+from stopwise.rule import Rule
 from stopwise.views import accounts, adjusted, contrasts, evidence, figures, forecast, words
 from stopwise.views.departures import with_departures
 from stopwise.views.registered import with_first_group
@@ -27,7 +28,7 @@ _ENDINGS = {"h1": 1, "h0": 2, "inconclusive": 3}
 def summarise(result: MonitorResult) -> Summary:
     test, sample, looks = result.test, result.sample, result.looks
     risk, risk_data = _risk(result)
-    cautions = [*_order_cautions(result), *result.notes, *risk]
+    cautions = [*order_cautions(result, result.rule), *result.notes, *risk]
     facts = [*words.facts(test, result.rule, sample.names, observed=True), ("Data", _data(result))]
     tables = [_looks_table(result), evidence.descriptives_table(result.evidence, "All data")]
     if not accounts.is_plain(sample.account):
@@ -59,27 +60,35 @@ def summarise(result: MonitorResult) -> Summary:
         ),
         data=lambda: {
             **catalog.record(test),
-            **evidence.evidence_data(result.evidence),
-            "decision": result.decision,
+            **followed_data(result),
             "stopped_at": result.stopped_at,
             "stopped_at_row": None if result.stop is None else looks.row[result.stop],
             "next_look": result.next_look,
-            "at_end": result.evidence_at_end and evidence.evidence_data(result.evidence_at_end),
-            "always_valid_p": result.p_value,
             "forecast": result.forecast and forecast.data(result.forecast),
             "adjusted": result.adjusted and adjusted.data(result.adjusted),
             "small_effect": risk_data,
-            "groups": sample.groups,
-            "sizes": sample.sizes,
-            "success": sample.success,
-            "rows_left_out": sample.left_out,
-            "account": accounts.data(sample),
-            "sorted_by": result.sorted_by,
             "notes": cautions,
-            "looks": np.rec.fromarrays([looks.n, looks.row, looks.log_bf], dtype=_LOOK),
         },
     )
     return with_departures(with_first_group(summary, sample.groups), result.departures)
+
+
+def followed_data(found: Followed) -> dict[str, Any]:
+    """Return what JSON states of any monitored hypothesis."""
+    sample, looks = found.sample, found.looks
+    return {
+        **evidence.evidence_data(found.evidence),
+        "decision": found.decision,
+        "at_end": found.evidence_at_end and evidence.evidence_data(found.evidence_at_end),
+        "always_valid_p": found.p_value,
+        "groups": sample.groups,
+        "sizes": sample.sizes,
+        "success": sample.success,
+        "rows_left_out": sample.left_out,
+        "account": accounts.data(sample),
+        "sorted_by": found.sorted_by,
+        "looks": np.rec.fromarrays([looks.n, looks.row, looks.log_bf], dtype=_LOOK),
+    }
 
 
 def _data(result: MonitorResult) -> str:
@@ -160,25 +169,32 @@ def _outcome(result: MonitorResult) -> Iterator[str]:
             f"{words.size(test, looks.n[-1])}."
         )
     elif n := result.next_look:
-        lacking = np.subtract(test.model.sizes(n), sample.sizes).astype(int)
-        places = [f" in {name}" for name in sample.groups] or [""]
-        more = [f"{k:,} more{place}" for k, place in zip(lacking, places, strict=True) if k > 0]
-        so_far = "no look has crossed a boundary. The next" if looks.n.size else "the first look"
-        yield f"Continue: {so_far} is at n = {words.size(test, n)}, after {words.listing(more)}."
+        yield continuing(result, n, "no look has crossed a boundary")
     elif result.rule:
         yield "No decision: the rows are not in the order of collection."
 
 
-def _order_cautions(result: MonitorResult) -> Iterator[str]:
+def continuing(found: Followed, n: int, so_far: str) -> str:
+    """Say how many more participants the next look, at `n`, needs."""
+    test, sample = found.evidence.test, found.sample
+    lacking = np.subtract(test.model.sizes(n), sample.sizes).astype(int)
+    places = [f" in {name}" for name in sample.groups] or [""]
+    more = [f"{k:,} more{place}" for k, place in zip(lacking, places, strict=True) if k > 0]
+    look = f"{so_far}. The next" if found.looks.n.size else "the first look"
+    return f"Continue: {look} is at n = {words.size(test, n)}, after {words.listing(more)}."
+
+
+def order_cautions(result: Followed, rule: Rule | None) -> Iterator[str]:
+    """Say where the rows may not be in the order of collection."""
     sample, sorted_by = result.sample, result.sorted_by
     if sample.batch_ends is not None:
-        if result.rule and not result.in_order:
+        if rule and not result.in_order:
             yield (
                 "Rows of counts do not show when each observation came, so no sequential decision "
                 "is made. Name a column of days or batches as `order`: looks then fall at the end "
                 "of each."
             )
-    elif not result.in_order:
+    elif sorted_by and not result.in_order:
         yield (
             f"The rows are sorted by {sorted_by}, so they are not in the order of collection. The "
             "Bayes factor of all rows stands, but its path means nothing and no sequential "
@@ -191,7 +207,7 @@ def _order_cautions(result: MonitorResult) -> Iterator[str]:
         )
     elif sorted_by:
         yield f"The rows are sorted by {sorted_by}. Check that this is the order of collection."
-    elif result.rule and len(sample.account.files) > 1 and not sample.order_column:
+    elif rule and len(sample.account.files) > 1 and not sample.order_column:
         yield (
             "The files count in the order of their names. If that is not the order of collection, "
             "name a column of dates or running numbers as `order`: otherwise a new file can come "

@@ -75,10 +75,10 @@ def _advice(audit: JointAudit) -> Iterator[str]:
     elif not audit.remedies:
         yield f"No single change brings that within {target}. Try plan."
     else:
-        now = words.percent(null.power, null.error)
-        yield f"These bring that within {target} for each. With no effects, the power is now {now}:"
+        now = words.share(null.power, null)
+        yield f"These bring that within {target} for each. If all are null, the power is now {now}:"
     for one in audit.remedies:
-        power = words.percent(one.at_null.power, one.at_null.error)
+        power = words.share(one.at_null.power, one.at_null)
         yield f"– {moved(one.lever, one.rule)}: mean n {one.extra_n:+,.0f}; that power is {power}"
 
 

@@ -52,7 +52,7 @@ def outcome_sentences(result: JointDesign) -> list[str]:
     joint = result.test
     right = "every verdict is right" if joint.stop_when == "all" else "a right verdict is reached"
     text = (
-        f"Under these effects {right} in {words.percent(result.power, result.error)} of studies, "
+        f"Under these effects {right} in {words.share(result.power, result)} of studies, "
         f"and the mean n is {shared.size(joint, round(result.expected_n, 1))}."
     )
     alone = result.expected_n_alone
@@ -64,28 +64,22 @@ def outcome_sentences(result: JointDesign) -> list[str]:
 
 
 def false_positives(result: JointDesign) -> str:
-    worst, error = max(result.false_positive_rates.values()), _error(result, result.familywise_rate)
     if result.rule.h1 is None:
         return "The rule never stops for H1."
     return (
         "The chance of any false positive is up to "
-        f"{words.percent(result.familywise_rate, error)}, and of one for a given hypothesis "
-        f"up to {words.percent(worst, error)}."
+        f"{words.share(result.familywise_rate, result)}, and of one for a given hypothesis "
+        f"up to {words.share(max(result.false_positive_rates.values()), result)}."
     )
-
-
-def _error(result: JointDesign, p: float) -> float:
-    return float(np.sqrt((p * (1 - p) + 1 / result.studies) / result.studies))
 
 
 def dismissals(result: JointDesign) -> str:
     small = result.at_small_effect
     name = max(small.each, key=lambda name: small.each[name].p_h0)
-    p = small.each[name].p_h0
     return (
         "Evidence for H0 does not show that there is no effect: if every effect is small, "
         f"{name} (at {words.number(small.effect[name], 3)}) ends for H0 in "
-        f"{words.percent(p, _error(result, p))} of studies."
+        f"{words.share(small.each[name].p_h0, small)} of studies."
     )
 
 
@@ -95,39 +89,28 @@ def chance(key: str, heading: str, values: list[float], error: float) -> Column:
 
 def by_hypothesis(result: JointDesign) -> Table:
     each, error = result.each.values(), result.error
+    effects = [shared.plain(effect) for effect in result.effect.values()]
+    false_h1 = [*result.false_positive_rates.values()]
     found_h0 = [one.p_h0 for one in result.at_null.each.values()]
     return Table(
         "Each hypothesis when the study ends",
         [
             Column("hypothesis", "Hypothesis", list(result.each)),
-            Column(
-                "effect",
-                "Effect",
-                [
-                    x if isinstance(x, float) else words.describe_effect(x)
-                    for x in result.effect.values()
-                ],
-                words.describe_effect,
-            ),
+            Column("effect", "Effect", effects, words.describe_effect),
             chance("p_h1", "P(H1)", [one.p_h1 for one in each], error),
             chance("p_h0", "P(H0)", [one.p_h0 for one in each], error),
             chance("p_inconclusive", "P(no decision)", [one.p_inconclusive for one in each], error),
-            chance(
-                "false_positive_rate",
-                "False positives",
-                [*result.false_positive_rates.values()],
-                error,
-            ),
-            chance("p_h0_if_all_null", "P(H0) with no effects", found_h0, error),
+            chance("false_positive_rate", "False positives", false_h1, error),
+            chance("p_h0_if_all_null", "P(H0) if all null", found_h0, error),
         ],
     )
 
 
 def by_truth(result: JointDesign) -> Table:
-    rows = {"as given": result, "none": result.at_null, "all small": result.at_small_effect}
+    rows = {"as given": result, "all null": result.at_null, "all small": result.at_small_effect}
     if result.effect == result.at_small_effect.effect:
         del rows["as given"]
-    label = words.n_label(result.test.tests[result.test.counted])
+    found, label = rows.values(), shared.n_label(result.test)
     headings = {
         "p_stopped": "P(stop)",
         "power": "Power",
@@ -139,18 +122,11 @@ def by_truth(result: JointDesign) -> Table:
         [
             Column("effects", "Effects", list(rows)),
             *(
-                chance(key, heading, [getattr(one, key) for one in rows.values()], result.error)
+                chance(key, heading, [getattr(one, key) for one in found], result.error)
                 for key, heading in headings.items()
             ),
-            Column(
-                "expected_n",
-                f"Mean {label}",
-                [one.expected_n for one in rows.values()],
-                "{:,.1f}".format,
-            ),
-            Column(
-                "n_90", "90% end by", [one.n_quantile(0.9) for one in rows.values()], "{:,}".format
-            ),
+            Column("expected_n", f"Mean {label}", [x.expected_n for x in found], "{:,.1f}".format),
+            Column("n_90", "90% end by", [x.n_quantile(0.9) for x in found], "{:,}".format),
         ],
     )
 
@@ -191,19 +167,13 @@ def draw(result: JointDesign, figure: "Figure") -> Any:
     verdicts.set(title="How each hypothesis ends, at its effect", xlabel="Probability", xlim=(0, 1))
     for found, label, colour, dashes in (
         (result, "these effects", figures.H1, "-"),
-        (result.at_null, "no effects", figures.H0, "--"),
+        (result.at_null, "all null", figures.H0, "--"),
     ):
         ended, marker = found.n_distribution.cumsum(), "o" if found.looks.size < 20 else ""
-        style = {"color": colour, "ls": dashes, "marker": marker, "ms": 4}
-        sizes.step(
-            found.looks,
-            ended,
-            where="post",
-            **style,
-            label=f"{label}: mean {found.expected_n:,.0f}",
-        )
+        style = {"color": colour, "ls": dashes, "marker": marker, "ms": 4, "where": "post"}
+        sizes.step(found.looks, ended, **style, label=f"{label}: mean {found.expected_n:,.0f}")
     sizes.set(title="Studies that have ended", ylabel="Probability", ylim=(0, 1.03))
-    sizes.set_xlabel(words.n_label(result.test.tests[result.test.counted]))
+    sizes.set_xlabel(shared.n_label(result.test))
     for panel in axes:
         panel.legend(loc="upper center", bbox_to_anchor=(0.5, -0.16), ncols=3)
     return axes

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from stopwise.joint.planning import JointPlan
 from stopwise.joint.views import design, shared
+from stopwise.views.registered import with_data_plan
 from stopwise.views.summary import Summary
 
 if TYPE_CHECKING:
@@ -23,13 +24,14 @@ def summarise(plan: JointPlan) -> Summary:
             f"same thresholds and power would need {plan.fixed.first:,}."
         )
     found = {"n": plan.n, "fixed_n": plan.fixed.first, "mean_n": plan.mean_n}
-    return replace(
+    summary = replace(
         summary,
         title=f"{title} for several hypotheses (simulated)",
         sentences=[answer, *summary.sentences],
         methods=f"{summary.methods} {answer}",
-        data=lambda: {**found, "target_power": plan.power, **summary.data()},
+        data=lambda: {**found, "target_power": plan.power, **design.data(plan.at_effect)},
     )
+    return with_data_plan(summary, plan.study) if plan.study else summary
 
 
 def draw(plan: JointPlan, figure: "Figure") -> Any:

@@ -81,6 +81,15 @@ def size(joint: Joint, n: float) -> str:
     return words.size(joint.tests[joint.counted], n)
 
 
+def n_label(joint: Joint) -> str:
+    return words.n_label(joint.tests[joint.counted])
+
+
+def plain(effect: object) -> float | str:
+    """Return a number as it is, and a design prior in words."""
+    return effect if isinstance(effect, float) else words.describe_effect(effect)
+
+
 def record(joint: Joint, rule: Rule | None) -> dict[str, Any]:
     """Return the design as JSON states it."""
     tests = {name: catalog.record(test)["test"] for name, test in joint.tests.items()}
@@ -93,11 +102,5 @@ def record(joint: Joint, rule: Rule | None) -> dict[str, Any]:
 
 def outcome_data(found: JointOutcomes) -> dict[str, Any]:
     keys = ("expected_n", "p_stopped", "power", "p_any_false_positive", "p_any_false_h0", "error")
-    each = {
-        name: {
-            "effect": x if isinstance(x := found.effect[name], float) else words.describe_effect(x)
-        }
-        | vars(verdicts)
-        for name, verdicts in found.each.items()
-    }
+    each = {k: {"effect": plain(found.effect[k]), **vars(one)} for k, one in found.each.items()}
     return {key: getattr(found, key) for key in keys} | {"each": each}
