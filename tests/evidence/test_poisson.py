@@ -107,3 +107,12 @@ def test_monitor_cautions_against_counts_that_vary_too_much():
     counts = np.random.default_rng(1).poisson(2, 200)
     assert "times their mean" not in str(sw.monitor(sw.PoissonRate(null=2), counts))
     assert "times their mean" in " ".join(str(sw.monitor(sw.PoissonRate(), 3 * counts)).split())
+
+
+@pytest.mark.parametrize(("events", "n"), [(0, 5), (35, 1000), (900_000, 4.5e7)])
+def test_the_closed_form_is_the_mean_of_the_two_one_sided_integrals(events, n):
+    two_sided, *sides = (
+        sw.PoissonRate(alternative=way, null=0.02).log_bf(events, n)
+        for way in ("two-sided", "greater", "less")
+    )
+    assert two_sided == pytest.approx(np.logaddexp(*sides) - np.log(2), abs=1e-7)

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from stopwise.numerics.chebyshev import Series, along, interpolated
+from stopwise.numerics.surface import Surface
 
 FUNCTIONS = {
     "smooth": lambda a, b: (a - 0.8 * b) ** 2 / (a + b + 50) - 3,
@@ -32,3 +33,15 @@ def test_interpolation_is_accurate_or_not_used(f):
     assert interpolated(f, a, b, tolerance=1e-10) == pytest.approx(f(a, b), abs=1e-8)
     line = interpolated(lambda x: f(x, 100), a, tolerance=1e-10)
     assert line == pytest.approx(f(a, 100), abs=1e-8)
+
+
+def test_a_surface_fits_no_tile_for_stray_points():
+    sizes = []
+
+    def f(x, y):
+        sizes.append(x.size)
+        return np.sin(x) * y
+
+    x = np.r_[np.linspace(-1, 1, 50), 7, -31]
+    assert Surface(f)(x, 0.5) == pytest.approx(np.sin(x) / 2, abs=1e-7)
+    assert sorted(sizes) == [2, 26 * 13]

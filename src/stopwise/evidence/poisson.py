@@ -17,6 +17,9 @@ from stopwise.priors import Gamma, Point, Prior
 from stopwise.priors.integrals import Likelihood
 from stopwise.priors.links import LOG
 
+_CANCELS = 1e6
+"""With more events than this, the closed form loses digits."""
+
 
 @dataclass(frozen=True)
 class PoissonModel(SufficientModel):
@@ -137,10 +140,14 @@ class PoissonRate(EffectTest):
 
     def log_bf(self, events: ArrayLike, n: ArrayLike) -> Array:
         """Return log BF10 for `events` in `n` participants or units of exposure."""
-        return once_each(
-            lambda *counts: self._log_bf(self.model.likelihood(*counts)),
-            self.model.checked(events, n),
-        )
+        k, n = self.model.checked(events, n)
+        prior, is_simple = self.prior, not (self.side or self.null_interval)
+        if is_simple and isinstance(prior, Gamma) and prior.a + k.max(initial=0) < _CANCELS:
+            # The negative binomial probability over the Poisson one.
+            log_rising = special.gammaln(prior.a + k) - special.gammaln(prior.a)
+            log_mean = log_rising - prior.a * np.log1p(n / prior.b) - k * np.log(prior.b + n)
+            return log_mean - k * np.log(self.null) + n * self.null
+        return once_each(lambda *counts: self._log_bf(self.model.likelihood(*counts)), (k, n))
 
     def _p_value(self, events: ArrayLike, n: ArrayLike) -> Array:
         """Return the exact p-value."""

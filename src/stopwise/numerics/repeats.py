@@ -10,7 +10,7 @@ from stopwise.arrays import Array
 
 def once_each(f: Callable[..., Array], counts: Sequence[Array]) -> Array:
     """Return ``f(*counts)``, evaluating repeated whole numbers once: simulations have many."""
-    if max(x.size for x in counts) < 2000 or any((x != np.floor(x)).any() for x in counts):
+    if max(x.size for x in counts) < 100 or any((x != np.floor(x)).any() for x in counts):
         return f(*counts)
     lows = [x.min() for x in counts]
     spans = [int(x.max() - low) + 1 for x, low in zip(counts, lows, strict=True)]

@@ -1,5 +1,6 @@
 """A costly, smooth function of two variables, tabulated where it is needed."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
@@ -11,6 +12,8 @@ from stopwise.numerics.chebyshev import interpolation
 
 _TOLERANCE = 1e-7
 _MAX_HALVINGS = 8
+_STRAY = 8
+"""An outer tile is not fitted for fewer points than its nodes over this."""
 _POINTS_AT_ONCE = 4096
 
 Box = tuple[float, float, float, float]
@@ -22,8 +25,8 @@ class Surface:
     """Chebyshev series that stand in for f(x, y) to about 2e-7, relative where |f| > 1.
 
     The plane is tiled by squares of side 2, one of them centred on the origin. A tile is fitted
-    when a point first falls in it, and halved if its series does not converge. So the value at a
-    point does not depend on what was asked before.
+    when points first fall in it, and halved if its series does not converge. Stray points get f
+    itself. So the values of a call do not depend on what was asked before.
     """
 
     f: Callable[[Array, Array], Array]
@@ -38,12 +41,14 @@ class Surface:
         centres = 2 * np.rint(points / 2)
         if not centres.any():
             return self._within((0, 0, 1, 1), points).reshape(shape)
-        values, left = np.empty(points.shape[1]), np.ones(points.shape[1], dtype=bool)
-        while left.any():
-            a, b = centres[:, left.argmax()].tolist()
-            inside = (centres[0] == a) & (centres[1] == b)
+        _, tile, counts = np.unique([1, 1j] @ centres, return_inverse=True, return_counts=True)
+        stray = (counts[tile] < math.prod(self.nodes) / _STRAY) & centres.any(axis=0)
+        values = np.empty(points.shape[1])
+        if stray.any():
+            values[stray] = self.f(*points[:, stray])
+        for each in np.unique(tile[~stray]):
+            a, b = centres[:, (inside := tile == each).argmax()].tolist()
             values[inside] = self._within((a, b, 1, 1), points[:, inside])
-            left &= ~inside
         return values.reshape(shape)
 
     def _within(self, box: Box, points: Array) -> Array:
