@@ -1,4 +1,4 @@
-"""What lets a job take a `Joint` in place of a test."""
+"""What lets a job take a `Joint` or a `Study` in place of a test."""
 
 from collections.abc import Callable
 from functools import wraps
@@ -10,6 +10,24 @@ from stopwise.errors import InputError
 
 P = ParamSpec("P")
 Result = TypeVar("Result")
+
+
+def or_study(job: Callable[P, Result]) -> Callable[P, Result]:
+    """Take a `Study` for the test. It supplies the rule and the effects that are not given."""
+
+    @wraps(job)
+    def unpacked(*args: Any, **kwargs: Any) -> Result:
+        if args and hasattr(study := args[0], "registration"):
+            args = (study.test, *args[1:])
+            given = signature(job).bind_partial(*args, **kwargs).arguments
+            for name in {"rule", "effect", "smallest_effect"} & {*signature(job).parameters}:
+                if name not in given:
+                    kwargs[name] = getattr(study, name)
+            if kwargs.get("rule", given) is None:
+                raise InputError("The study has no rule. Give a `rule`, or plan one.", "rule")
+        return job(*args, **kwargs)
+
+    return unpacked
 
 
 def or_joint(job: Callable[P, Result]) -> Callable[P, Result]:

@@ -79,7 +79,7 @@ def test_the_audit_fits_one_screen(design):
     ("design", "phrase"),
     [
         ("z --prior point --location 0.5 --looks 30", "the other way, most do however large"),
-        ("z --alternative less --looks 5", "The way H1 points, at most half do"),
+        ("z --alternative less --looks 5", "In the direction of H1, at most half stop for H0"),
         ("z --looks 1,30", "first look unchanged"),
     ],
 )

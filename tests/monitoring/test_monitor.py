@@ -228,7 +228,6 @@ STEPS = [1.0, 4, 2, 8, 5, 7]
         (sw.OneSampleT(), [1.5], {}, "Too few rows"),
         (sw.OneSampleT(), [[1, 2], [3, 4]], {}, "one sequence"),
         (sw.OneSampleT(), STEPS, {"order": [1, 2, None, 4, 5, 6]}, "row 3.*no place"),
-        (sw.OneSampleT(), STEPS, {"order": [1] * 6}, "gives no order"),
         (sw.Correlation(), None, {"x": [0.1] * 6, "y": STEPS}, "'x' is constant"),
         (sw.Regression(2), None, {"x": np.outer(STEPS, [1, 3]), "y": STEPS[::-1]}, "collinear"),
         (sw.Regression(2), None, {"x": STEPS, "y": STEPS[::-1]}, "2 columns"),
@@ -364,3 +363,21 @@ def test_too_many_looks_are_refused_at_once(monkeypatch):
         with pytest.raises(sw.InputError, match="limit for 2 groups is 20"):
             sw.monitor(T, trial(), rule, **NAMES)
     assert sw.monitor(T, trial(), sw.Rule(3, step=5), **NAMES).decision
+
+
+def test_a_first_batch_needs_no_order_and_vouches_for_none():
+    data, rule = trial(60, 1.5).assign(batch=1), sw.Rule(10, 40, 10)
+    first = sw.monitor(T, data, rule, order="batch", **NAMES)
+    assert first.stopped_at == sw.monitor(T, data, rule, **NAMES).stopped_at is not None
+    assert sw.monitor(T, data.sort_values("arm"), rule, order="batch", **NAMES).decision is None
+    early = sw.monitor(T, data[:8], rule, order="batch", **NAMES)
+    assert early.decision == "continue"
+    assert "at each look" not in str(early)
+
+
+def test_trial_numbers_give_no_order_of_participants():
+    data = trial(60).assign(id=np.repeat(range(20), 3), trial=[1, 2, 3] * 20, day=1)
+    given = {"value": "score", "subject": "id"}
+    assert sw.monitor(sw.OneSampleT(), data, order="day", **given).sample.sizes == (20,)
+    with pytest.raises(sw.InputError, match="starts the same for every participant"):
+        sw.monitor(sw.OneSampleT(), data, order="trial", **given)

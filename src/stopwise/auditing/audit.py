@@ -12,7 +12,7 @@ from stopwise.auditing.levers import Lever, levers
 from stopwise.auditing.remedies import Remedy, remedies
 from stopwise.auditing.thinning import LEAST_ERROR, SPACINGS, Thinning
 from stopwise.auditing.variances import UnequalVariances, under_unequal_variances
-from stopwise.dispatch import or_joint
+from stopwise.dispatch import or_joint, or_study
 from stopwise.engines.choice import exact_engine
 from stopwise.engines.design import design_each
 from stopwise.engines.result import DesignResult
@@ -98,6 +98,7 @@ class Audit(Presentable):
         return 1 / (self.rule.lowest_h1 or math.inf)
 
 
+@or_study
 @or_joint
 def audit(
     test: Test,
@@ -113,8 +114,9 @@ def audit(
 
     Parameters
     ----------
-    test : Test or Joint
-        A test, a model of your own, or several hypotheses.
+    test : Test, Joint or Study
+        A test, a model of your own, or several hypotheses. A `Study` also supplies the rule
+        and the smallest effect.
     rule : Rule
         The rule to audit.
     smallest_effect : float, optional

@@ -8,7 +8,6 @@ import pandas as pd
 from stopwise.arrays import Array
 from stopwise.data.spec import DataSpec
 from stopwise.data.table import DataTable
-from stopwise.errors import InputError
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,12 +49,7 @@ def ordering(
         raise table.fault(spec.order, rows[unknown.argmax()], problem, "order")
     order = np.argsort(ranks, kind="stable")
     if (not spec.count or spec.has_participants) and (np.diff(ranks[order]) == 0).any():
-        if not np.ptp(ranks):
-            same = (
-                "starts the same for every participant" if spec.has_participants else "is constant"
-            )
-            raise InputError(f"Column {name!r} {same}: it gives no order.", "order")
-        notes.append(f"Rows with the same {name!r} were taken in the file's order.")
+        notes.append(f"Rows with the same {name!r} were taken in the order that they were read.")
     return order
 
 

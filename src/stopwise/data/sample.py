@@ -20,6 +20,7 @@ from stopwise.data.observations import (
 from stopwise.data.selection import MISSING, Account, Selection
 from stopwise.data.spec import DataSpec
 from stopwise.data.table import DataTable, Labels
+from stopwise.errors import InputError
 from stopwise.evidence.test import Test
 
 
@@ -120,8 +121,7 @@ def sample_of(
         if subjects:
             found = participants.by_participant(test, spec, selection, found, notes)
             if ranks is not None:
-                earliest = summarised(ranks, subjects.codes, len(subjects.names), "min")
-                ranks = earliest[subjects.codes]
+                ranks = _starts(spec, ranks, subjects.codes, found.rows)
         if spec.order and ranks is not None:
             found = found[ordering(spec, table, ranks, found.rows, notes)]
 
@@ -141,6 +141,8 @@ def sample_of(
         found = replace(found, values=values)
         names = (*(name for one in adjusted for name in one.column_names), *names)
 
+    # A first day or batch gives no order yet, and must not vouch for rows that are sorted.
+    gives_order = ranks is not None and (spec.count or np.ptp(ranks[found.rows]))
     batch_ends = None
     if spec.count and not subjects:
         batch = np.zeros(len(found.rows)) if ranks is None else ranks[found.rows]
@@ -157,13 +159,23 @@ def sample_of(
         trials=found.trials,
         batch_ends=batch_ends,
         group_column=" × ".join(map(table.name, spec.group_columns)) or None,
-        order_column=spec.order and table.name(spec.order),
+        order_column=table.name(spec.order) if spec.order and gives_order else None,
         success=success,
         left_out=left_out,
         account=selection.account,
         notes=(*table.notes, *notes),
         covariates=tuple(adjusted),
     )
+
+
+def _starts(spec: DataSpec, ranks: Array, subjects: Array, rows: Array) -> Array:
+    """Return each row's participant's earliest rank. `rows` has one row of each who is used."""
+    first, last = (summarised(ranks, subjects, subjects.max() + 1, x) for x in ("min", "max"))
+    used = subjects[rows]
+    if len(used) > 1 and not np.ptp(first[used]) and (last > first)[used].all():
+        problem = "starts the same for every participant: it gives no order."
+        raise InputError(f"Column {spec.order!r} {problem}", "order")
+    return first[subjects]
 
 
 def _selected(

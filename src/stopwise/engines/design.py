@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from stopwise.arrays import Array
-from stopwise.dispatch import or_joint
+from stopwise.dispatch import or_joint, or_study
 from stopwise.engines.base import Engine
 from stopwise.engines.choice import default_studies, exact_engine
 from stopwise.engines.outcomes import Outcomes
@@ -36,6 +36,7 @@ _FEWEST_FOR_SMALL_EFFECT = 2_500
 """A simulation gives the small effect a tenth of its studies, but at least these."""
 
 
+@or_study
 @or_joint
 def design(
     test: Test,
@@ -54,7 +55,8 @@ def design(
 
     Parameters
     ----------
-    test : Test
+    test : Test or Study
+        A `Study` also supplies the rule and the effects that are not given.
     rule : Rule
     effect : float, array or design prior
         The truth. A design prior is one of stopwise's priors or any SciPy distribution; a `start`
@@ -98,6 +100,7 @@ def design(
     )[0]
 
 
+@or_study
 @or_joint
 def simulate(
     test: Test,

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from os import PathLike
 from typing import Any, Self
 
 import numpy as np
@@ -22,6 +23,10 @@ def as_test(model: Test | Model) -> Test:
     if isinstance(model, Measure):
         return model
     refuse_joint(model)
+    if isinstance(model, str | PathLike):
+        raise InputError("`test` is a name. Pass a test, or a design file as load(path).", "test")
+    if hasattr(model, "registration"):
+        raise InputError("`test` is a whole study. Pass its test, as study.test.", "test")
     if isinstance(model, type):
         raise InputError(f"`test` is a class. Pass an instance: {model.__name__}().", "test")
     if lacking := [name for name in _METHODS if not callable(getattr(model, name, None))]:

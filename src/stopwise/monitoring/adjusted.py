@@ -14,6 +14,7 @@ from numpy.polynomial import Polynomial
 from scipy import special
 
 from stopwise.arrays import Array
+from stopwise.dispatch import or_study
 from stopwise.engines.choice import exact_engine
 from stopwise.engines.counts import Counts
 from stopwise.engines.recursion import Recursion
@@ -71,6 +72,7 @@ class AdjustedEstimate(Presentable):
     level: float
 
 
+@or_study
 def adjusted_estimate(
     test: Test, rule: Rule, *, level: float = 0.95, **statistics: float
 ) -> AdjustedEstimate:
@@ -78,8 +80,9 @@ def adjusted_estimate(
 
     Parameters
     ----------
-    test : Test
+    test : Test or Study
         One with exact designs. Two proportions take the observed rate of group 1 as known.
+        A `Study` also supplies the rule.
     rule : Rule
     level : float
         The coverage of the confidence interval.

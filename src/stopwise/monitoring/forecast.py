@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 from scipy import special
 
 from stopwise.arrays import Array
+from stopwise.dispatch import or_study
 from stopwise.engines.choice import exact_engine
 from stopwise.engines.design import design_each
 from stopwise.engines.result import DesignResult
@@ -74,6 +75,7 @@ class Forecast(Presentable):
         return result.n_distribution @ np.maximum(sizes - self.start.sizes, 0).sum(axis=1)
 
 
+@or_study
 def forecast(
     test: Test,
     rule: Rule,
@@ -86,7 +88,8 @@ def forecast(
 
     Parameters
     ----------
-    test : Test
+    test : Test or Study
+        A `Study` also supplies the rule and the effects that are not given.
     rule : Rule
     effect : float, array or design prior, optional
         The effect that the study was planned for.

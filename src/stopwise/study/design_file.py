@@ -60,6 +60,8 @@ def dumps(study: Design) -> str:
     """Return the text of the design file."""
     import tomlkit
 
+    if not isinstance(study, Design):
+        raise InputError("`study` must be a Study. A plan has one as plan.study.", "study")
     values = study.values()
     for part in (study.parts.values() or [study]) if isinstance(study, Study) else ():
         if not catalog.holds(part.test):

@@ -134,7 +134,7 @@ def _dismissals(audit: Audit) -> str:
 
     def extent(edge: float | None) -> str:
         if edge is None:
-            return "at most half do at any effect"
+            return "at most half stop for H0, whatever the effect"
         if math.isinf(edge):
             return "most do however large the effect"
         return f"most do at effects out to {'' if exact else 'about '}{edge:.{2 + exact}g}"
@@ -143,7 +143,7 @@ def _dismissals(audit: Audit) -> str:
     if audit.both_ways:
         reach = f"the way H1 leans, {reach}; the other way, {extent(audit.misled_other_way)}"
     elif audit.test.side:
-        reach = f"the way H1 points, {reach}"
+        reach = f"in the direction of H1, {reach}"
     chance = words.share(small.p_h0, small)
     return (
         f"At a small real effect ({_effect(audit, audit.small_effect)}), {chance} of studies stop "
@@ -199,7 +199,8 @@ def moved(lever: str, rule: Rule) -> str:
     """Say where a remedy puts the first look, or else the H0 threshold."""
     if lever == "first look":
         return f"{'one' if rule.first == rule.last else 'first'} look at {rule.first:,}"
-    return f"H0 threshold {'from ' * rule.by_look}{words.number(rule.lowest_h0 or math.inf, 6)}"
+    lowest = words.number(rule.lowest_h0 or math.inf, 6)
+    return f"H0 threshold {'from ' * isinstance(rule.h0, tuple)}{lowest}"
 
 
 def _setting(audit: Audit, lever: Lever, end: str) -> str:
@@ -209,8 +210,9 @@ def _setting(audit: Audit, lever: Lever, end: str) -> str:
     if result is audit.at_small_effect:
         return "unchanged"
     lowest = " and ".join(words.number(h, 3) for h in (rule.lowest_h1, rule.lowest_h0) if h)
+    varying = isinstance(rule.h1, tuple) or isinstance(rule.h0, tuple)
     return {
-        "thresholds": "from " * rule.by_look + lowest,
+        "thresholds": "from " * varying + lowest,
         "first look": f"{rule.first:,}",
         "last look": f"{rule.last or 0:,}",
     }.get(lever.name, "halved" if end == "low" else "doubled")

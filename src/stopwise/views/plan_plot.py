@@ -58,8 +58,8 @@ def _draw_course(axes: "Axes", plan: Plan, result: DesignResult) -> None:
         shares = np.cumsum([0, *stops, 0])
         axes.step([0, *result.looks, end], shares, dashes, where="post", c=colour, label=label)
     axes.set(xlim=(0, end), ylim=(0, 1), xlabel=words.n_label(plan.test), ylabel="Share of studies")
-    title = textwrap.fill(f"If {words.describe_truth(plan.test, result.effect)}", 48)
-    axes.set_title(figures.literal(title))
+    title = figures.literal(f"If {words.describe_truth(plan.test, result.effect)}", 120)
+    axes.set_title(textwrap.fill(title, 42))
 
 
 def _draw_rule(axes: "Axes", plan: Plan) -> None:

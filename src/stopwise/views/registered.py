@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+from stopwise.data.factors import score_name
 from stopwise.data.spec import BY_FILE, DataSpec
 from stopwise.study.study import Study
 from stopwise.views import words
@@ -58,18 +59,20 @@ def _with_each_plan(summary: Summary, study: Study) -> Summary:
 
 
 def _sentences(spec: DataSpec) -> list[str]:
-    sentences = []
+    sentences, outcome = [], score_name(spec.value or "", spec.within_factors)
     if spec.value and spec.group:
-        sentences.append(f"The outcome is {spec.value}, and {spec.group} gives the groups.")
+        sentences.append(f"The outcome is {outcome}, and {spec.group} gives the groups.")
     if spec.value and spec.between:
         cells = words.listing(spec.group_columns)
-        sentences.append(f"The outcome is {spec.value}, and the levels of {cells} give the cells.")
+        sentences.append(f"The outcome is {outcome}, and the levels of {cells} give the cells.")
     if spec.adjust:
         sentences.append(f"The analysis adjusts for {words.listing(spec.adjust)}.")
     if spec.success is not None:
         sentences.append(f"The outcome {spec.success!r} counts as a success.")
     if spec.where:
         sentences.append(f"Data are kept only if {words.listing(spec.where)}.")
+    if spec.order:
+        sentences.append(f"The order of collection is that of {spec.order}.")
     if spec.has_participants:
         who = "one file each" if spec.subject == BY_FILE else f"by {spec.subject}"
         cells = " in each condition, and those who lack one are left out" * bool(spec.within)

@@ -57,6 +57,11 @@ class Summary:
     departures: str = ""
     """How the analysis departs from the registered design. It comes before all else."""
 
+    @property
+    def filled_tables(self) -> list[Table]:
+        """The tables that have rows to show. The main one has none before a study's first look."""
+        return [table for table in self.tables if len(table.columns[0].values)]
+
     def reworded(self, rename: Callable[[str], str]) -> "Summary":
         """Return the summary with the arguments that it mentions named as a front end does."""
         sentences, cautions = (

@@ -56,7 +56,7 @@ def _blocks(summary: Summary, width: int) -> Iterator[Text | Grid]:
         yield facts
     if summary.sentences:
         yield Text("\n").join(map(_text, summary.sentences))
-    for table in summary.tables:
+    for table in summary.filled_tables:
         yield _text(words.caption(table), "bold")
         yield _grid(table, width)
     for caution in summary.cautions:

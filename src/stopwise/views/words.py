@@ -265,7 +265,10 @@ def describe_effect(effect: Any) -> str:
     if hasattr(effect, "dist"):
         values = [*map(str, effect.args), *(f"{k}={v}" for k, v in effect.kwds.items())]
         return f"{effect.dist.name}({', '.join(values)})"
-    return number(float(effect), 6) if isinstance(effect, float | int | np.number) else str(effect)
+    if not isinstance(effect, float | int | np.number):
+        return str(effect)
+    as_typed = math.isclose(float(f"{effect:.6g}"), effect, rel_tol=1e-12)
+    return number(float(effect), 6 if as_typed else 4)
 
 
 def describe_truth(test: Test, effect: Any) -> str:
