@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import stopwise as sw
-from stopwise.auditing.remedies import lowest_setting
 from stopwise.auditing.thinning import Thinning, thinned
 from stopwise.engines.design import design_each
+from stopwise.planning.bracket import smallest
 
 
 @pytest.mark.parametrize(
@@ -64,4 +64,4 @@ def test_the_search_finds_the_lowest_setting(answer, start, power, cap):
     def surplus(i):
         return float(np.clip((i / (answer - 0.5)) ** power - 1, -cap, cap))
 
-    assert lowest_setting(surplus, start, 5, 2000) == (max(answer, 5) if answer <= 2000 else None)
+    assert smallest(surplus, start, 5, 2000) == (max(answer, 5) if answer <= 2000 else None)

@@ -212,3 +212,13 @@ def test_everything_that_states_the_rule_says_what_giving_up_by_direction_costs(
     blind = text(z_plan("two-sided", 10, give_up=True, either_direction=True))
     assert "that goes by BF10 alone can meet" in blind
     assert cost not in blind
+
+
+def test_two_proportions_never_go_on_below_a_bf10_at_which_they_give_up():
+    plan = sw.plan(sw.TwoProportions(base_rate=0.3), 1.05, h1=10, h0=10, step=25, give_up=True)
+    assert {low for low, _ in filter(None, plan.rule.give_up)} == {0}
+
+
+def test_a_rule_that_must_also_find_h0_is_within_one_percent_of_its_bound():
+    plan = sw.plan(sw.TwoSampleT(), 0.5, h1=6, h0=6, power_h0=0.7, give_up=True)
+    assert plan.lower_bound <= plan.mean_n <= 1.008 * plan.lower_bound

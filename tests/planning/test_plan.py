@@ -236,3 +236,16 @@ def test_a_rule_that_is_dearer_than_one_look_says_which_setting_makes_it_so():
     plan = sw.plan(sw.ZTest(), 0.9, n_min=30)
     assert plan.fixed.first < 30
     assert "To gain from looking early, change `n_min`." in " ".join(plan.summary().cautions)
+
+
+def test_the_last_batch_is_short_only_if_whole_ones_cannot_meet_the_targets():
+    given = {"h1": 10, "h0": 10, "step": 50}
+    assert sw.plan(sw.TwoSampleT(), 0.5, **given, n_max=148).rule.last == 148
+    assert sw.plan(sw.TwoSampleT(), 0.5, **given, n_max=170).rule.last == 150
+    with pytest.raises(sw.InputError, match="No rule that ends by n = 120 "):
+        sw.plan(sw.TwoSampleT(), 0.5, **given, n_max=120)
+
+
+def test_thresholds_by_look_need_the_looks():
+    with pytest.raises(sw.InputError, match="by look need `looks`"):
+        sw.plan(sw.TwoSampleT(), 0.5, h1=[None, 10, 10])

@@ -13,6 +13,7 @@ from stopwise.engines.result import DesignResult
 from stopwise.errors import InputError
 from stopwise.evidence.effect import EffectTest
 from stopwise.evidence.test import Test
+from stopwise.planning.bracket import smallest
 from stopwise.planning.margins import margin, probit
 from stopwise.rule import MAX_N, MAX_THRESHOLD, Rule
 
@@ -128,31 +129,9 @@ def _just_enough(
         near_enough = target - max(doubt / 2, search.slack * target) < p + doubt <= target
         return 0 if near_enough else probit(target) - probit(p + doubt)
 
-    if (setting := lowest_setting(surplus, search.start, search.low, search.high)) is None:
+    if (setting := smallest(surplus, search.start, search.low, search.high)) is None:
         return None
     at_small, at_null = run(*search.variant(setting), *both)
     extra = at_small.expected_n + at_null.expected_n - small.expected_n - null.expected_n
     finds_h0 = bool(at_null.p_h0 >= null.p_h0 / 2)
     return Remedy(search.lever, at_small, at_null, float(extra) / 2, finds_h0)
-
-
-def lowest_setting(surplus: Callable[[int], float], start: int, low: int, high: int) -> int | None:
-    """Return where a rising `surplus` is 0, or first above it; None if it is still below at `high`.
-
-    The steps are secants in the log of the setting, on which scale a probit is nearly straight.
-    They move fourfold at most, and bisect the bracket if they leave it or gain too little.
-    """
-    short, enough, setting = low - 1, high + 1, min(max(start, low), high)
-    before: tuple[int, float] | None = None
-    while enough - short > 1:
-        if (value := surplus(setting)) == 0:
-            return setting
-        short, enough = (setting, enough) if value < 0 else (short, setting)
-        guess = setting * (2 if value < 0 else 0.7)
-        if before and (slope := (value - before[1]) / math.log(setting / before[0])) > 0:
-            guess = setting * math.exp(min(max(-value / slope, -1.4), 1.4))
-        stalled = before is not None and abs(value) > abs(before[1]) / 2
-        if low <= short and enough <= high and (stalled or not short < guess < enough):
-            guess = math.sqrt(short * enough)
-        before, setting = (setting, value), min(max(round(guess), short + 1), enough - 1)
-    return enough if enough <= high else None

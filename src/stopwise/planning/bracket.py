@@ -8,36 +8,25 @@ _FLAT = 0.004
 
 
 def smallest(surplus: Callable[[int], float], start: int, low: int, high: int) -> int | None:
-    """Return an i in [low, high] with surplus(i) ≥ 0 > surplus(i - 1), or None if `high` fails.
+    """Return where a rising `surplus` is 0, or first above it; None if it is still below at `high`.
 
-    It doubles or halves from `start` to bracket the crossing, then closes in by false position
-    with the Illinois rule, so a smooth function takes about six calls in all.
+    The steps are secants in the log of the setting, on which scale a probit is nearly straight.
+    They move fourfold at most, and bisect the bracket if they leave it or gain too little.
     """
-    below = above = min(max(start, low), high)
-    short = spare = surplus(above)
-    while spare < 0:
-        if above == high:
-            return None
-        below, short = above, spare
-        above = min(2 * above, high)
-        spare = surplus(above)
-    while short >= 0:
-        if below == low:
-            return low
-        above, spare = below, short
-        below = max(below // 2, low)
-        short = surplus(below)
-    moved = 0
-    while above - below > 1:
-        share = short / (short - spare) if abs(moved) < 3 else 0.5
-        i = min(max(round(below + share * (above - below)), below + 1), above - 1)
-        if (value := surplus(i)) >= 0:
-            above, spare, moved = i, value, max(moved, 0) + 1
-            short /= 2 if moved > 1 else 1
-        else:
-            below, short, moved = i, value, min(moved, 0) - 1
-            spare /= 2 if moved < -1 else 1
-    return above
+    short, enough, setting = low - 1, high + 1, min(max(start, low), high)
+    before: tuple[int, float] | None = None
+    while enough - short > 1:
+        if (value := surplus(setting)) == 0:
+            return setting
+        short, enough = (setting, enough) if value < 0 else (short, setting)
+        guess = setting * (2 if value < 0 else 0.7)
+        if before and (slope := (value - before[1]) / math.log(setting / before[0])) > 0:
+            guess = setting * math.exp(min(max(-value / slope, -1.4), 1.4))
+        stalled = before is not None and abs(value) > abs(before[1]) / 2
+        if low <= short and enough <= high and (stalled or not short < guess < enough):
+            guess = math.sqrt(short * enough)
+        before, setting = (setting, value), min(max(round(guess), short + 1), enough - 1)
+    return enough if enough <= high else None
 
 
 def lowest(

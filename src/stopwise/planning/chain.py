@@ -166,6 +166,8 @@ class Chain:
         gain -= undecided  # what giving up saves, once the later looks' cost is added
 
         stated |= not self.has_one_statistic
+        # Going on at the lowest BF10 pays two groups of counts only by knowing their base rate.
+        from_zero = not (self.has_one_statistic or missed_h0)
         best = (begun or GivingUp(np.empty(0), {}, {}, 0)).up_to(self.looks[last])
         settled = max([0, *best.ranges, *best.effect_limits])
         cells, going = self._slices(first, last), between.copy()
@@ -174,7 +176,8 @@ class Chain:
             gain[here] += self._backwards(look + 1, cost[there])
             if stated:
                 if self.looks[look] > settled:
-                    self._choose(look, gain[here], between[here] > 0.1, bounds[:, look], best)
+                    open_ = between[here] > 0.1
+                    self._choose(look, gain[here], open_, bounds[:, look], from_zero, best)
                 going[here] = self._going(look, stop_h1[here], stop_h0[here], bounds[:, look], best)
                 cost[here] += going[here] * gain[here]
             else:
@@ -209,19 +212,21 @@ class Chain:
         gain = gain / (self._mass[:, self._span(first, last)].sum(axis=0) + 1e-300)  # nearly linear
         return np.clip(0.5 - gain / (np.abs(np.gradient(gain)) + 1e-300), 0, 1)
 
-    def _choose(self, look: int, gain: Array, open_: Array, bounds: Array, best: GivingUp) -> None:
+    def _choose(
+        self, look: int, gain: Array, open_: Array, bounds: Array, from_zero: bool, best: GivingUp
+    ) -> None:
         """Add to `best` the limit and the range in which the `open_` cells of a look gain most."""
         cells, n, (least, most) = self._span(look, look), int(self.looks[look]), np.exp(bounds)
         if self._direction and (found := self._lead.best_range(cells, gain, open_, True)):
             lead = float(f"{min(found[1], 0):.3g}")
             best.effect_limits[n] = round(self._null + self._direction * lead, 12) + 0.0
             open_ = open_ & (self._lead.values[cells] >= lead)
-        if found := self._height.best_range(cells, gain, open_):
+        if found := self._height.best_range(cells, gain, open_, from_zero):
             low, high = (math.exp(min(x * x + self._floor[look], 99)) * (x >= 0) for x in found)
             # BF10 changes slowly near its minimum, so a lower end takes one more digit.
             low, high = float(f"{low:.4g}"), min(float(f"{high:.3g}"), float(f"{most:.12g}"))
             if high > max(low, least):
-                best.ranges[n] = low * (low > least), high
+                best.ranges[n] = low if low > least else 0, high
 
     def _going(
         self, look: int, stop_h1: Array, stop_h0: Array, bounds: Array, rule: GivingUp

@@ -72,6 +72,7 @@ def smallest_fixed(
     def surplus(n: int, mended: tuple[int, ...]) -> float:
         found = at(n, mended)[0]
         rows = [*missed, *mended] if found.breach else missed
+        rows = [row for row in rows if math.isfinite(limits[row])]
         return float(np.min(probit(limits[rows]) - probit(found.figures[rows])))
 
     # The power sets a least n. Wrong stops for H0 can get likelier from there, so they come second.

@@ -7,7 +7,7 @@ a higher one mends the rate that it is set on, at a cost in participants.
 import math
 from dataclasses import dataclass, replace
 from itertools import product
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -49,7 +49,9 @@ class GivingUpSearch(Search):
 
     def finished(self, near: Candidate) -> Candidate:
         """Like `cheapest`, among the rules that a `Rule` can hold."""
-        return self._stated(self.cheapest(near))
+        found = self.cheapest(near)
+        spent = not found.breach and found.unspent < _FLAT * found.figures[MEAN_N]
+        return found if spent and not self.runner.has_one_statistic else self._stated(found)
 
     def _stated(self, near: Candidate) -> Candidate:
         """Return the cheapest rule that a `Rule` can hold, with the first look of `near`
@@ -91,9 +93,18 @@ class GivingUpSearch(Search):
             return None
         bounds = self.thresholds.bounds(found.h1, found.h0, chain.looks)
         span = self._index(found.first), chain.looks.size - 1
-        cost = chain.run_giving_up(*span, bounds, prices, stated=False).cost
-        error = abs(prices @ (exact - found.figures))
-        return float(cost - prices @ np.nan_to_num(limits, posinf=0) - error)
+
+        def bound(prices: Any) -> float:
+            cost = chain.run_giving_up(*span, bounds, prices, stated=False).cost
+            error = abs(prices @ (exact - found.figures))
+            return float(cost - prices @ np.nan_to_num(limits, posinf=0) - error)
+
+        if (least := bound(prices)) > (1 - _FLAT) * exact[MEAN_N]:
+            return least
+        # Any prices give a bound, and those of the best unstated rule give the highest.
+        same = self.thresholds._replace(h1=(found.h1, found.h1), h0=(found.h0, found.h0))
+        best = replace(self, limits=limits, thresholds=same)._giving_up(span[0], found)
+        return max(least, bound(best.prices))
 
     def without_h0(self) -> Self:
         """Return this search with its highest `h0`, unless evidence for H0 is a target.

@@ -131,12 +131,14 @@ def plan(
     if h1 is None:  # under a point null, BF10 ever reaches 1/α with probability α at most
         highest = min(max(1 / targets.max_false_h1, 30 * fixed.h1), MAX_THRESHOLD)
         thresholds = thresholds._replace(h1=(thresholds.h1[0], highest))
-    schedule = given.schedule(test, fixed.first, problem.most_looks.single_steps)
-    planner = Planner(problem, schedule, thresholds, fixed)
-    found = planner.giving_up() if give_up else None
-    if not (found and planner.keeps_limits(found)):
-        found = planner.plain()
-    if not planner.keeps_limits(found):
+    for schedule in given.schedules(test, fixed.first, problem.most_looks.single_steps):
+        planner = Planner(problem, schedule, thresholds, fixed)
+        found = planner.giving_up() if give_up else None
+        if not (found and planner.keeps_limits(found)):
+            found = planner.plain()
+        if planner.keeps_limits(found):
+            break
+    else:
         raise unreachable(planner, found, given)
     ignored = problem.results(found.rule.never_giving_up()) if found.rule.gives_up else None
     settings = {"h1": h1, "h0": h0} | given._asdict()

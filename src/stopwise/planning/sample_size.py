@@ -200,8 +200,8 @@ def _compelling(result: DesignResult) -> float:
 
 
 def _peak(surplus: Callable[[int], float], n: int, low: int, high: int) -> int:
-    """Return the n of the maximum near `n`, which a doubling sequence may have skipped."""
-    for factor in 2 ** (0.5 ** np.arange(1, 8)):
+    """Return the n of the maximum near `n`, which the search may have skipped."""
+    for factor in 2 ** (0.5 ** np.arange(8)):
         n = max((n, max(round(n / factor), low), min(round(n * factor), high)), key=surplus)
     return n
 

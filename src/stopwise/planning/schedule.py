@@ -46,10 +46,10 @@ class GivenLooks(NamedTuple):
         test.check_rule(rule)
         return GivenLooks(rule.n_min, step, rule.n_max, rule.looks)
 
-    def schedule(self, test: Test, fixed_n: int, single_steps: int) -> Schedule:
-        """Return the looks for a study whose fixed design has `fixed_n`; see `usual_batch`."""
+    def schedules(self, test: Test, fixed_n: int, single_steps: int) -> list[Schedule]:
+        """Return the looks to try in turn, given the n of the fixed design; see `usual_batch`."""
         if self.looks:
-            return Schedule(Rule(looks=self.looks).schedule(), None, first_is_fixed=True)
+            return [Schedule(Rule(looks=self.looks).schedule(), None, first_is_fixed=True)]
         n_max = self.n_max or MAX_N
         size = min(fixed_n, n_max)
         usual = usual_batch(size, single_steps)
@@ -63,10 +63,10 @@ class GivenLooks(NamedTuple):
         earliest = max(min(_USUAL_FIRST_LOOK, fixed_n / 2), test.model.min_n)
         first = self.n_min or min(step * math.ceil(earliest / step), n_max)
         last = min(max(LONGEST * fixed_n + 10, first + step), n_max)
-        looks = np.arange(first, last + 1, step)
-        if self.n_min and last == self.n_max:  # as in a rule, the last batch may be short
-            looks = np.union1d(looks, [last])
-        return Schedule(looks, step, first_is_fixed=self.n_min is not None)
+        tries = [np.arange(first, last + 1, step)]
+        if tries[0][-1] < last == self.n_max:  # as in a rule, the last batch may be short
+            tries = [*([] if self.n_min else tries), np.append(tries[0], last)]
+        return [Schedule(looks, step, first_is_fixed=self.n_min is not None) for looks in tries]
 
 
 def usual_batch(size: int, single_steps: int) -> int:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from stopwise.arrays import Array
-from stopwise.errors import number
+from stopwise.errors import InputError, number
 from stopwise.planning.schedule import GivenLooks
 from stopwise.rule import MAX_THRESHOLD, Rule, Threshold, threshold
 
@@ -46,6 +46,8 @@ def allowed(h1: Threshold, h0: Threshold, least: float, given: GivenLooks) -> Th
     never_h0, by_look = isinstance(h0, float) and h0 == math.inf, None
     h0 = None if never_h0 else h0
     if any(isinstance(h, list | tuple | np.ndarray) for h in (h1, h0)):
+        if given.looks is None and None in (given.n_min, given.n_max):
+            raise InputError("Thresholds by look need `looks`, or `n_min` and `n_max`.", "looks")
         by_look = Rule(given.n_min, given.n_max, given.step or 1, h1, h0, given.looks)
         h1, h0 = by_look.h1, by_look.h0
 
