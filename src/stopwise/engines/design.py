@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -32,6 +34,7 @@ from stopwise.models.base import SufficientModel
 from stopwise.models.scalar import ScalarModel
 from stopwise.rule import Rule
 
+T = TypeVar("T")
 _FEWEST_FOR_SMALL_EFFECT = 2_500
 """A simulation gives the small effect a tenth of its studies, but at least these."""
 
@@ -88,16 +91,8 @@ def design(
     0.58
     """
     test, truth = truth_of(as_test(test), effect, **assumed)
-    return _by_best_engine(
-        lambda engine: _analysis(engine, truth, smallest_effect),
-        test,
-        rule,
-        start,
-        studies=studies,
-        seed=seed,
-        workers=workers,
-        scheduler=scheduler,
-    )[0]
+    job = partial(_analysis, effect=truth, smallest_effect=smallest_effect)
+    return _by_best_engine(job, test, rule, start, studies, seed, workers, scheduler)
 
 
 @or_study
@@ -151,7 +146,7 @@ def simulate(
     test.check_rule(rule)
     state = check_start(test, rule, start)
     engine = Simulation.of(test, rule, state, data, studies, seed, workers, scheduler)
-    return _analysis(engine, truth, smallest_effect)[0]
+    return _analysis(engine, truth, smallest_effect)
 
 
 def design_each(
@@ -169,29 +164,20 @@ def design_each(
 
     The results have no small effect, curve or boundaries.
     """
-    return _by_best_engine(
-        lambda engine: results(engine, truths),
-        as_test(test),
-        rule,
-        start,
-        studies=studies,
-        seed=seed,
-        workers=workers,
-        scheduler=scheduler,
-    )
+    job = partial(results, truths=truths)
+    return _by_best_engine(job, as_test(test), rule, start, studies, seed, workers, scheduler)
 
 
 def _by_best_engine(
-    job: Callable[[Engine], list[DesignResult]],
+    job: Callable[[Engine], T],
     test: Test,
     rule: Rule,
     start: Mapping[str, float] | State | None,
-    *,
     studies: int | None,
     seed: int | None,
     workers: int | None,
     scheduler: str | None,
-) -> list[DesignResult]:
+) -> T:
     test.check_rule(rule)
     state = check_start(test, rule, start)
     if engine := exact_engine(test, rule, state):
@@ -207,7 +193,7 @@ def _by_best_engine(
 
 def _analysis(
     engine: Engine, effect: ArrayLike | DesignPrior, smallest_effect: float | None
-) -> list[DesignResult]:
+) -> DesignResult:
     """Return the result with all that it prints and plots, from one run of an exact engine."""
     test, truth = engine.test, check_truth(engine.test, effect, engine.looks)
     small = check_smallest_effect(test, smallest_effect)
@@ -226,8 +212,8 @@ def _analysis(
         if (grid := curve_effects(test, truth, near=engine.start is not None)) is not None:
             extras["curve"] = grid
         result, *others = results(engine, [truth, *extras.values()])
-    shown = dict(zip(extras, others, strict=True))
-    return [replace(result, boundaries=engine.boundaries(result.looks.size), **shown)]  # type: ignore[arg-type]
+    shown: dict[str, Any] = dict(zip(extras, others, strict=True))
+    return replace(result, boundaries=engine.boundaries(result.looks.size), **shown)
 
 
 def _at(result: DesignResult, row: int) -> DesignResult:
