@@ -167,6 +167,17 @@ def test_monitor_gives_up_on_an_effect_that_points_the_wrong_way(tmp_path):
     assert sw.monitor(study, values).decision == "continue"
     result = sw.monitor(study, -values)
     assert (result.decision, result.stopped_at) == ("inconclusive", 10)
+    assert "as the observed effect was below -0.2." in result.summary().sentences[0]
+    by_range = sw.Rule(looks=[10, 20], give_up=[(0.2, 1), None])
+    said = sw.monitor(sw.OneSampleT(), values, by_range).summary().sentences[0]
+    assert "as BF10 was in the range from 0.2 to 1." in said
+
+
+def test_an_audit_covers_giving_up_and_the_effects_that_point_the_other_way():
+    plan = z_plan("two-sided", 10, give_up=True)
+    audit = sw.audit(plan.test, plan.rule)
+    assert audit.curve.effect.min() < -0.35 < 0.35 < audit.curve.effect.max()
+    assert "The rule gives up in" in " ".join(audit.summary().sentences)
 
 
 def test_giving_up_by_direction_needs_the_groups_named():

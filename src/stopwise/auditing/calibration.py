@@ -273,10 +273,8 @@ class _Experiment:
 
     def _crossings(self, studies: Studies, verdict: Array) -> int:
         """Count the studies whose BF10 would reach the threshold if nothing else stopped them."""
-        if self.rule.h1 and not (
-            self.stop or self.rule.by_look
-        ):  # only a stop for H0 leaves that open
-            crossed, unknown = verdict == H1, verdict == H0
+        if self.rule.h1 and not (self.stop or self.rule.by_look):
+            crossed, unknown = verdict == H1, verdict == H0  # only a stop for H0 leaves that open
         else:
             crossed, unknown = np.zeros(len(verdict), bool), np.ones(len(verdict), bool)
         at_start = None if studies.at_start is None else studies.at_start[unknown]

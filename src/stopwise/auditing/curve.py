@@ -24,12 +24,12 @@ _HALVINGS = 6
 def sides(test: Test, rule: Rule, small: float) -> tuple[int, ...]:
     """Return the sides of the null to audit: the way H1 points, and the other if it differs.
 
-    It does for a shifted prior, or a null or base rate other than one half. It is also covered if
-    the `small` effect lies there.
+    It does for a shifted prior, a null or base rate other than one half, or a rule that gives up
+    by direction. It is also covered if the `small` effect lies there.
     """
     way, model = test.direction, test.model
     distance = small - test.null_effect
-    if distance * way < 0:
+    if distance * way < 0 or (rule.uses_effect and not test.side):
         return way, -way
     if (
         test.side
@@ -61,7 +61,7 @@ def survey(test: Test, rule: Rule, small: float, way: int) -> tuple[float, Array
     batches = [11, 19] if isinstance(test.model, SufficientModel) else range(7, effects.size)
     for some in np.split(effects, batches):
         (rough,) = Thinning(SPACINGS[0]).run(test, rule, [some], studies=500)
-        wrong = np.append(wrong, rough.p_h0 if rule.h0 else 1 - rough.p_h1)
+        wrong = np.append(wrong, rough.p_h0 + rough.p_gave_up if rule.h0 else 1 - rough.p_h1)
         if wrong[-1] <= _SETTLED:
             break
     tolerance = _SETTLED + 3 * np.max(rough.error)

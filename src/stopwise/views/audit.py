@@ -38,6 +38,7 @@ def summarise(audit: Audit) -> Summary:
         *_variances(audit),
         *_overstatement(audit),
         _dismissals(audit),
+        *_giving_up(audit),
     ]
     return Summary(
         title="Audit of a stopping rule",
@@ -140,7 +141,7 @@ def _dismissals(audit: Audit) -> str:
         return f"most do at effects out to {'' if exact else 'about '}{edge:.{2 + exact}g}"
 
     reach = extent(audit.misled_up_to)
-    if audit.both_ways:
+    if audit.both_ways and audit.misled_up_to != audit.misled_other_way:
         reach = f"the way H1 leans, {reach}; the other way, {extent(audit.misled_other_way)}"
     elif audit.test.side:
         reach = f"in the direction of H1, {reach}"
@@ -149,6 +150,16 @@ def _dismissals(audit: Audit) -> str:
         f"At a small real effect ({_effect(audit, audit.small_effect)}), {chance} of studies stop "
         f"for H0, which the guarantees do not limit. {words.capitalised(reach)}."
     )
+
+
+def _giving_up(audit: Audit) -> list[str]:
+    small, null = audit.at_small_effect, audit.at_null
+    if not audit.rule.gives_up:
+        return []
+    return [
+        f"The rule gives up in {words.share(small.p_gave_up, small)} of studies at the small "
+        f"effect, and in {words.share(null.p_gave_up, null)} under H0."
+    ]
 
 
 def _false_positives(audit: Audit) -> str:
@@ -235,7 +246,8 @@ def _curve(audit: Audit) -> Table:
     ]
     null = int(np.abs(curve.effect - audit.test.typical_null).argmin())
     ahead = null + (len(curve.effect) - 1 - null) * np.array([0, 1, 2, 4]) // 8
-    shown = [null // 2, null, *ahead[2:]] if null else ahead.tolist()
+    mirror = np.abs(curve.effect + curve.effect[ahead[-1]] - 2 * curve.effect[null])[: null or 1]
+    shown = [int(mirror.argmin()), null, *ahead[2:]] if null else ahead.tolist()
     return Table("How studies end", units.with_differences(audit.test, columns), shown)
 
 

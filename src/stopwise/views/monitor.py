@@ -153,13 +153,14 @@ def _p_value(result: MonitorResult) -> Iterator[str]:
 def _outcome(result: MonitorResult) -> Iterator[str]:
     """Say what the rule decides."""
     test, looks, sample = result.test, result.looks, result.sample
-    if (stop := result.stop) is not None:
+    if result.rule and (stop := result.stop) is not None:
         place = f"data row {looks.row[stop]:,}"
         if sample.subjects:
             place = f"participant {sample.subjects[looks.used[stop] - 1]}"
         at = f"at n = {words.size(test, looks.n[stop])} ({place})"
         if result.decision == "inconclusive":
-            yield f"Inconclusive: the rule gave up {at}. Giving up is no evidence for H0."
+            why = words.why_gave_up(result.rule, looks.n[stop], looks.log_bf[stop])
+            yield f"Inconclusive: the rule gave up {at}, as {why}. Giving up is no evidence for H0."
         else:
             hypothesis = str(result.decision).upper()
             yield f"Stop for {hypothesis}: the Bayes factor first crossed a boundary {at}."

@@ -216,12 +216,7 @@ def describe_give_up(rule: Rule, most: int | None = None) -> str:
 
     More than `most` ranges are cut down to the first and the last.
     """
-    ranges = [
-        f"from {number(low, 6)} to {number(high, 6)} ({when})"
-        if low
-        else f"up to {number(high, 6)} ({when})"
-        for (low, high), when in _runs(rule, rule.give_up or ())
-    ]
+    ranges = [f"{_bf_range(*ends)} ({when})" for ends, when in _runs(rule, rule.give_up or ())]
     parts = {"at BF10": ranges}
     for way, limits in (("below", rule.give_up_below), ("above", rule.give_up_above)):
         texts = [f"{way} {number(x, 6)} ({when})" for x, when in _runs(rule, limits or ())]
@@ -233,6 +228,20 @@ def describe_give_up(rule: Rule, most: int | None = None) -> str:
         for what, texts in parts.items()
         if texts
     )
+
+
+def why_gave_up(rule: Rule, n: int, log_bf: float) -> str:
+    """Return the range that BF10 was in at the look `n`, or the limit that the effect passed."""
+    bounds = rule.bounds(n)
+    if bounds.give_up_lower - TIE <= log_bf <= bounds.give_up_upper + TIE:
+        return f"BF10 was in the range {_bf_range(*np.exp(bounds[2:]))}"
+    limits = zip(("below", "above"), rule.effect_limits(n), strict=True)
+    passed = [f"{way} {number(x, 6)}" for way, x in limits if np.isfinite(x)]
+    return f"the observed effect was {' or '.join(passed)}"
+
+
+def _bf_range(low: float, high: float) -> str:
+    return f"from {number(low, 6)} to {number(high, 6)}" if low else f"up to {number(high, 6)}"
 
 
 def _cost(rule: Rule) -> str:
