@@ -216,9 +216,10 @@ def test_an_effect_can_be_a_hypothesis_own_prior():
     assert named.each == given.each
 
 
-def test_a_study_is_planned_with_its_own_effects_but_is_no_test():
+def test_a_study_supplies_its_effects_and_its_rule():
     study, targets = sw.Study(three(), effect=0.8), {"power": 0.8, "h1": 6, "h0": 6, "step": 10}
     found = sw.plan(study, **targets)
     assert found.study.rule == sw.plan(three(), 0.8, **targets).rule
-    with pytest.raises(sw.InputError, match="must be a test"):
-        sw.design(study, SHORT, 0.4)
+    assert sw.design(found.study, seed=1).each == found.at_effect.each
+    with pytest.raises(sw.InputError):
+        sw.design(test=study, rule=SHORT, effect=0.4)
