@@ -14,7 +14,7 @@ import pandas as pd
 import polars as pl
 import pyreadstat
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from stopwise import InputError, read_table
@@ -764,6 +764,7 @@ def test_files_that_do_not_belong_together_are_named(tmp_path):
     st.lists(st.sampled_from(["7", "0,5", "0.5"]), min_size=5, max_size=5),
     st.sampled_from(",;\t"),
 )
+@example(["1.234", "5,58", "1,234"], ["0.5", "7", "7", "7", "7"], ";")
 def test_appending_never_changes_an_earlier_number(cells, others, separator):
     lines = [
         f'"{x}"{separator}"{y}"\n' for x, y in zip(["x", *cells], ["y", *others], strict=False)

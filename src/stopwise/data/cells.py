@@ -96,7 +96,8 @@ def decimal_mark(
     if stated or misfit is not None or not doubtful:
         return proven or usual, misfit
     custom = usual if usual in doubtful.values() else None
-    marks = {proven, custom, *(() if proven == custom == usual else shown)} - {None}
+    settled = {proven, *doubtful.values()} == {usual}
+    marks = {proven, custom, *(() if settled else shown)} - {None}
     return (marks.pop() or usual, None) if len(marks) == 1 else (usual, next(iter(doubtful)))
 
 
