@@ -46,6 +46,7 @@ def parse_number(name: str, text: str) -> float:
         x = float(top) / (float(bottom) if slash else 1)
     except (ValueError, ZeroDivisionError):
         hint = " Use a point for decimals, and no separators." if "," in text else ""
+        hint += " Write a share as a decimal: 0.3 for 30%." * ("%" in text)
         raise InputError(f"`{name}` must be a number, got {text!r:.60}.{hint}", name) from None
     if not math.isfinite(x):
         raise InputError(f"`{name}` must be a finite number, got {text!r:.60}.", name)

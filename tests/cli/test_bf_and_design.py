@@ -126,6 +126,7 @@ def test_a_report_is_self_contained_and_its_command_reproduces_it():
         (f"{DESIGN} --n-min 80", "--n-min (80) is above --n-max (60)"),
         (f"{DESIGN} --scale 0", "--scale must be above 0"),
         (f"{DESIGN} --scale 0,5", "Use a point for decimals"),
+        ("sample-size proportions --base-rate 30%", "0.3 for 30%"),
         (f"{DESIGN} --effect nan", "--effect must be a finite number"),
         (f"{DESIGN} --effect 0,1 --effect-sd 0.1", "--effect-sd needs one number"),
         (f"{DESIGN} --kappa 1", "--kappa does not apply to the paired t-test"),

@@ -68,7 +68,7 @@ def test_from_a_plan_to_a_decision(at):
     tab = at()
     tab.answer()
     page = tab.page
-    for label in ("Kind of study", EFFECT, "Largest affordable n", "Power"):
+    for label in ("Kind of study", EFFECT, "Largest affordable n", "Power", "Threshold for H1"):
         expect(tab.box(label)).to_be_in_viewport(ratio=1)
     expect(page.locator("#sentences")).to_be_in_viewport(ratio=1)
     expect(page.locator("#plot")).to_be_in_viewport(ratio=0.3)
@@ -134,11 +134,15 @@ def test_a_faulty_design_file_decides_nothing(at, tmp_path):
 def test_the_example_never_touches_real_data_and_a_chosen_rule_stays(at):
     tab = at("monitor")
     assert "Stop for" in tab.answer()
+    assert "an example, until you edit it" in tab.page.inner_text("#study")
     assert "<title>Monitoring (simulated example data)" in tab.download("Report").read_text()
     with_long_data(tab, "early.csv")
     assert "--n-min" not in tab.command()
     tab.type({"Is there a rule?": "yes"})
     assert "Continue" in tab.answer()
+    assert "Forecast by n = 200" in tab.answer()
+    assert "an example" not in tab.page.inner_text("#study")
+    expect(tab.page.locator("#plot")).to_be_in_viewport(ratio=0.5)
     tab.give(DATA, "long.csv")
     assert "Stop for H1" in tab.answer()
 
@@ -152,6 +156,41 @@ def test_nothing_unseen_takes_effect(at):
     assert same_as_command(tab)["test"]["groups"] == 5
     tab.type({"Kind of study": "proportions"})
     assert not {"--treatment", "--groups", "--alternative"} & {*tab.command().split()}
+
+
+def test_a_plan_with_a_margin_gives_up_and_another_test_does_not(at):
+    tab = at("sample-size")
+    tab.type({"Interval under H0": "-0.1, 0.1", EFFECT: "1", "Direction of H1": "greater"})
+    tab.press("Which rule is cheapest?")
+    tab.type({"Threshold for H1": "10", "Threshold for H0": "10"})
+    tab.box("Give up when hopeless").check()
+    planned = same_as_command(tab)
+    tab.press("Use this rule")
+    expect(tab.page.locator("#study")).to_contain_text("Gives up")
+    saved = sw.load(tab.download("Save the design file"))
+    assert (saved.rule, saved.test.null_interval) == (sw.Rule(**planned["rule"]), (-0.1, 0.1))
+    tab.type({"Kind of study": "correlation"})
+    assert "--give-up" not in tab.command()
+
+
+def test_each_kind_of_study_asks_for_its_own_columns(at, files):
+    files.assign(site=np.resize([1, 1, 2, 2], 80), age=np.arange(80) % 7).to_csv(
+        "cells.csv", index=False
+    )
+    tab = at("monitor")
+    tab.give(DATA, "cells.csv")
+    tab.type({"Outcome": "score"})
+    assert "or columns as the groups' names" in tab.problem()
+    tab.type({"Kind of study": "contrast", "Between participants": "arm=drug,none\nsite=1,2"})
+    assert same_as_command(tab)["sizes"] == [20] * 4
+    tab.type({"Kind of study": "anova"})
+    tab.problem()
+    assert "one-way ANOVA" in tab.page.inner_text("#study")
+    tab.type({"Group": "arm"})
+    tab.type({"Kind of study": "regression"})
+    tab.problem()
+    tab.type({"Predictors": "age, site", "Outcome": "score"})
+    assert tab.command() == "stopwise monitor regression cells.csv --x 'age, site' --y score"
 
 
 def test_data_do_not_overrule_the_design(at, files):
@@ -282,7 +321,8 @@ def test_sheets_and_columns_carry_over_where_they_can(at, files, tmp_path):
 
 def test_a_folder_of_trials_becomes_participants(at, tmp_path):
     rng = np.random.default_rng(2)
-    (tmp_path / "trials").mkdir()
+    (tmp_path / "trials" / "pilots").mkdir(parents=True)
+    (tmp_path / "trials" / "pilots" / "p0.csv").write_text("rt\n1")
     (tmp_path / "trials" / "session.log").write_text("no data")
     for person in range(12):
         trials = {"rt": rng.normal(0.6, 0.1, 20) + [0.05, 0] * 10, "<b>same": [0, 1] * 10}
@@ -293,6 +333,8 @@ def test_a_folder_of_trials_becomes_participants(at, tmp_path):
     tab.type({"Outcome": "rt", "Participant": "file", "Keep only": "rt > 0.4\ncount() >= 5"})
     tab.type({"Within participants": "<b>same=0,1"})
     assert same_as_command(tab)["sizes"] == [12]
+    assert "Did not read pilots, session.log" in tab.answer()
+    assert "p0.csv is the first of 12 files" in tab.answer()
     assert not tab.page.locator("#main b").count()
     assert len(pd.read_csv(tab.download("Participants' scores"))) == 12
 
@@ -312,6 +354,27 @@ def test_published_files(at, name, test, inputs, tmp_path):
     tab.give(DATA, name)
     tab.type(inputs)
     assert np.isfinite(same_as_command(tab)["log_bf10"])
+
+
+def test_the_preview_shows_value_labels(at, files):
+    files.astype({"arm": "category"}).to_stata("labelled.dta", write_index=False)
+    tab = at("monitor")
+    tab.give(DATA, "labelled.dta")
+    expect(tab.page.locator("#preview td").first).to_have_text("none")
+
+
+def test_names_stay_text(at, files):
+    markup = "<img src=x onerror=alert(1)> $_$"
+    files.replace("drug", markup).to_csv(name := "R&D #1 %20 'é'.csv", index=False)
+    tab = at("monitor")
+    with_long_data(tab, name)
+    tab.type({"Treatment": markup, "Control": "none"})
+    assert same_as_command(tab)["groups"] == [markup, "none"]
+    tab.press("Pin to compare")
+    for part in ("#study", "#comparison", "#sentences", "#tables", "#methods", "#preview"):
+        assert markup in tab.page.inner_text(part)
+    assert name in tab.page.inner_text("#study")
+    assert "<img src=x" not in tab.download("Report").read_text()
 
 
 def test_several_hypotheses(at):
@@ -407,6 +470,12 @@ def test_closing_the_terminal_leaves_nothing_behind(serving, open_tab, tmp_path_
     temporary = tmp_path_factory.mktemp("t")
     with serving(temporary) as server:
         tab = open_tab(server, "monitor")
+        tab.give(DATA, "early.csv")
+        tab.page.once("dialog", lambda question: question.accept())
+        tab.press("New study")
+        tab.answer()
+        assert not list(temporary.rglob("early.csv"))
+        tab.press("Monitor")
         with_long_data(tab)
         tab.press("Plan", BEHAVE)
         start_long_job(tab, server)
@@ -440,6 +509,15 @@ def test_only_the_page_itself_may_connect(server, headers, status):
     with closing(http.client.HTTPConnection(urlsplit(server.address).netloc)) as connection:
         connection.request("GET", "/visit", headers=handshake)
         assert connection.getresponse().status == status
+
+
+@pytest.mark.parametrize(("origin", "status"), [("{}", 400), ("http://elsewhere.test", 403)])
+def test_only_expected_files_are_taken_and_no_site_may_frame_the_page(server, origin, status):
+    with closing(http.client.HTTPConnection(urlsplit(server.address).netloc)) as connection:
+        headers = {"Origin": origin.format(server.address)}
+        connection.request("PUT", f"/uploads/{'a' * 32}/data.csv", b"1", headers)
+        reply = connection.getresponse()
+        assert (reply.status, reply.getheader("X-Frame-Options")) == (status, "DENY")
 
 
 def test_a_taken_port_is_explained(server):

@@ -114,7 +114,12 @@ class Plan(StudyRequest):
         label="Batch size",
         automatic="1, or a round number in a large study",
     )
-    n_max: int | None = setting("The largest n you can afford.", None, label="Largest affordable n")
+    n_max: int | None = setting(
+        "The largest n you can afford.",
+        None,
+        label="Largest affordable n",
+        automatic="3 × the fixed n",
+    )
     looks: Sequence[int] | None = setting("The possible looks, if not evenly spaced.", None)
     give_up: bool = setting(
         "Let the rule end a hopeless study as inconclusive. A two-sided test then misses most "

@@ -116,11 +116,8 @@ def unnamed_groups(test: Test, names: Sequence[str]) -> InputError:
     """Return the refusal for a test in which it matters which of the groups `names` is which."""
     if test.model.layout.groups != 2:
         remedy, argument = "List them in `groups`, group 1 first", "groups"
-    elif test.model.layout.binary:
-        remedy, argument = "Name them as `treatment` and `control`", "treatment"
     else:
-        remedy = "Name them as `treatment` and `control`, or list them in `groups`, group 1 first"
-        argument = "groups"
+        remedy, argument = "Name them as `treatment` and `control`", "treatment"
     return InputError(
         f"For this test it matters which group is which. {remedy}; the data have {quoted(names)}.",
         argument,

@@ -90,10 +90,15 @@ class Preview(NamedTuple):
 
 def preview(source: Any, reading: Reading | None = None, rows: int = 10) -> Preview:
     """Return how the first file of `source` begins, before any column is chosen or row judged."""
-    table = _read(next(iter(data_files(source)), source), Request(reading or Reading()))
-    shown = zip(*(map(as_text, table.columns[name][:rows]) for name in table.names), strict=False)
-    notes = (*table.notes, *(f"Set aside {rows}." for rows in table.set_aside))
-    return Preview(table.names, tuple(shown), notes, table.sheet)
+    first, *others = data_files(source) or [source]
+    table = _read(first, Request(reading or Reading()))
+    columns = (
+        [table.value_labels.get(name, {}).get(x) or as_text(x) for x in table.columns[name][:rows]]
+        for name in table.names
+    )
+    notes = [f"{first.name} is the first of {len(others) + 1:,} files."] if others else []
+    notes += [*table.notes, *(f"Set aside {rows}." for rows in table.set_aside)]
+    return Preview(table.names, tuple(zip(*columns, strict=False)), tuple(notes), table.sheet)
 
 
 def sheet_names(source: Any) -> tuple[str, ...]:

@@ -82,7 +82,7 @@ def serve(port: int, ready: Callable[[str], None]) -> None:
             timeout_graceful_shutdown=2,
             ws_per_message_deflate=False,
             ws_ping_interval=None,
-            headers=[("Cache-Control", "no-cache")],
+            headers=[("Cache-Control", "no-cache"), ("X-Frame-Options", "DENY")],
         )
         ready(f"http://{HOST}:{listener.getsockname()[1]}")
         uvicorn.Server(config).run([listener])

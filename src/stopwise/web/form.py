@@ -123,6 +123,8 @@ class Form(Inputs):
                 " If each group has a column of its own, give those as the groups' names instead."
             )
             return "Choose the columns to analyse." + apart * ("group" in self.labels)
+        if "x" not in self.labels:  # the groups' names are the page's one way to order columns
+            message = message.replace("or `x` and `y` if", "or columns as the groups' names if")
         return relabelled(message, self.labels)
 
     # Edits that need the inputs
@@ -137,6 +139,11 @@ class Form(Inputs):
         self._type(found.rule.settings())
         self.draft.command, self.draft.apply_rule = "design", True
         self.draft.adopted = {"design": Form(self.draft).fingerprint(), "methods": methods}
+
+    def drop_idle_columns(self) -> None:
+        """Forget the columns that another kind of study had a use for, and this one has not."""
+        typed = self.draft.typed[STUDY]
+        self.draft.typed[STUDY] = {k: x for k, x in typed.items() if self._suits_layout(k)}
 
     def close(self) -> None:
         """Go on with the opened design as a draft, which nothing departs from."""

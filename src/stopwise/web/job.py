@@ -19,7 +19,7 @@ from stopwise.study.design import Design
 from stopwise.study.design_file import dumps
 from stopwise.study.study import Study
 from stopwise.views import exports, figures, html, report, words
-from stopwise.web import examples
+from stopwise.web import examples, layout
 
 Json = dict[str, object]
 SEARCHES = ("plan", "sample-size")
@@ -72,7 +72,7 @@ class Desk:
         return {
             "names": found.names,
             "rows": [[cell[:80] for cell in row] for row in found.rows],
-            "notes": [note.replace("`", "") for note in found.notes],
+            "notes": [relabelled(note, layout.LABELS) for note in found.notes],
             "sheet": found.sheet,
         }
 

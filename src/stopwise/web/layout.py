@@ -36,6 +36,8 @@ LABELS = {
     "null": "Value under H0",
     "null_interval": "Interval under H0",
     "original": "Earlier study",
+    "predictors": "Number of predictors",
+    "covariates": "Number of covariates",
     "ratio": "Ratio of group sizes",
     "df": "Degrees of freedom",
     "a": "Shape a",
@@ -69,6 +71,7 @@ LABELS = {
     "adjust": "Adjust for",
     "order": "Order of collection",
     "groups": "Group names",
+    "sheet": "Sheet",
     "header": "Header row",
     "decimal": "Decimal mark",
     "missing": "Missing codes",
@@ -79,7 +82,11 @@ LABELS = {
 """For settings that have no ``metadata["label"]``."""
 
 COLUMN_LABELS = {
-    "difference": {"x": "First of the pair", "y": "Second of the pair", "value": "Or difference"},
+    "difference": {
+        "value": "Outcome or difference",
+        "x": "Or first of a pair",
+        "y": "Second of a pair",
+    },
     "predictors": {"x": "Predictors", "y": "Outcome"},
 }
 """By the kind of a test's layout."""
@@ -123,7 +130,7 @@ COLUMNS = ("value", "x", "y", "group", "between", *NAMES, "subject")
 
 _TRUTH = ("base_rate", "treatment_rate", "effect")
 FIRST_SETTINGS = {
-    "plan": (*_TRUTH, "n_max", "power", "step", "alternative", "give_up"),
+    "plan": (*_TRUTH, "n_max", "power", "step", "h1", "h0", "alternative", "give_up"),
     "design": (*_TRUTH, "alternative"),
     "sample-size": (*_TRUTH, "power", "h1", "h0", "alternative"),
     "monitor": ("alternative",),

@@ -180,16 +180,22 @@ def _input(form: Form, one: Field, default: str) -> Json:
 def _facts(form: Form, study: Design) -> Iterator[tuple[str, str]]:
     if isinstance(study, JointStudy):
         yield from joint_facts(study.test, study.rule)
-    elif isinstance(study, Study) and not form.left_to_data:
-        yield from words.facts(study.test, study.rule, study.data.names(study.test), observed=True)
-        if study.rule is None:
-            yield "Rule", "none, so nothing is decided" if form.request.reads_data else "none yet"
+    elif isinstance(study, Study):
+        facts = words.facts(study.test, study.rule, study.data.names(study.test), observed=True)
+        if form.left_to_data:  # the test and H1 would tell of a stand-in
+            facts[:2] = [("Test", study.test.title)]
+        yield from facts
+    if isinstance(study, Study) and study.rule is None:
+        yield "Rule", "none, so nothing is decided" if form.request.reads_data else "none yet"
+    elif isinstance(study, Study) and not (form.plans_rule or form.draft.apply_rule):
+        yield "Rule", "an example, until you edit it or use a planned one"
     if form.wants_example:
         yield "Data", "a simulated example"
         return
     used = study.values()
     stated = [
-        f"{one.name} = {'; '.join(one.syntax.write(used[one.name]))}"
+        f"{form.labels.get(one.name, one.label).lower()}: "
+        + "; ".join(one.syntax.write(used[one.name]))
         for one in study.sections(study.kind).get("data", ())
         if used.get(one.name, one.default) != one.default
     ]

@@ -113,6 +113,7 @@ class Visit:
                 draft.command = event["command"]
             case "set" if event["name"] == "test":
                 draft.choose_test(event["text"])
+                Form(draft).drop_idle_columns()
             case "set" if event["name"] == "apply_rule":
                 draft.apply_rule = event["text"] == "yes"
             case "set":
@@ -128,8 +129,8 @@ class Visit:
                 draft.upload(event["key"], {"token": token, "names": names}, sheets)
             case "forget":
                 draft.uploads.pop(draft.upload_key, None)
-        if event["kind"] in ("upload", "forget"):
-            for token in self.held - {self.own, *(x["token"] for x in draft.uploads.values())}:
+        if event["kind"] in ("upload", "forget") or event.get("draft", True) is None:  # a new study
+            for token in self.held - {self.own, *(x["token"] for x in self.draft.uploads.values())}:
                 self.held.remove(token)
                 self.uploads.release(token)
 

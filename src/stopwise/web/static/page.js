@@ -5,6 +5,7 @@ import { blame, showForm, upload } from "./form.js";
 import { pin, showPins } from "./pins.js";
 
 const TYPING_PAUSE = 80;
+const SENTENCES_ABOVE_PLOT = 4;
 const MAX_DESIGN_BYTES = 1_000_001;
 const socket = new WebSocket(`ws://${location.host}/visit`);
 const expected = new Map();
@@ -59,18 +60,22 @@ async function whileReading(read, input) {
 }
 
 async function sendFiles(input) {
-  const files = [...input.files].filter((file) => file.webkitRelativePath.split("/").length <= 2);
-  const paths = files.map((file) => file.webkitRelativePath || file.name);
-  if (!files.length) return;
+  // A subfolder is not read. It goes up empty, so that the answer can say so.
+  const files = new Map([...input.files].map((file) => {
+    const [folder, name, deeper] = (file.webkitRelativePath || file.name).split("/");
+    return deeper ? [`${folder}/${name}/empty`, ""] : [file.webkitRelativePath || file.name, file];
+  }));
+  const paths = [...files.keys()];
+  input.value = "";
+  if (!files.size) return;
   const [token, key] = [crypto.randomUUID(), screen.uploadKey];
   await new Promise((ready) => { expected.set(token, ready); send({ kind: "expect", token }); });
-  for (const [index, file] of files.entries()) {
-    say(`Reading ${paths[index]}`, index / files.length);
-    const address = `uploads/${token}/${paths[index].split("/").map(encodeURIComponent).join("/")}`;
-    const reply = await fetch(address, { method: "PUT", body: file }).catch(() => null);
-    if (!reply?.ok) return say(`${paths[index]} could not be read. ${await reply?.text() ?? ""}`);
+  for (const [index, path] of paths.entries()) {
+    say(`Reading ${path}`, index / files.size);
+    const address = `uploads/${token}/${path.split("/").map(encodeURIComponent).join("/")}`;
+    const reply = await fetch(address, { method: "PUT", body: files.get(path) }).catch(() => null);
+    if (!reply?.ok) return say(`${path} could not be read. ${await reply?.text() ?? ""}`);
   }
-  input.value = "";
   edit({ kind: "upload", key, token, names: [...new Set(paths.map((path) => path.split("/")[0]))] });
 }
 
@@ -178,6 +183,7 @@ const handlers = {
   answer(message) {
     [answer, working] = [message, false];
     for (const [id, html] of Object.entries(answer.html)) $(id).innerHTML = html; // escaped by stopwise
+    $("more").replaceChildren(...[...$("sentences").querySelectorAll("p")].slice(SENTENCES_ABOVE_PLOT));
     for (const id of ["title", "methods", "command"]) $(id).textContent = answer[id];
     const further = answer.facts.filter(([label, text]) => !states(studyFacts() ?? [], label, text));
     $("facts").replaceChildren(...factList(further));
@@ -200,6 +206,7 @@ const handlers = {
     [$("problem").hidden, $("result").hidden] = [false, true];
     say("");
     showInputs();
+    if (screen) showStudy();
     showPins(null, restore);
   },
   notice: ({ text }) => say(text),
