@@ -79,7 +79,7 @@ def test_the_data_do_not_overrule_the_design(data):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ([*NAMES, "--alternative", "less"], "--groups"),
+        ([*NAMES, "--alternative", "less"], "--treatment and --control"),
         (["--value", "scor", "--group", "arm"], "Did you mean 'score'"),
         (["--value", "score", "--group", "site"], "has 3 groups"),
         ([*NAMES, "--sheet", "2"], "--sheet is for workbooks"),

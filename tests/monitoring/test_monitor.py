@@ -97,7 +97,7 @@ def test_every_kind_of_data_gives_the_same(tmp_path):
     "test", [GREATER, sw.TwoSampleT(sw.Normal(0.3, 1)), sw.TwoSampleT(ratio=2)]
 )
 def test_row_order_never_decides_a_direction(test):
-    with pytest.raises(sw.InputError, match="`groups`"):
+    with pytest.raises(sw.InputError, match="`treatment` and `control`"):
         sw.monitor(test, trial(), **NAMES)
 
 

@@ -77,7 +77,15 @@ def test_a_shortened_table_says_so():
 
 @pytest.mark.parametrize(
     ("low", "high", "label"),
-    [(-2.5, 2.5, "1/10"), (0, 900, "1e300"), (-0.4, 0.3, "1"), (7, 9, "3,000"), (-40, 0, "1/1e9")],
+    [
+        (-2.5, 2.5, "1/10"),
+        (0, 900, "1e300"),
+        (-0.4, 0.3, "1"),
+        (7, 9, "3,000"),
+        (8.9, 9.9, "10,000"),
+        (-1.6, -1, "1/4"),
+        (-40, 0, "1/1e9"),
+    ],
 )
 def test_the_axis_of_log_bayes_factors_is_labelled_with_bayes_factors(low, high, label):
     axes = Figure().add_subplot(ylim=(low, high))

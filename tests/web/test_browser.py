@@ -181,6 +181,9 @@ def test_each_kind_of_study_asks_for_its_own_columns(at, files):
     tab.give(DATA, "cells.csv")
     tab.type({"Outcome": "score"})
     assert "or columns as the groups' names" in tab.problem()
+    tab.type({"Group": "age"})
+    assert "choose 2 with “Treatment” and “Control”" in tab.problem()
+    tab.type({"Group": ""})
     tab.type({"Kind of study": "contrast", "Between participants": "arm=drug,none\nsite=1,2"})
     assert same_as_command(tab)["sizes"] == [20] * 4
     tab.type({"Kind of study": "anova"})
@@ -399,6 +402,8 @@ def test_a_bandit_fit_is_fresh_and_a_pilot_informs_a_design(at):
     tab.give(DATA, "choices.csv")
     tab.type({"Outcome": "points", "Free parameters": "tau"})
     assert tab.command() == "stopwise bandit fit choices.csv --outcome points --free tau"
+    for label, found in ("Choice", "choice"), ("Group", "–"):
+        expect(tab.box(label).locator("option:checked")).to_have_text(found)
     tab.press("How many people and games?")
     tab.type({"Simulated studies": "4", "People per group": "10"})
     assert "--pilot" not in tab.command()

@@ -302,7 +302,7 @@ def draw_sensitivity(result: Evidence, axes: "Axes") -> None:
     axes.margins(y=0.15)
     axes.set_title("Sensitivity to the prior")
     _width_axis(axes)
-    axes.legend()
+    axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.16))  # inside, it passes for a point
     figures.bf_axis(axes)
 
 

@@ -126,11 +126,14 @@ def _bf_ticks(low: float, high: float) -> list[float]:
     if high - low > 4.2 * decade:
         exponents = MaxNLocator(7, integer=True).tick_values(low / decade, high / decade)
         return [exponent * decade for exponent in exponents]
+    reach = np.array([max(low, -high, 0), max(-low, high)])
+    first = math.floor(reach[0] / decade)
     if high - low < 1.2:
-        return list(MaxNLocator(5).tick_values(low, high))
-    steps = (1, 3) if high - low > 3 else (1, 1.5, 2, 3, 5)
-    first = math.floor(max(low, -high, 0) / decade)
-    sizes = [math.log(step) + k * decade for k in range(first, first + 6) for step in steps]
+        even = MaxNLocator(8, steps=[1, 2, 5]).tick_values(*np.exp(reach - first * decade))
+        sizes = [math.log(step) + first * decade for step in even if step > 0.999]
+    else:
+        steps = (1, 3) if high - low > 3 else (1, 1.5, 2, 3, 5)
+        sizes = [math.log(step) + k * decade for k in range(first, first + 6) for step in steps]
     return sorted({sign * size for size in sizes for sign in (1, -1)})
 
 

@@ -114,6 +114,8 @@ class Form(Inputs):
     def labels(self) -> dict[str, str]:
         """What messages call each setting."""
         labels = {one.name: self.label(one).partition(":")[0] for one in self.fields}
+        if "treatment" in labels:
+            labels.setdefault("groups", f"{labels['treatment']}” and “{labels['control']}")
         return labels | ({"groups": labels["n_groups"]} if "n_groups" in labels else {})
 
     def relabelled(self, message: str) -> str:

@@ -25,6 +25,7 @@ export function showForm(screen, preview, edit) {
     return section;
   });
   arrange($("form"), shown);
+  $("help").textContent = document.activeElement.closest("#form") ? document.activeElement.title : "";
   const names = screen.files;
   upload.querySelector("span").textContent = names.length > 3
     ? `${names.length} files` : names.join(", ") || screen.upload;
@@ -105,7 +106,7 @@ function choicesOf(field, preview) {
   if (field.widget === "choice") return field.choices;
   const found = field.widget === "sheet"
     ? [["", preview?.sheet ? `Automatic (${preview.sheet})` : "Automatic"], ...pairs(preview?.sheets)]
-    : [["", field.default || "–"], ...pairs(preview?.names)];
+    : [["", preview?.names.find((name) => name.toLowerCase() === field.default) ?? "–"], ...pairs(preview?.names)];
   if (field.name === "subject") found.push(["file", "Each file is one"], ["none", "Rows are independent"]);
   const absent = !found.some(([value]) => value === field.text);
   return absent ? [...found, [field.text, field.text]] : found;
