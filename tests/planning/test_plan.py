@@ -249,3 +249,12 @@ def test_the_last_batch_is_short_only_if_whole_ones_cannot_meet_the_targets():
 def test_thresholds_by_look_need_the_looks():
     with pytest.raises(sw.InputError, match="by look need `looks`"):
         sw.plan(sw.TwoSampleT(), 0.5, h1=[None, 10, 10])
+
+
+def test_the_fixed_design_of_counts_is_the_first_tooth_that_meets_the_targets():
+    test = sw.Binomial(alternative="greater")
+    plan = sw.plan(test, 0.74, 0.8, h1=6, h0=10, step=25, power_h0=0.5)
+    finds_h0 = [
+        n for n in range(100, 200) if sw.design(test, sw.Rule(n, n, h0=10), 0.5).p_h0 >= 0.5
+    ]
+    assert plan.fixed.first == finds_h0[0]

@@ -90,8 +90,9 @@ def smallest_fixed(
                 name,
             )
     if problem.test.model.layout.binary:  # power is a sawtooth, so a smaller n may do as well
-        smaller = range(max(n - min(math.isqrt(n), _TEETH), problem.test.model.min_n), n + 1)
-        n = next(
-            m for m in smaller if m == n or all(surplus(m, x) >= 0 for x in ((FALSE_H1,), mended))
-        )
+        for m in range(n - 1, problem.test.model.min_n - 1, -1):
+            if n - m > min(math.isqrt(n), _TEETH):
+                break
+            if surplus(m, (FALSE_H1,)) >= 0 and surplus(m, mended) >= 0:
+                n = m
     return at(n, mended)
