@@ -22,7 +22,7 @@ def cases(bench):
         plans(f"two-sample t, d from {low} to {high}", t, uniform(low, high), 3, 6)
     plans("z, thresholds 10", sw.ZTest(), uniform(0.2, 0.8), 3, 6, h1=10, h0=10)
     plans("2 × 2 interaction", sw.Contrast((1, -1, -1, 1)), uniform(0.4, 0.8), 3, 6)
-    plans("two-sample t, d = 0.2, a look at every n", t, 0.2, None, step=1)
+    plans("two-sample t, d = 0.2, a look at every n", t, 0.2, 3, step=1)
 
     for test in (sw.Correlation(), sw.Binomial(), sw.TwoProportions(), sw.Anova(3)):
         medium = test.null_effect + uniform(2.3, 2.7) * (test.small_effect - test.null_effect)

@@ -56,7 +56,7 @@ def count_grids(
         sizes, near, low, high = frame(n)
         # Strides resolve one step, and one group can afford finer ones.
         variance = sizes * (near * (1 - near)).min(axis=1) * min(*gaps[look : look + 2], n / 20) / n
-        strides = np.sqrt(variance) if groups > 1 else (high - low) / MAX_CELLS + 1
+        strides = np.sqrt(variance) + 0.5 if groups > 1 else (high - low) / MAX_CELLS + 1
         strides = np.maximum(strides.astype(int), 1)
         axes = [np.arange(*ends) for ends in zip(np.ceil(low), high // 1 + 1, strides, strict=True)]
         log_bf = _log_bf(test, axes, sizes.tolist())

@@ -133,8 +133,8 @@ def plan(
         thresholds = thresholds._replace(h1=(thresholds.h1[0], highest))
     for schedule in given.schedules(test, fixed.first, problem.most_looks.single_steps):
         planner = Planner(problem, schedule, thresholds, fixed)
-        found = planner.giving_up() if give_up else None
-        if not (found and planner.keeps_limits(found)):
+        found = planner.giving_up() if give_up else planner.plain()
+        if give_up and not planner.keeps_limits(found):
             found = planner.plain()
         if planner.keeps_limits(found):
             break

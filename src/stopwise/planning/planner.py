@@ -167,7 +167,9 @@ class Planner:
         """Drop last looks that the engine shows to be needless."""
         enough = (self.problem.targets.limits >= assured_figures(solution.results).T).all(axis=1)
         last = int(solution.rule.schedule()[enough.argmax()])
-        if not enough.any() or last == solution.rule.last:
+        # A searched h0 trades against the last look, which is then known only to 1%.
+        slack = 0.01 * last if self.thresholds.h0[0] < self.thresholds.h0[1] else 0
+        if not enough.any() or last + slack >= solution.candidate.last:
             return solution
         shorter = self._solution(self._rough, replace(solution.candidate, last=last))
         return shorter if self.keeps_limits(shorter) else solution
