@@ -154,3 +154,8 @@ def test_plan_keeps_the_rule_and_the_data_of_a_design_file():
 def test_a_power_that_is_just_out_of_reach_is_not_rounded_up_to_the_target():
     message = run("sample-size two-sample-t --effect 0.1 --power 0.7 --h0 3", 1).output
     assert "The most is 0.69" in " ".join(message.split())
+
+
+def test_planning_again_keeps_a_rule_that_gives_up_on_bf10_alone():
+    data("plan z --effect 0.5 --h1 10 --h0 10 --step 10 --give-up --either-direction --save a.toml")
+    assert data("plan a.toml --power 0.8")["if_reversed"] is None

@@ -157,7 +157,8 @@ class Plan(StudyRequest):
             return {}
         dropped = study.superseded(typed)
         kept = {k: x for k, x in study.rule.settings().items() if k not in dropped}
-        return kept | {"give_up": study.rule.gives_up}
+        gives_up, by_direction = study.rule.gives_up, study.rule.uses_effect
+        return kept | {"give_up": gives_up, "either_direction": gives_up and not by_direction}
 
     @classmethod
     def derived(cls, study: Study, typed: Values) -> Values:
