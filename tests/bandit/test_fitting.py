@@ -1,5 +1,7 @@
 """Fitting trial-by-trial data."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -206,6 +208,7 @@ def test_two_sessions_are_compared_within_people():
     assert simple(paired, group="drug").log_bf == result.log_bf
     lacking = paired[frame.subject != 4]
     assert "Left out 1 who lack a session: '2'" in str(simple(lacking, within="drug"))
+    assert "] within people" in str(simple(lacking, within="drug"))
     with pytest.raises(sw.InputError, match="use `within=drug=A,B`"):
         simple(lacking, group="drug")
 
@@ -311,3 +314,12 @@ def test_the_files_of_hbayesdm_fit_as_they_are(name, people):
     result = fit(real_data(name), agents=QLearner())
     assert (len(result.trials.subjects), result.trials.choices.sum()) == (people, 2000)
     assert result.best.log_marginal > result.log_evidence_of_guessing.sum()
+
+
+def test_a_lead_within_the_numerical_error_is_pointed_out():
+    found = fit(
+        simulate(6, tau=[0.1, 0.2], seed=1), agents=[QLearner(learning_rate=x) for x in (0.1, 0.9)]
+    )
+    assert "is uncertain" not in str(found)
+    rough = [replace(model, error=found.log_lead + 1) for model in found.models]
+    assert "is uncertain" in str(replace(found, models=rough))

@@ -1,6 +1,7 @@
 """Bayes factors and posteriors, against sums over full grids and over draws from the priors."""
 
 import functools
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -13,10 +14,12 @@ from scipy.stats import qmc
 import stopwise as sw
 from stopwise.bandit import QLearner, Task, fit, simulate
 from stopwise.bandit.behaviour.games import play
+from stopwise.bandit.fitting.fit import COARSER
 from stopwise.bandit.inference import summaries
 from stopwise.bandit.inference.analyses import ANALYSES
 from stopwise.bandit.inference.likelihoods import LogLikelihood
 from stopwise.bandit.inference.replay import log_likelihood
+from stopwise.bandit.inference.space import Space
 
 KNOWN = QLearner(learning_rate=0.1)
 TAU = KNOWN.parameters["tau"]
@@ -211,3 +214,17 @@ def test_other_priors_equal_a_direct_sum():
         expected.append(h1 - logsumexp(first + second) + np.log(300))
     others = summaries.under_other_priors(TAU, found.log_bf, found.difference)
     assert others[0, 0] == pytest.approx(expected, abs=1e-3)
+
+
+@pytest.mark.parametrize("free", [["forgetting"], ["negative_learning_rate", "forgetting"]])
+def test_interpolation_makes_no_false_peak_in_a_long_game(free):
+    task = Task((0.8, 0.2), outcome="both", forced=(), horizons=400, reversals=15)
+    people = {"tau": np.array([0.1, 0.4]), "learning_rate": np.full(2, 0.5)}
+    played = play(task, QLearner(), people, 2, np.random.default_rng(1))
+    played = replace(played, first=np.arange(5))  # each game is a person
+    agent = QLearner(free=free)
+    space = Space.of(agent.parameters, 400, 400, 4, COARSER)
+    found = space.likelihoods(log_likelihood(agent, played, space.nodes))
+    peaks = np.unravel_index(found.relative.reshape(4, -1).argmax(axis=1), found.relative.shape[1:])
+    at = {name: axis.points[k] for (name, axis), k in zip(space.axes.items(), peaks, strict=True)}
+    assert found.log_peak == pytest.approx(log_likelihood(agent, played, at).diagonal(), abs=1)

@@ -98,7 +98,7 @@ def test_other_parameters_are_integrated_out(task, count, other):
     agent = QLearner(learning_rate=0.1, free=("tau", other))
     truth = {"tau": np.array([0.08, 0.3]), other: np.array([0.3, 0.9])}
     games = play(task, agent, truth, count, np.random.default_rng(3))
-    space = Space.of(agent.parameters, task.choices(count), 2)
+    space = Space.of(agent.parameters, task.choices(count), task.longest, 2)
     at_nodes = LogLikelihood(agent, space).of_games(games)
     found = space.profiles(at_nodes, "tau", agent.parameters["tau"].grid[:60:3])
     prior = agent.parameters[other]

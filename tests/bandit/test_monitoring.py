@@ -85,3 +85,8 @@ def test_the_last_look_ends_the_study(trials):
 def test_what_the_plan_does_not_describe_is_refused(trials, changes, message):
     with pytest.raises(sw.InputError, match=message):
         monitor(STUDY.amended(**changes), trials)
+
+
+def test_the_general_monitor_points_to_the_bandit_one(trials):
+    with pytest.raises(sw.InputError, match=r"stopwise\.bandit\.monitor"):
+        sw.monitor(STUDY, trials)

@@ -313,3 +313,22 @@ def test_the_articles_figures(tmp_path, monkeypatch):
     assert made["recovery"].accuracy["tau"].r2 > 0.997
     assert made["by_delta"].p_h1[:, -1].min() == 1
     assert len(list(tmp_path.glob("*.png"))) == 4
+
+
+@pytest.mark.parametrize(("compare", "stated"), [("tau", {}), ("learning_rate", {"tau": 0.2})])
+def test_the_pooled_analysis_draws_only_the_baseline(compare, stated):
+    settings = {"analysis": "pooled", "compare": compare, "studies": 3, "seed": 1}
+    found = design(6, 12, 0.2, **settings)
+    spelled = design(
+        6, 12, 0.2, sd=0.1, agent=QLearner(free=("tau", compare), **stated), **settings
+    )
+    assert found["estimate"] == spelled["estimate"]
+    assert found.drawn == ["baseline"]
+    assert dict(found.summary().facts)["Truth"] == dict(spelled.summary().facts)["Truth"]
+
+
+def test_a_truncated_mean_is_shown_with_what_people_average():
+    found = design(5, 6, 0.1, baseline=0, sd=0.4, population={"learning_rate": (1, 0.1)}, studies=1)
+    truth = dict(found.summary().facts)["Truth"]
+    assert "is 0 in group 1 (people average 0.319 after" in truth  # a half-normal: sd · √(2/π)
+    assert "a mean of 1 (people average 0.92 after" in truth

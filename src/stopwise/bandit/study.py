@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -19,7 +20,11 @@ H0 = 3
 MAX_N = 2_000
 OF_DATA = {"outcome": "outcome_column", "forced": "forced_column", "arms": "arm_names"}
 """What the settings of the data are called where the task has one of the same name."""
+NO_SIZE = "Give either `n`, or `n_min` and `n_max` for a sequential design."
 _LOOKS = {"n_min", "n_max", "step", "looks"}
+_DRAWN = "drawn for each study"
+_planning = partial(setting, default=None, section="planning")
+_main = partial(_planning, main=True)
 
 
 def bounded(rule: Rule) -> Rule:
@@ -80,52 +85,28 @@ class BanditStudy(Design):
     task: Task = field(default_factory=Task, metadata={"section": "task"})
     agent: QLearner = field(default_factory=QLearner, metadata={"section": "agent"})
     rule: Rule | None = field(default=None, metadata={"section": "rule"})
-    n: int | Sequence[int] | None = setting(
+    n: int | Sequence[int] | None = _main(
         "People per group, such as 40 or 10:58:2, for a design without interim looks.",
-        None,
-        section="planning",
         label="People per group",
-        main=True,
     )
-    games: int | Sequence[int] | None = setting(
+    games: int | Sequence[int] | None = _main(
         "Games for each person. They must divide among the task's kinds of game.",
-        None,
-        section="planning",
         automatic="about 150",
-        main=True,
     )
-    delta: float | Sequence[float] | None = setting(
+    delta: float | Sequence[float] | None = _main(
         "True differences: group 2's mean minus group 1's. Add 0 to see false positives.",
-        None,
-        section="planning",
         label="True differences",
-        main=True,
     )
-    sd: float | None = setting(
-        "How much people vary within a group.",
-        None,
-        section="planning",
-        label="Sd between people",
-        automatic="drawn for each study",
-        main=True,
+    sd: float | None = _main(
+        "How much people vary within a group.", label="Sd between people", automatic=_DRAWN
     )
-    baseline: float | None = setting(
-        "Group 1's true mean.",
-        None,
-        section="planning",
-        automatic="drawn for each study",
-        main=True,
-    )
-    population: Mapping[str, Sequence[float]] | None = setting(
+    baseline: float | None = _main("Group 1's true mean.", automatic=_DRAWN)
+    population: Mapping[str, Sequence[float]] | None = _planning(
         "The true mean and sd of another free parameter, as in learning_rate=0.8,0.3.",
-        None,
-        section="planning",
-        automatic="drawn for each study",
+        automatic=_DRAWN,
     )
-    truth: Mapping[str, float] | None = setting(
-        "Values that people really have, unknown to the analysis, such as perseveration=0.5.",
-        None,
-        section="planning",
+    truth: Mapping[str, float] | None = _planning(
+        "Values that people really have, unknown to the analysis, such as perseveration=0.5."
     )
     data: TrialSpec = field(default_factory=TrialSpec, metadata={"section": "data"})
 
@@ -159,9 +140,7 @@ class BanditStudy(Design):
                 raise InputError("Give either `n`, or the looks of a sequential design.", "n")
             of_rule["looks"] = sizes("n", values["n"], 2, MAX_N).tolist()
         elif of_rule and not of_rule.keys() & _LOOKS:
-            raise InputError(
-                "Give either `n`, or `n_min` and `n_max` for a sequential design.", "n"
-            )
+            raise InputError(NO_SIZE, "n")
         of_data = {name: x for name, x in values.items() if name not in OF_DATA}
         of_data |= {name: values[other] for name, other in OF_DATA.items() if other in values}
         free = (*values.get("free", QLearner.free), values.get("compare", cls.compare))

@@ -18,6 +18,9 @@ State = dict[str, Array]
 Values = Mapping[str, Array]
 
 MAX_FREE = 4
+EXTRAS = ((), ("bonus",), ("perseveration",))
+"""What the agents that are compared by default estimate, beside tau and the learning rate."""
+MAX_AGENTS = 20
 SD_STEPS = 50
 MIN_POINTS, MAX_POINTS = 10, 1_000
 
@@ -170,7 +173,7 @@ PARAMETERS = {
     "tau": Parameter(None, 0.01, 3, 0.01, typical=(0, 1), support=(0, math.inf), nodes=32),
     "learning_rate": _RATE,
     "negative_learning_rate": _RATE,
-    "forgetting": replace(_RATE, low=0, typical=(0, 0.5), nodes=20),
+    "forgetting": replace(_RATE, low=0, typical=(0, 0.5)),
     "bonus": Parameter(None, -5, 5, 0.05, typical=(-1, 3), nodes=16),
     "perseveration": Parameter(None, -3, 3, 0.025, typical=(-0.5, 1.5), nodes=16),
 }
@@ -382,6 +385,36 @@ def check_agent(agent: Agent, argument: str = "agent") -> Agent:
             argument,
         )
     return agent
+
+
+def check_agents(agents: Agent | Sequence[Agent]) -> list[Agent]:
+    """Return one agent or several as a list."""
+    listed = agents if isinstance(agents, Sequence) else [agents]
+    if not 0 < len(listed) <= MAX_AGENTS:
+        raise InputError(f"Give from 1 to {MAX_AGENTS} `agents`.", "agents")
+    return [check_agent(agent, "agents") for agent in listed]
+
+
+def candidates(
+    compare: str | None,
+    frees: Sequence[Sequence[str]] = (),
+    ranges: Mapping[str, Sequence[float]] | None = None,
+    **values: Any,
+) -> list[QLearner]:
+    """Return a Q-learner for each distinct set of free parameters, with `compare` among them."""
+    always = [parameter_name("compare", compare, PARAMETERS)] if compare else []
+    frees = frees or [(*(ARTICLE.keys() - values.keys()), *extra) for extra in EXTRAS]
+    plain = [QLearner(free=(*free, *always), **values) for free in frees]
+    found, ranges = {agent.estimated: agent for agent in plain}, ranges or {}
+    for name in ranges.keys() - set().union(*found):
+        raise InputError(f"{name} is not free, so it has no prior in `ranges`.", "ranges")
+    for name in values:
+        if all(name in estimated for estimated in found):
+            raise InputError(f"`{name}` would have no effect: here {name} is not fixed.", name)
+    return [
+        replace(agent, ranges={name: x for name, x in ranges.items() if name in estimated})
+        for estimated, agent in found.items()
+    ]
 
 
 def usual_values(agent: Agent) -> dict[str, float]:

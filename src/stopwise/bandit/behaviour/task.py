@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Annotated, Any, Literal
 
@@ -10,6 +10,7 @@ import numpy as np
 
 from stopwise.arrays import Array
 from stopwise.errors import InputError, choice, number, numbers, whole
+from stopwise.settings.fields import setting
 from stopwise.settings.syntax import Items, OrNone, Whole
 
 OUTCOMES = {"loss": (0, -1), "reward": (0, 1), "both": (-1, 1)}
@@ -50,28 +51,20 @@ class Task:
     (6, 3)
     """
 
-    probabilities: Sequence[float] = field(
-        default=(0.1, 0.3, 0.9),
-        metadata={"help": "The arms' outcome probabilities, dealt to them in every distinct way."},
+    probabilities: Sequence[float] = setting(
+        "The arms' outcome probabilities, dealt to them in every distinct way.", (0.1, 0.3, 0.9)
     )
-    arms: int = field(default=2, metadata={"help": "The number of arms."})
-    outcome: Literal["loss", "reward", "both"] = field(
-        default="loss",
-        metadata={"help": "What an arm gives: -1 or 0, +1 or 0, or with both +1 or -1."},
+    arms: int = setting("The number of arms.", 2)
+    outcome: Literal["loss", "reward", "both"] = setting(
+        "What an arm gives: -1 or 0, +1 or 0, or with both +1 or -1.", "loss"
     )
-    forced: Annotated[Sequence[int], OrNone(Items(Whole()))] = field(
-        default=(0, 1, 1, 1),
-        metadata={"help": "The arms, counted from 0, that open each game; or none."},
+    forced: Annotated[Sequence[int], OrNone(Items(Whole()))] = setting(
+        "The arms, counted from 0, that open each game; or none.", (0, 1, 1, 1)
     )
-    horizons: Sequence[int] = field(default=(6,), metadata={"help": "Free choices in a game."})
-    start: float = field(default=0, metadata={"help": "Each arm's value when a game begins."})
-    reversals: int = field(
-        default=0,
-        metadata={"help": "How many times in a game, evenly spaced, the arms swap probabilities."},
-    )
-    drift: float = field(
-        default=0, metadata={"help": "The sd of each probability's random step on each trial."}
-    )
+    horizons: Sequence[int] = setting("Free choices in a game.", (6,))
+    start: float = setting("Each arm's value when a game begins.", 0)
+    reversals: int = setting("How many times in a game, evenly spaced, the arms swap places.", 0)
+    drift: float = setting("The sd of each probability's random step on each trial.", 0)
 
     def __post_init__(self) -> None:
         arms = whole("arms", self.arms, 2, MAX_ARMS)

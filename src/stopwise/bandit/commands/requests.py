@@ -6,8 +6,8 @@ from dataclasses import asdict, dataclass, field, replace
 from typing import TYPE_CHECKING, ClassVar, Self
 
 import stopwise as sw
-from stopwise.bandit.behaviour.agents import PARAMETERS, QLearner, Ranges
-from stopwise.bandit.study import OF_DATA, BanditStudy
+from stopwise.bandit.behaviour.agents import PARAMETERS, QLearner, Ranges, candidates
+from stopwise.bandit.study import NO_SIZE, OF_DATA, BanditStudy
 from stopwise.commands.base import Request
 from stopwise.commands.exports import EXPORTS, WITH_DESIGN, Export
 from stopwise.commands.outcome import Outcome
@@ -69,9 +69,7 @@ class Design(Request):
     def compute(self) -> "BanditDesign":
         study, rule = self.study, self.study.rule
         if rule is None:
-            raise InputError(
-                "Give either `n`, or `n_min` and `n_max` for a sequential design.", "n"
-            )
+            raise InputError(NO_SIZE, "n")
         if study.delta is None:
             raise InputError("Give `delta`, the true differences to plan for.", "delta")
         if study.compare in study.agent.stated:
@@ -92,22 +90,14 @@ class Design(Request):
                 "within",
             )
         truth = study.true_agent(study.agent)
-        names = (
-            "sd",
-            "baseline",
-            "population",
-            "analysis",
-            "likelihood",
-            "compare",
-            "task",
-            "agent",
-        )
+        names = ("sd", "baseline", "population", "analysis", "likelihood", "compare", "task")
         return sw.bandit.design(
             rule if study.n is None else study.n,
             study.games,
             study.delta,
             h1=rule.lowest_h1,
             h0=rule.lowest_h0,
+            agent=study.agent,
             truth=truth,
             **{name: getattr(study, name) for name in names},
             pilot=self.pilot and self._fit_pilot(truth),
@@ -165,8 +155,6 @@ class _OfAgents(Request):
         return {"free": (agent.free,), "ranges": agent.ranges} if study.registration else {}
 
     def agents(self, compare: str | None, *default: Sequence[str]) -> list[QLearner]:
-        from stopwise.bandit.fitting.fit import candidates
-
         agent = self.study.agent
         planned = self.study.registration  # a design's value for a free parameter is its truth
         values = {k: x for k, x in agent.stated.items() if not (planned and k in agent.free)}

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, fields
 from functools import partial
 from typing import Any
 
@@ -11,12 +11,10 @@ import numpy as np
 from stopwise import errors, progress
 from stopwise.arrays import Array
 from stopwise.bandit.behaviour.agents import (
-    ARTICLE,
-    PARAMETERS,
     Agent,
-    QLearner,
     as_in_article,
-    check_agent,
+    candidates,
+    check_agents,
     parameter_name,
 )
 from stopwise.bandit.fitting.checks import Check, follow
@@ -33,9 +31,6 @@ from stopwise.bandit.inference.summaries import Estimate
 from stopwise.errors import InputError
 from stopwise.presentable import Presentable
 
-EXTRAS = ((), ("bonus",), ("perseveration",))
-"""What the agents that are compared by default estimate, beside tau and the learning rate."""
-MAX_AGENTS = 20
 PILE = 0.15
 """The share of people at one edge of a prior above which estimates pile up."""
 COARSER = 0.8
@@ -193,36 +188,6 @@ def fit(
     return fit_trials(trials, agents, compare, analysis)
 
 
-def check_agents(agents: Agent | Sequence[Agent]) -> list[Agent]:
-    """Return one agent or several as a list."""
-    listed = agents if isinstance(agents, Sequence) else [agents]
-    if not 0 < len(listed) <= MAX_AGENTS:
-        raise InputError(f"Give from 1 to {MAX_AGENTS} `agents`.", "agents")
-    return [check_agent(agent, "agents") for agent in listed]
-
-
-def candidates(
-    compare: str | None,
-    frees: Sequence[Sequence[str]] = (),
-    ranges: Mapping[str, Sequence[float]] | None = None,
-    **values: Any,
-) -> list[QLearner]:
-    """Return a Q-learner for each distinct set of free parameters, with `compare` among them."""
-    always = [parameter_name("compare", compare, PARAMETERS)] if compare else []
-    frees = frees or [(*(ARTICLE.keys() - values.keys()), *extra) for extra in EXTRAS]
-    plain = [QLearner(free=(*free, *always), **values) for free in frees]
-    found, ranges = {agent.estimated: agent for agent in plain}, ranges or {}
-    for name in ranges.keys() - set().union(*found):
-        raise InputError(f"{name} is not free, so it has no prior in `ranges`.", "ranges")
-    for name in values:
-        if all(name in estimated for estimated in found):
-            raise InputError(f"`{name}` would have no effect: here {name} is not fixed.", name)
-    return [
-        replace(agent, ranges={name: x for name, x in ranges.items() if name in estimated})
-        for estimated, agent in found.items()
-    ]
-
-
 def fit_trials(trials: Trials, agents: Sequence[Agent], compare: str, analysis: str) -> Fit:
     """Like `fit`, for trials that are read already."""
     if analysis == "pooled" and (trials.paired or trials.covariate is not None):
@@ -269,7 +234,8 @@ def _standardised(covariate: Array, trials: Trials) -> Array:
 def _log_likelihood(
     agent: Agent, trials: Trials, fineness: float = 1, label: str = ""
 ) -> tuple[Space, Array]:
-    space = Space.of(agent.parameters, trials.choices.max(), len(trials.subjects), fineness)
+    sizes = trials.choices.max(), len(trials.games.record), len(trials.subjects)
+    space = Space.of(agent.parameters, *sizes, fineness)
     found = LogLikelihood(agent, space).of_games(trials.games, label)
     return space.focused(found), found
 

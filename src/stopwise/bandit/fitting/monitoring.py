@@ -12,7 +12,6 @@ from stopwise.bandit.fitting.reading import read_trials
 from stopwise.bandit.fitting.trials import Trials
 from stopwise.bandit.study import BanditStudy
 from stopwise.data.table import Labels
-from stopwise.data.where import Comparison
 from stopwise.errors import InputError
 from stopwise.presentable import Presentable
 from stopwise.rule import CONTINUE, GAVE_UP, H0, H1, Rule
@@ -152,7 +151,7 @@ def _as_planned(trials: Trials, design: BanditStudy) -> Trials:
 
 def _finished(trials: Trials, design: BanditStudy) -> Trials:
     """Count each group up to its first person who is still playing: they would change a look."""
-    if any(Comparison.parse(text).summary == "count" for text in design.data.where):
+    if any(one.summary == "count" for one in design.data.comparisons):
         return trials
     planned, rows = design.trials, np.bincount(trials.rows["player"])
     fix = "set `where` to the trials that a person needs, such as"

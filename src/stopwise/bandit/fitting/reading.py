@@ -11,11 +11,11 @@ from stopwise.arrays import Array
 from stopwise.bandit.behaviour.task import MAX_ARMS
 from stopwise.bandit.fitting.spec import TrialSpec
 from stopwise.bandit.fitting.trials import Trials
+from stopwise.data.categories import quoted
 from stopwise.data.cells import fold, is_number
 from stopwise.data.reader import read_table
 from stopwise.data.selection import Selection
 from stopwise.data.table import DataTable, Labels
-from stopwise.data.where import Comparison
 from stopwise.errors import InputError
 
 MAX_PEOPLE = 10_000
@@ -30,11 +30,10 @@ _FORCED = {"1": 1, "true": 1, "yes": 1, "forced": 1, "0": 0, "false": 0, "no": 0
 
 def read_trials(data: object, spec: TrialSpec, start: float) -> Trials:
     """Return the usable trials of `data`, whose values begin each game at `start`."""
-    comparisons = [Comparison.parse(text) for text in spec.where]
-    table, used = _read(data, spec, comparisons)
+    table, used = _read(data, spec)
     subjects = _subjects(table, used["subject"])
     selection = Selection(table, subjects)
-    selection.apply(comparisons, [used["choice"]])
+    selection.apply(spec.comparisons, [used["choice"]])
     _require(table, used["subject"], subjects.codes >= 0, selection.kept, "subject")
     names, group, paired = _groups(selection, subjects, used, spec)
     kept = selection.kept
@@ -61,7 +60,8 @@ def read_trials(data: object, spec: TrialSpec, start: float) -> Trials:
     if "covariate" in used:
         covariate = _covariate(table, used["covariate"], subjects, kept)[arrival]
     notes = [
-        f"Left out {one.rows:,} rows ({one.reason}){_listed(', and with them ', one.participants)}."
+        f"Left out {one.rows:,} rows ({one.reason})"
+        + (f", and with them {quoted(one.participants)}." if one.participants else ".")
         for one in selection.account.exclusions
         if one.rows
     ]
@@ -81,9 +81,7 @@ def read_trials(data: object, spec: TrialSpec, start: float) -> Trials:
     return _usable(trials)
 
 
-def _read(
-    data: object, spec: TrialSpec, comparisons: Sequence[Comparison]
-) -> tuple[DataTable, dict[str, str]]:
+def _read(data: object, spec: TrialSpec) -> tuple[DataTable, dict[str, str]]:
     """Return the table, and the column (or sum of columns) that plays each role."""
     roles = ("subject", *_OPTIONAL, "covariate", "order")
     given = {role: getattr(spec, role) for role in roles} | {"within": spec.sessions[0]}
@@ -94,7 +92,7 @@ def _read(
     optional = {k: _USUAL.get(k, k) for k in (*_USUAL, *_OPTIONAL) if getattr(spec, k) is None}
     table = read_table(
         data,
-        required | {"where": [one.column for one in comparisons if one.column]},
+        required | {"where": [one.column for one in spec.comparisons if one.column]},
         optional=optional,
         reading=spec,
         also=lambda name: bool(name) and fold(name) in fold(spec.outcome or ""),
@@ -165,7 +163,7 @@ def _groups(
     _require(table, name, labels.codes >= 0, selection.kept, "session" if paired else role)
     present = np.unique(labels.codes[selection.kept]).tolist()
     chosen = [labels.find(text, role if paired else "groups") for text in wanted] or present
-    known = ", ".join(repr(labels.names[code]) for code in present[:MAX_GROUPS])
+    known = quoted([labels.names[code] for code in present])
     if paired and len(chosen) != 2:
         raise InputError(f"`within` needs two sessions, as {name}=A,B. There are {known}.", role)
     if not paired and sorted(chosen) != present:
@@ -341,10 +339,5 @@ def _usable(trials: Trials) -> Trials:
         raise InputError(f"All {len(left):,} people {problem}.", "data")
     if empty := [x for k, x in enumerate(trials.groups) if k not in trials.group[usable]]:
         raise InputError(f"All people in group {empty[0]!r} {problem}.", "group")
-    note = [f"Left out {len(left):,} who {problem}{_listed(': ', left)}."] if left else []
+    note = [f"Left out {len(left):,} who {problem}: {quoted(left)}."] if left else []
     return replace(trials.of(usable), notes=[*trials.notes, *note])
-
-
-def _listed(opening: str, names: Sequence[str]) -> str:
-    more = f" and {len(names) - 10:,} more" if names[10:] else ""
-    return f"{opening}{', '.join(map(repr, names[:10]))}{more}" if names else ""

@@ -1,6 +1,6 @@
 """The columns and filters of a table with a row for each trial."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 from stopwise import notation
@@ -8,11 +8,11 @@ from stopwise.data.factors import factors
 from stopwise.data.reading import Reading, as_names
 from stopwise.data.where import Comparison
 from stopwise.errors import InputError
+from stopwise.settings.fields import setting
 
 
-def _column(text: str, automatic: str | None = None, **more: object) -> Any:
-    shown = {"automatic": automatic} if automatic else {}
-    return field(default=None, metadata={"help": text, "metavar": "COLUMN", **shown, **more})
+def _column(text: str, automatic: str | None = None) -> Any:
+    return setting(text, None, metavar="COLUMN", **({"automatic": automatic} if automatic else {}))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,41 +24,30 @@ class TrialSpec(Reading):
     outcome: str | None = _column(
         "What the arm gave, higher being better; or two columns, as in gain+loss.", "outcome"
     )
-    losses: bool = field(
-        default=False, metadata={"help": "A higher outcome is worse, as when 1 marks a shock."}
-    )
+    losses: bool = setting("A higher outcome is worse, as when 1 marks a shock.", False)
     trial: str | None = _column("The order of the trials, if not that of the rows.", "trial")
     game: str | None = _column("Learned values start afresh with each game.", "game")
     forced: str | None = _column("Marks trials that teach, but were no free choice.", "forced")
     group: str | None = _column("The groups to compare.", "group")
-    groups: tuple[str, ...] = field(
-        default=(),
-        metadata={"help": "The groups in order: the difference is the second minus the first."},
+    groups: tuple[str, ...] = setting(
+        "The groups in order: the difference is the second minus the first.", ()
     )
-    within: str | None = field(
-        default=None,
-        metadata={
-            "help": "Two sessions of the same people, as in drug=placebo,drug. The difference is "
-            "the second minus the first.",
-            "metavar": "COLUMN=A,B",
-        },
+    within: str | None = setting(
+        "Two sessions of the same people, as in drug=placebo,drug. The difference is the second "
+        "minus the first.",
+        None,
+        metavar="COLUMN=A,B",
     )
     covariate: str | None = _column("A score for each person, to correlate with the parameters.")
-    arms: tuple[str, ...] = field(
-        default=(),
-        metadata={
-            "help": "Every valid choice; anything else is refused.",
-            "automatic": "those in the data",
-        },
+    arms: tuple[str, ...] = setting(
+        "Every valid choice; anything else is refused.", (), automatic="those in the data"
     )
-    where: tuple[str, ...] = field(
-        default=(),
-        metadata={
-            "help": 'Keep the trials that meet a comparison such as "phase = test", or the people '
-            'who meet one such as "count() >= 80".',
-            "metavar": "COMPARISON",
-            "repeat": True,
-        },
+    where: tuple[str, ...] = setting(
+        'Keep the trials that meet a comparison such as "phase = test", or the people who meet one '
+        'such as "count() >= 80".',
+        (),
+        metavar="COMPARISON",
+        repeat=True,
     )
     order: str | None = _column("When each person took part, if the rows are out of order.")
 
@@ -69,13 +58,17 @@ class TrialSpec(Reading):
             names = notation.parse_names(name, given) if isinstance(given, str) else as_names(given)
             object.__setattr__(self, name, names)
         object.__setattr__(self, "where", as_names(self.where))
-        for text in self.where:
-            Comparison.parse(text)
+        object.__setattr__(self, "where", tuple(one.text for one in self.comparisons))
         if self.within and (not isinstance(self.within, str) or "=" in self.within):
             found = factors("within", self.within)
             if len(found) > 1 or not found[0].is_difference:
                 raise InputError("`within` takes one column and two of its levels.", "within")
             object.__setattr__(self, "within", str(found[0]))
+
+    @property
+    def comparisons(self) -> list[Comparison]:
+        """`where`, parsed."""
+        return [Comparison.parse(text) for text in self.where]
 
     @property
     def sessions(self) -> tuple[str | None, tuple[str, ...]]:

@@ -216,9 +216,7 @@ class Posterior:
     def _sample_others(self) -> list[tuple[Array, Array]]:
         shared, *own = self.mesh.proposals
         if not shared:
-            return [(np.empty((0, 1)), np.zeros(1))] + [
-                (np.empty((0, 1, 1)), np.zeros((1, 1)))
-            ] * len(own)
+            return [_sample([], np.empty((0, 1)))] + [_sample([], np.empty((0, 1, 1)))] * len(own)
         sizes = [
             max(4, round(table[len(x) - 1] * self.detail))
             for table, x in ((SHARED_POINTS, shared), (OWN_POINTS, own[0]))

@@ -30,7 +30,9 @@ class LogLikelihood:
 
     @classmethod
     def named(cls, name: str, task: Task, agent: Agent, games: int, people: int) -> "LogLikelihood":
-        space = Space.of(agent.parameters, task.choices(games), people, most_nodes=SIMULATED_NODES)
+        space = Space.of(
+            agent.parameters, task.choices(games), task.longest, people, most_nodes=SIMULATED_NODES
+        )
         if choice("likelihood", name, LIKELIHOODS) == "trials":
             return cls(agent, space)
         table = count_table(task, agent, space.nodes).reshape(space.size, -1)

@@ -20,6 +20,8 @@ POINTS = (100, 64, 40, 22)
 """The fewest points on an axis, for one to four parameters."""
 NODES = (1, 1, 0.65, 0.5)
 """The share of each parameter's nodes, likewise."""
+SHORT_GAME = 100
+"""The trials up to which that share is enough for a rate."""
 FOCUS = ((3, 0.6), (1, 0.5), (1, 0.35), (1, 0.25))
 """The factor on the points of a focused axis, and the share that stays even, likewise."""
 MAX_CELLS = 400_000
@@ -27,6 +29,9 @@ MAX_CELLS = 400_000
 IN_MEMORY = 100_000_000
 """The most points of everyone together."""
 BLOCK = 500_000
+KNEE = 2
+"""A fall from the peak is interpolated as log(1 + fall / knee), with the knee this many times the
+peak's own depth. Else the huge falls at a small tau make the polynomial ring into false peaks."""
 NARROWEST = 0.6
 """The least sd, in spacings of the points, that the midpoint rule integrates to 0.2%."""
 
@@ -131,22 +136,26 @@ class Space:
         cls,
         parameters: Mapping[str, Parameter],
         choices: int,
+        longest: int,
         people: int,
         fineness: float = 1,
         most_nodes: float = 1,
     ) -> "Space":
-        """Resolve so many `choices`. A `fineness` under 1 takes fewer nodes and points.
+        """Resolve so many `choices`, in games of up to `longest` trials.
 
-        `most_nodes` caps the share of their nodes that several parameters take.
+        A `fineness` under 1 takes fewer nodes and points. `most_nodes` caps the share of their
+        nodes that several parameters take.
         """
         count = len(parameters)
         most = min(MAX_CELLS, IN_MEMORY / people) ** (1 / count)
         size = round(fineness * min(max(POINTS[count - 1], 2.5 * math.sqrt(choices)), most))
         share = fineness * min(NODES[count - 1], most_nodes if count > 1 else 1)
-        axes = {
-            name: Axis.of(p, p.nodes and max(4, round(share * p.nodes)), size)
-            for name, p in parameters.items()
-        }
+        # A rate acts over 1 / rate trials, so a long game sharpens the likelihood near 0.
+        of_rates = min(share * max(1, longest / SHORT_GAME) ** 0.25, fineness)
+        axes = {}
+        for name, p in parameters.items():
+            own = of_rates if p.support == (0, 1) else share
+            axes[name] = Axis.of(p, p.nodes and max(4, round(own * p.nodes)), size)
         # NumPy broadcasts fastest with the longest axis last.
         return cls(dict(sorted(axes.items(), key=lambda item: item[1].nodes.size)))
 
@@ -218,11 +227,13 @@ class Space:
         for begin in range(0, len(log_likelihood), step):
             block = log_likelihood[begin : begin + step]
             best = block.max(axis=1, keepdims=True)
-            joint = (block - best).astype(self.precision)
+            knee = (KNEE * (1 - best)).astype(self.precision)
+            joint = np.log1p((best - block).astype(self.precision) / knee)
             for axis in self.axes.values():  # each turn takes the first axis and puts it last
                 joint = joint.reshape(len(block), axis.nodes.size, -1).transpose(0, 2, 1)
                 joint = joint @ axis.to_points.astype(self.precision)
-            joint = joint.reshape(len(block), -1)
+            joint = np.expm1(joint, out=joint).reshape(len(block), -1)
+            joint *= -knee
             joint -= (peak := joint.max(axis=1, keepdims=True))
             yield slice(begin, begin + step), joint.reshape(-1, *shape), (best + peak)[:, 0]
 

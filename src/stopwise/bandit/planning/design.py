@@ -76,7 +76,8 @@ def design(
     pilot
         Real choices, or their `fit`, to take what those three leave open from.
     analysis
-        "hierarchical", or the article's "pooled", whose learning rate is 0.1 unless stated or free.
+        "hierarchical", or the article's "pooled". That takes an unstated `sd` as 0.1, and other
+        parameters as in `simulate`.
     likelihood
         "trials" fits every choice, and "counts" only each game's count of outcomes.
     h1, h0

@@ -26,6 +26,8 @@ from stopwise.rule import CONTINUE, H0, H1, Rule
 CATEGORY_EDGES = np.array([1 / 100, 1 / 30, 1 / 10, 1 / 3, 1, 3, 10, 30, 100])
 BANDS = 5
 """Drawn baselines and sds are reported in this many equal bands."""
+POOLED_SD = 0.1
+"""The pooled analysis, like the article, draws nothing but the baseline."""
 OVERESTIMATE = 0.1
 CHUNK_PEOPLE = 8_000
 CHUNK_TRIALS = 20_000_000
@@ -52,6 +54,8 @@ class Experiment:
         for argument in ("agent", "truth"):
             free = check_agent(getattr(self, argument), argument).parameters
             object.__setattr__(self, "compare", parameter_name("compare", self.compare, free))
+        if self.sd is None and self.analysis == "pooled":
+            object.__setattr__(self, "sd", POOLED_SD)
         if self.sd is not None:
             object.__setattr__(self, "sd", number("sd", self.sd, 0, np.ptp(self.means)))
         if self.baseline is not None:
@@ -125,9 +129,18 @@ class Experiment:
             if name in self.population:
                 centre, sd = self.population[name]
                 found[name] = (centre, centre), (sd, sd)
-            elif parameter.value is None:
+            elif parameter.value is None and self.analysis != "pooled":
                 found[name] = parameter.usual, parameter.usual_sd
         return {name: ranges for name, ranges in found.items() if name != self.compare}
+
+    def average(self, name: str) -> float | None:
+        """Return the average of `name` in group 1, after truncation; None if it is drawn."""
+        centre, sd = self.population.get(name, (None, None))
+        if name == self.compare:
+            centre, sd = self.baseline, self.sd
+        if centre is None or sd is None:
+            return None
+        return float(averages(self.truth.parameters[name], np.array(centre), np.array(sd)))
 
     def count_sampler(self) -> CountSampler | None:
         """Return a faster way to the counts than playing, if people differ in one parameter."""

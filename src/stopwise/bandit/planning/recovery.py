@@ -9,10 +9,9 @@ import numpy as np
 
 from stopwise import progress
 from stopwise.arrays import Array
-from stopwise.bandit.behaviour.agents import Agent, QLearner, check_agent
+from stopwise.bandit.behaviour.agents import Agent, QLearner, check_agent, check_agents
 from stopwise.bandit.behaviour.games import Games, play
 from stopwise.bandit.behaviour.task import Task
-from stopwise.bandit.fitting.fit import check_agents
 from stopwise.bandit.inference.estimates import Marginals, unshrunk
 from stopwise.bandit.inference.likelihoods import LogLikelihood
 from stopwise.bandit.inference.populations import Population

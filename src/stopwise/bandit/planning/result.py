@@ -18,16 +18,8 @@ from stopwise.rule import Rule
 MAX_PRICE = 1e12
 NOTABLE = 0.15
 """A gap in power between baselines that matters, if it is also beyond chance."""
-MEANS = (
-    "expected_n",
-    "estimate",
-    "hpd_lower",
-    "hpd_upper",
-    "hpd_length",
-    "coverage",
-    "mse",
-    "average_difference",
-)
+MEANS = {"expected_n", "estimate", "coverage", "mse", "average_difference"}
+MEANS |= {"hpd_lower", "hpd_upper", "hpd_length"}
 """The measures that are not shares of studies."""
 
 

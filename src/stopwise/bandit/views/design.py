@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from stopwise.bandit.behaviour.agents import usual_values
 from stopwise.bandit.inference.analyses import FEWEST
 from stopwise.bandit.planning.result import BanditDesign
 from stopwise.bandit.views import tables
@@ -47,14 +48,16 @@ def _facts(result: BanditDesign) -> dict[str, str]:
     means = (
         f"the groups' means of {name} lie anywhere from {low:g} to {high:g}, delta apart"
         if experiment.baseline is None
-        else f"mean {name} is {experiment.baseline:g} in group 1 and delta more in group 2"
+        else f"mean {name} is {experiment.baseline:g} in group 1"
+        f"{_truncated(result, name, experiment.baseline)} and delta more in group 2"
     )
     others = [
-        f"{k} has a mean {_span(centre)} and an sd {_span(sd)} in both groups"
+        f"{k} has a mean {_span(centre)}{_truncated(result, k, centre[0])} and an sd {_span(sd)} "
+        "in both groups"
         for k, (centre, sd) in experiment.others.items()
     ]
     fixed = [k for k in truth.parameters if k != name and k not in experiment.others]
-    others += [f"{k} is {truth.parameters[k].value:g}" for k in fixed]
+    others += [f"{k} is {usual_values(truth)[k]:g}" for k in fixed]
     if truth != experiment.agent:
         others.append(f"people really follow {bandit.agent_name(truth)}")
     return {
@@ -62,14 +65,19 @@ def _facts(result: BanditDesign) -> dict[str, str]:
         "Agent": bandit.describe_agent(experiment.agent),
         "Analysis": f"{bandit.ANALYSES[experiment.analysis]}, of "
         + bandit.LIKELIHOODS[experiment.likelihood],
-        "Priors": bandit.describe_priors(
-            experiment.agent, experiment.analysis, experiment.agent.parameters
-        ),
+        "Priors": bandit.describe_priors(experiment.agent, experiment.analysis),
         "Truth": "; ".join([means, f"people vary with an sd {_span(experiment.sds)}", *others]),
         "Decides": bandit.describe_rule(rule) if result.sequential else words.describe_stops(rule),
         "Simulated": f"{bandit.count(result.studies, 'study', 'studies')} "
         f"for each design, seed {result.seed}",
     }
+
+
+def _truncated(result: BanditDesign, name: str, mean: float) -> str:
+    average = result.experiment.average(name)
+    if average is None or abs(average - mean) < result.experiment.truth.parameters[name].step:
+        return ""
+    return f" (people average {average:.3g} after truncation)"
 
 
 def _span(ends: tuple[float, float]) -> str:

@@ -65,7 +65,7 @@ def _facts(result: Fit) -> dict[str, str]:
         facts["Outcomes"] = words.listing(changes)
     return facts | {
         "Agent": bandit.describe_agent(agent),
-        "Priors": bandit.describe_priors(agent, result.analysis, agent.parameters),
+        "Priors": bandit.describe_priors(agent, result.analysis),
         "Analysis": bandit.ANALYSES[result.analysis],
     }
 
@@ -118,7 +118,7 @@ def _associations(result: Fit) -> Table:
             Column("parameter", "parameter", list(found)),
             Column("slope", "change for one sd", slopes),
             Column("r", "correlation", [_correlation(x.correlation) for x in found.values()]),
-            Column("log_bf10", "related?", log_bfs, lambda x: words.bayes_factor(x, 3)),
+            Column("log_bf10", "related?", log_bfs, bandit.BAYES_FACTOR),
         ],
     )
 
@@ -147,21 +147,20 @@ def _people(result: Fit) -> Table:
 def _groups(result: Fit) -> Table:
     found, parameters = result.best.groups, result.best.agent.parameters
     rows = [(name, k) for name in found for k in range(len(group_names(result)))]
-    spreads = {name: x.sd and bandit.interval(parameters[name], x.sd) for name, x in found.items()}
+    spreads = {name: [""] * len(group_names(result)) for name in found}
+    for name, x in found.items():
+        for k, (sd, label) in enumerate([(x.sd, ""), (x.sd_within, " within people")]):
+            if sd:
+                spreads[name][k] = bandit.interval(parameters[name], sd) + label
+    averages = [bandit.interval(parameters[x], found[x].averages, k) for x, k in rows]
     columns = [
         Column("parameter", "parameter", [name for name, _ in rows]),
         Column("group", "group", [group_names(result)[k] for _, k in rows]),
-        Column(
-            "average",
-            "average",
-            [bandit.interval(parameters[x], found[x].averages, k) for x, k in rows],
-        ),
-        Column(
-            "sd", "sd before truncation", ["" if k else spreads[name] or "" for name, k in rows]
-        ),
+        Column("average", "average", averages),
+        Column("sd", "sd before truncation", [spreads[name][k] for name, k in rows]),
     ]
     if result.log_bf is not None:
-        verdicts = ["" if k else words.bayes_factor(found[name].log_bf or 0, 3) for name, k in rows]
+        verdicts = ["" if k else bandit.BAYES_FACTOR(found[name].log_bf or 0) for name, k in rows]
         columns.append(Column("evidence", "they differ?", verdicts))
     return Table("Groups: posterior means and 95% HPD intervals", columns)
 
@@ -182,7 +181,7 @@ def _agents(result: Fit) -> Table:
     if result.log_bf is not None:
         log_bfs = [*(model.groups[result.compare].log_bf for model in models), None]
         heading = f"a difference in {result.compare}?"
-        columns.append(Column("log_bf10", heading, log_bfs, lambda x: words.bayes_factor(x, 3)))
+        columns.append(Column("log_bf10", heading, log_bfs, bandit.BAYES_FACTOR))
     return Table("Agents", columns)
 
 
@@ -206,7 +205,7 @@ def _by_prior(result: Fit) -> Table:
         f"Prior sensitivity of the difference in {result.compare}",
         [
             Column("prior", "prior", bandit.prior_names(scales)),
-            Column("log_bf10", "Bayes factor", log_bfs, lambda x: words.bayes_factor(x, 3)),
+            Column("log_bf10", "Bayes factor", log_bfs, bandit.BAYES_FACTOR),
         ],
     )
 

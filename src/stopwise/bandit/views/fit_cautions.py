@@ -40,6 +40,13 @@ def _on_comparison(result: Fit) -> Iterator[str]:
         yield bandit.FEW
     if (error := result.best.log_bf_error[result.compare]) > INEXACT:
         yield f"The numerical error of log BF10 is about {error:.2g}."
+    if result.log_lead is not None:
+        error = result.best.error + result.models[1].error
+        if error > max(INEXACT, result.log_lead / 2):
+            yield (
+                f"The best agent's lead over the next, {result.log_lead:.2g} in log marginal "
+                f"likelihood, is uncertain: its numerical error is about {error:.2g}."
+            )
 
 
 def _on_behaviour(result: Fit) -> Iterator[str]:

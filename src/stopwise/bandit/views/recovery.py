@@ -55,7 +55,7 @@ def _facts(result: Recovery) -> dict[str, str]:
         "Task": bandit.describe_task(result.task),
         "Agent": f"{bandit.describe_agent(result.agent)} from "
         + bandit.LIKELIHOODS[result.likelihood],
-        "Priors": bandit.describe_priors(result.agent, "hierarchical", result.agent.parameters),
+        "Priors": bandit.describe_priors(result.agent),
         "Truth": f"uniform, for {words.listing(drawn)}"
         + (other if result.truth != result.agent else ""),
         "People": f"{result.n:,} simulated {people} with {bandit.count(result.games, 'game')} "

@@ -153,19 +153,9 @@ def _smallest(result: BanditDesign) -> Table:
     )
 
 
-def _of_focus(result: BanditDesign, title: str, label: Column, *measures: Column) -> Table:
+def _of_focus(result: BanditDesign, title: str, *columns: Column) -> Table:
     focus = result.focus
-    return Table(
-        f"{title}, for {design_name(result, focus)} at delta {focus.delta:g}", [label, *measures]
-    )
-
-
-def _with_error(result: BanditDesign, name: str, heading: str) -> list[Column]:
-    measure, at = result.measures[name], result.focus.index
-    return [
-        Column(name, heading, measure.value[at], bandit.FIXED),
-        Column(f"{name}_error", "standard error", measure.error[at], bandit.FIXED),
-    ]
+    return Table(f"{title}, for {design_name(result, focus)} at delta {focus.delta:g}", columns)
 
 
 def band_names(result: BanditDesign, drawn: str) -> list[str]:
@@ -180,9 +170,14 @@ def drawn_name(result: BanditDesign, drawn: str) -> str:
 
 
 def _by_band(result: BanditDesign, drawn: str) -> Table:
-    bands = Column(drawn, drawn_name(result, drawn), band_names(result, drawn))
-    shares = _with_error(result, f"compelling_by_{drawn}", "P(compelling)")
-    return _of_focus(result, f"Power by {drawn}", bands, *shares)
+    name, at = f"compelling_by_{drawn}", result.focus.index
+    return _of_focus(
+        result,
+        f"Power by {drawn}",
+        Column(drawn, drawn_name(result, drawn), band_names(result, drawn)),
+        Column(name, "P(compelling)", result.measures[name].value[at], bandit.FIXED),
+        Column(f"{name}_error", "standard error", result.measures[name].error[at], bandit.FIXED),
+    )
 
 
 def _categories(result: BanditDesign) -> Table:

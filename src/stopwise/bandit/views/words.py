@@ -1,8 +1,9 @@
 """Tasks and agents in the words that the bandit views share."""
 
 import math
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import asdict
+from functools import partial
 from typing import Any
 
 from stopwise.arrays import Array
@@ -29,6 +30,7 @@ FEW = (
     "difference: at an sd of 0.3 in tau, BF10 can reach 10 in over 1% of studies without one."
 )
 FIXED = "{:.3f}".format
+BAYES_FACTOR = partial(words.bayes_factor, digits=3)
 
 
 def count(number: float, thing: str, things: str = "") -> str:
@@ -71,12 +73,11 @@ def describe_agent(agent: Agent) -> str:
     return f"{agent_name(agent)}, estimating {words.listing(list(agent.parameters))}"
 
 
-def describe_priors(agent: Agent, analysis: str = "", compared: Collection[str] = ()) -> str:
+def describe_priors(agent: Agent, analysis: str = "hierarchical") -> str:
     ranges = [f"{k} from {p.low:g} to {p.high:g}" for k, p in agent.parameters.items()]
-    if analysis != "hierarchical":
-        return f"uniform, for {words.listing(ranges)}"
-    sds = [f"{agent.parameters[k].widest_sd:.3g} in {k}" for k in compared]
-    return f"{describe_priors(agent)}; for the sd between people, up to {words.listing(sds)}"
+    sds = [f"{p.widest_sd:.3g} in {k}" for k, p in agent.parameters.items()]
+    between = f"; for the sd between people, up to {words.listing(sds)}"
+    return f"uniform, for {words.listing(ranges)}{between * (analysis == 'hierarchical')}"
 
 
 def prior_names(scales: Array) -> list[str]:
