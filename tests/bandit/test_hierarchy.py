@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.special import logsumexp, ndtr, softmax
-from scipy.stats import qmc
+from scipy.stats import qmc, truncnorm
 
 import stopwise as sw
 from stopwise.bandit import QLearner, Task, fit, simulate
@@ -228,3 +228,15 @@ def test_interpolation_makes_no_false_peak_in_a_long_game(free):
     peaks = np.unravel_index(found.relative.reshape(4, -1).argmax(axis=1), found.relative.shape[1:])
     at = {name: axis.points[k] for (name, axis), k in zip(space.axes.items(), peaks, strict=True)}
     assert found.log_peak == pytest.approx(log_likelihood(agent, played, at).diagonal(), abs=1)
+
+
+@pytest.mark.parametrize("ends", [(0.01, 1), (0, np.inf), (-np.inf, np.inf)])
+def test_truncated_moments_equal_scipys(ends):
+    centre, sd = np.meshgrid([-0.4, 0, 0.3, 0.99, 1.5], [0.02, 0.3, 2])
+    exact = truncnorm(*((end - centre) / sd for end in ends), centre, sd)
+    mean, variance = summaries.truncated_moments(centre, sd, ends)
+    assert mean == pytest.approx(exact.mean(), abs=1e-9)
+    assert variance == pytest.approx(exact.var(), abs=1e-9)
+    assert summaries.truncated_moments(centre, 0 * sd, ends)[0] == pytest.approx(
+        centre.clip(*ends), abs=1e-9
+    )

@@ -26,12 +26,12 @@ def as_test(model: Test | Model) -> Test:
     if isinstance(model, str | PathLike):
         raise InputError("`test` is a name. Pass a test, or a design file as load(path).", "test")
     if hasattr(model, "registration"):
-        raise InputError("`test` is a whole study. Pass its test, as study.test.", "test")
+        family = getattr(model, "family", "")
+        fix = f"Use stopwise.{family}.monitor" if family else "Pass its test, as study.test"
+        raise InputError(f"`test` is a whole study. {fix}.", "test")
     if isinstance(model, type):
         raise InputError(f"`test` is a class. Pass an instance: {model.__name__}().", "test")
     if lacking := [name for name in _METHODS if not callable(getattr(model, name, None))]:
-        if getattr(model, "family", None) == "bandit":
-            raise InputError("For a bandit study, use `stopwise.bandit.monitor`.", "test")
         raise InputError(
             "`test` must be a test, such as TwoSampleT(), or a model with the methods draw, "
             f"summarise and log_bf; {model!r:.60} lacks {', '.join(lacking)}.",

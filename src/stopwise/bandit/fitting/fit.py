@@ -237,7 +237,7 @@ def _log_likelihood(
     sizes = trials.choices.max(), len(trials.games.record), len(trials.subjects)
     space = Space.of(agent.parameters, *sizes, fineness)
     found = LogLikelihood(agent, space).of_games(trials.games, label)
-    return space.focused(found), found
+    return space.focused(found, trials.paired), found
 
 
 def _population(trials: Trials, name: str) -> Callable[[Likelihoods], Population]:

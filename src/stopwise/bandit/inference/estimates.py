@@ -11,7 +11,7 @@ from stopwise.bandit.inference import summaries
 from stopwise.bandit.inference.hierarchy import Mesh, Posterior, integrate, lattice
 from stopwise.bandit.inference.populations import Population, TwoSessions, WithCovariate
 from stopwise.bandit.inference.space import Axis, Likelihoods, Space, normalised
-from stopwise.bandit.inference.summaries import Estimate
+from stopwise.bandit.inference.summaries import Estimate, truncated_moments
 from stopwise.errors import AccuracyError
 
 DETAIL = (3, 2, 1.5, 1.2)
@@ -99,30 +99,28 @@ class Marginals:
 
     def groups(self) -> Groups:
         population = self.h1.population
-        axis = population.axis
+        axis, ends = population.axis, population.axis.parameter.ends
         if isinstance(population, TwoSessions):
             (within, difference), (centre, sd) = self.h1.draws(DRAWS // 8)
             shifts = np.array([-difference, difference]) / 2
-            given_level = [
-                _moments(axis, axis.points + x[:, None], within[:, None])[0] for x in shifts
-            ]
-            averages = np.sum(axis.normal(centre, sd) * given_level, axis=-1)
+            by_level, _ = truncated_moments(axis.points + shifts[..., None], within[:, None], ends)
+            averages = np.sum(axis.normal(centre, sd) * by_level, axis=-1)
             found = _summary(axis, centre + shifts, averages, self.log_bf)
             return replace(found, sd=Estimate.of(sd), sd_within=Estimate.of(within))
         (sd,), *own = self.h1.draws(DRAWS)
         centres = np.concatenate(own)
-        averages = np.array([_moments(axis, x, sd)[0] for x in centres])
+        averages = truncated_moments(centres, sd, ends)[0]
         return replace(_summary(axis, centres, averages, self.log_bf), sd=Estimate.of(sd))
 
     def association(self) -> Association:
         population = self.h1.population
         assert isinstance(population, WithCovariate) and self.log_bf is not None
         (sd, slope), *centres = self.h1.draws(DRAWS // 8)
-        sums = np.zeros((3, sd.size))
+        sums, ends = np.zeros((3, sd.size)), population.axis.parameter.ends
         for group, (centre,) in zip(population.groups, centres, strict=True):
             rising = np.sort(population.z[group])
             z = np.array([x.mean() for x in np.array_split(rising, min(rising.size, 40))])[:, None]
-            mean, variance = _moments(population.axis, centre + slope * z, sd)
+            mean, variance = truncated_moments(centre + slope * z, sd, ends)
             mean, z = mean - mean.mean(axis=0), z - z.mean()
             products = np.broadcast_arrays(mean * z, z * z, mean * mean + variance)
             sums += len(group) * np.mean(products, axis=1)
@@ -163,13 +161,6 @@ def _of_people(axis: Axis, log_density: Array) -> Estimate:
     relative = np.maximum(log_density - log_density.max(axis=1, keepdims=True), -30)
     fine = axis.between_points(relative, (edges[1:] + edges[:-1]) / 2)
     return Estimate.of(summaries.quantiles(np.exp(fine) * np.diff(edges), edges))
-
-
-def _moments(axis: Axis, centre: Array, sd: Array) -> tuple[Array, Array]:
-    """Return the mean and variance of truncated normals."""
-    weights = axis.normal(centre, sd)
-    mean = weights @ axis.points
-    return mean, np.maximum(weights @ axis.points**2 - mean**2, 0)
 
 
 def _summary(axis: Axis, centres: Array, averages: Array, log_bf: float | None) -> Groups:

@@ -29,7 +29,7 @@ MAX_CELLS = 400_000
 IN_MEMORY = 100_000_000
 """The most points of everyone together."""
 BLOCK = 500_000
-KNEE = 2
+KNEE = 6
 """A fall from the peak is interpolated as log(1 + fall / knee), with the knee this many times the
 peak's own depth. Else the huge falls at a small tau make the polynomial ring into false peaks."""
 NARROWEST = 0.6
@@ -208,13 +208,16 @@ class Space:
         log_prior = np.log(axis.widths / axis.widths.sum())
         return normalised(self.profiles(log_likelihood, name, axis.points) + log_prior)[1]
 
-    def focused(self, log_likelihood: Array) -> "Space":
-        """Return the space with more of its points where these people's likelihoods lie."""
+    def focused(self, log_likelihood: Array, paired: bool = False) -> "Space":
+        """Return the space with more of its points where these people's likelihoods lie.
+
+        `paired` sessions sum over pairs of points, so one parameter gets as few as two would.
+        """
+        more, even = FOCUS[max(len(self.axes) - 1, paired)]
         some = log_likelihood[:: 1 + len(log_likelihood) // 200]
         axes = {}
         for name, axis in self.axes.items():
             mass = normalised(self.profiles(some, name, axis.points))[0].mean(axis=0)
-            more, even = FOCUS[len(self.axes) - 1]
             axes[name] = (
                 axis.denser_at(mass, more * mass.size, even) if axis.parameter.nodes else axis
             )

@@ -37,6 +37,24 @@ def quantiles(mass: Array, edges: Array, count: int = QUANTILES) -> Array:
     return np.array([np.interp(levels * row[-1], row, edges) for row in below])
 
 
+def truncated_moments(centre: Array, sd: Array, ends: tuple[float, float]) -> tuple[Array, Array]:
+    """Return the mean and variance of normal distributions that are truncated to `ends`.
+
+    With the ends at a and b in sds, and h = φ / (Φ(b) − Φ(a)), the standardised mean is
+    h(a) − h(b), and the second moment 1 + a·h(a) − b·h(b).
+    """
+    from scipy.special import log_ndtr
+
+    (low, high), sd = np.clip(ends, -1e12, 1e12), np.maximum(sd, 1e-12)
+    centre = np.clip(centre, low - 1e3 * sd, high + 1e3 * sd)
+    a, b = (low - centre) / sd, (high - centre) / sd
+    near, far = log_ndtr(np.minimum(b, -a)), log_ndtr(np.minimum(a, -b))  # in the lower tail
+    log_norm = near + np.log(-np.expm1(far - near)) + np.log(2 * np.pi) / 2
+    at_a, at_b = (np.exp(-x * x / 2 - log_norm) for x in (a, b))
+    variance = np.maximum(1 + a * at_a - b * at_b - (at_a - at_b) ** 2, 0)
+    return centre + sd * (at_a - at_b), sd**2 * variance
+
+
 def differences(parameter: Parameter) -> Array:
     """Return every difference between two points of the parameter's grid."""
     return np.arange(1 - parameter.grid.size, parameter.grid.size) * parameter.step

@@ -166,12 +166,7 @@ def draw_people(
 
 def averages(parameter: Parameter, centres: Array, sds: Array) -> Array:
     """Return the means of the distributions of `draw_people`."""
-    from scipy.special import ndtr
-
-    sds = np.maximum(sds, 1e-12)
-    a, b = ((end - centres) / sds for end in parameter.support)
-    heights = (np.exp(-a * a / 2) - np.exp(-b * b / 2)) / np.sqrt(2 * np.pi)
-    return centres + sds * heights / (ndtr(b) - ndtr(a))
+    return summaries.truncated_moments(centres, sds, parameter.support)[0]
 
 
 @dataclass(frozen=True)
