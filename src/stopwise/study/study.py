@@ -5,6 +5,8 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, Literal, Self, cast
 
+import numpy as np
+
 from stopwise import catalog, notation
 from stopwise.data.spec import DataSpec
 from stopwise.engines.truth import check_effect, check_smallest_effect, is_design_prior
@@ -294,7 +296,8 @@ def _checked_effect(test: Test, effect: object) -> Effect:
     found = check_effect(test, effect)
     if is_design_prior(found):
         return cast(Prior, found)  # or a SciPy distribution, which no file can hold
-    return found.item() if found.size == 1 else tuple(found.ravel().tolist())
+    effects = np.asarray(found).ravel().tolist()
+    return effects[0] if len(effects) == 1 else tuple(effects)
 
 
 def _design_prior(effect: object, sd: float) -> Normal:
