@@ -81,7 +81,7 @@ class Fit(Presentable):
 
     Examples
     --------
-    >>> from stopwise.bandit import simulate
+    >>> from stopwise.bandit import QLearner, simulate
     >>> result = fit(simulate(6, tau=[0.1, 0.2], seed=1), agents=QLearner())
     >>> list(result.regressors)[-4:]
     ['value', 'prediction_error', 'value_0', 'value_1']
@@ -173,7 +173,7 @@ def fit(
 
     Examples
     --------
-    >>> from stopwise.bandit import simulate
+    >>> from stopwise.bandit import QLearner, simulate
     >>> result = fit(simulate(tau=[0.1, 0.2], seed=1), agents=QLearner(learning_rate=0.1))
     >>> result.best.people["tau"].median.round(1).tolist()
     [0.1, 0.2]

@@ -29,9 +29,6 @@ MAX_CELLS = 400_000
 IN_MEMORY = 100_000_000
 """The most points of everyone together."""
 BLOCK = 500_000
-KNEE = 6
-"""A fall from the peak is interpolated as log(1 + fall / knee), with the knee this many times the
-peak's own depth. Else the huge falls at a small tau make the polynomial ring into false peaks."""
 NARROWEST = 0.6
 """The least sd, in spacings of the points, that the midpoint rule integrates to 0.2%."""
 
@@ -150,7 +147,8 @@ class Space:
         most = min(MAX_CELLS, IN_MEMORY / people) ** (1 / count)
         size = round(fineness * min(max(POINTS[count - 1], 2.5 * math.sqrt(choices)), most))
         share = fineness * min(NODES[count - 1], most_nodes if count > 1 else 1)
-        # A rate acts over 1 / rate trials, so a long game sharpens the likelihood near 0.
+        # A rate acts over 1 / rate trials, so a long game sharpens the likelihood near 0. With too
+        # few nodes, the polynomial then rings into false peaks at a small tau.
         of_rates = min(share * max(1, longest / SHORT_GAME) ** 0.25, fineness)
         axes = {}
         for name, p in parameters.items():
@@ -230,13 +228,11 @@ class Space:
         for begin in range(0, len(log_likelihood), step):
             block = log_likelihood[begin : begin + step]
             best = block.max(axis=1, keepdims=True)
-            knee = (KNEE * (1 - best)).astype(self.precision)
-            joint = np.log1p((best - block).astype(self.precision) / knee)
+            joint = (block - best).astype(self.precision)
             for axis in self.axes.values():  # each turn takes the first axis and puts it last
                 joint = joint.reshape(len(block), axis.nodes.size, -1).transpose(0, 2, 1)
                 joint = joint @ axis.to_points.astype(self.precision)
-            joint = np.expm1(joint, out=joint).reshape(len(block), -1)
-            joint *= -knee
+            joint = joint.reshape(len(block), -1)
             joint -= (peak := joint.max(axis=1, keepdims=True))
             yield slice(begin, begin + step), joint.reshape(-1, *shape), (best + peak)[:, 0]
 
