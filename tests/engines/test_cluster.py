@@ -40,7 +40,7 @@ def test_a_cluster_gives_the_result_of_one_process(address):
     design = sw.TwoSampleT(), sw.Rule(20, 60, step=10), [0, 0.5]
     here = sw.simulate(*design, studies=120_000, seed=3, workers=1)
     there = sw.simulate(*design, studies=120_000, seed=3, scheduler=address)
-    assert there.scheduler == address  # for the warning about small effects
+    assert there.at_small_effect.p_h0 == here.at_small_effect.p_h0
     for name in ("stop_h1", "stop_h0", "undecided"):
         np.testing.assert_array_equal(getattr(there, name), getattr(here, name))
 

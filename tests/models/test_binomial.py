@@ -119,3 +119,10 @@ def test_bad_input(call, argument, words):
     with pytest.raises(sw.InputError, match=words) as caught:
         call()
     assert caught.value.argument == argument
+
+
+@pytest.mark.parametrize("shape", [0.001, 0.03, 0.5])
+def test_a_posterior_without_successes_keeps_the_priors_long_tail(shape):
+    found = sw.Binomial(sw.Beta(shape, shape)).posterior(successes=0, n=5)
+    expected = stats.beta(shape, shape + 5).ppf([0.5, 0.975])
+    assert [found.median, found.upper] == pytest.approx(expected, rel=1e-4, abs=1e-300)

@@ -271,7 +271,7 @@ class EffectTest(Test):
             standardised, likelihood, region, np.array([tail, 0.5, 1 - tail])
         )
         lower, median, upper = sorted(found.tolist())
-        is_zero = abs(median) < 1e-9 * (upper - lower)  # but for rounding
+        is_zero = lower < 0 < upper and abs(median) < 1e-9 * (upper - lower)  # but for rounding
         return Posterior(0.0 if is_zero else median, lower, upper, level)
 
     def p_value(self, *args: Any, **statistics: Any) -> Array | None:

@@ -116,7 +116,8 @@ class BinomialModel(CountModel):
             )
 
         width = np.sqrt(1 / (hits + 0.5) + 1 / (misses + 0.5))
-        reach = 12 * width + 40 / np.maximum(np.minimum(hits, misses), 0.06)
+        # Without a success, or a failure, only the prior ends the tail: its shapes are ≥ 0.001.
+        reach = 12 * width + 40 / np.maximum(np.minimum(hits, misses), 0.001)
         return Likelihood(
             log_ratio,
             np.log((hits + 0.5) / (misses + 0.5)),
