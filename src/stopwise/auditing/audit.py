@@ -22,6 +22,7 @@ from stopwise.evidence.own import as_test
 from stopwise.evidence.p_value import PValue, has_p_value
 from stopwise.evidence.test import Test
 from stopwise.evidence.variants import assuming
+from stopwise.numerics.threads import one_blas_thread
 from stopwise.planning.checks import check_rate
 from stopwise.planning.margins import SEED
 from stopwise.presentable import Presentable
@@ -100,6 +101,7 @@ class Audit(Presentable):
 
 @or_study
 @or_joint
+@one_blas_thread
 def audit(
     test: Test,
     rule: Rule,

@@ -32,6 +32,7 @@ from stopwise.evidence.test import Test
 from stopwise.evidence.variants import truth_of
 from stopwise.models.base import SufficientModel
 from stopwise.models.scalar import ScalarModel
+from stopwise.numerics.threads import one_blas_thread
 from stopwise.rule import Rule
 
 T = TypeVar("T")
@@ -41,6 +42,7 @@ _FEWEST_FOR_SMALL_EFFECT = 2_500
 
 @or_study
 @or_joint
+@one_blas_thread
 def design(
     test: Test,
     rule: Rule,
@@ -97,6 +99,7 @@ def design(
 
 @or_study
 @or_joint
+@one_blas_thread
 def simulate(
     test: Test,
     rule: Rule,

@@ -24,6 +24,7 @@ from stopwise.evidence.own import as_test
 from stopwise.evidence.test import Test
 from stopwise.models.base import SufficientModel
 from stopwise.monitoring.forecast import at_observed_rate
+from stopwise.numerics.threads import one_blas_thread
 from stopwise.presentable import Presentable
 from stopwise.rule import CONTINUE, MAX_N, Rule
 
@@ -73,6 +74,7 @@ class AdjustedEstimate(Presentable):
 
 
 @or_study
+@one_blas_thread
 def adjusted_estimate(
     test: Test, rule: Rule, *, level: float = 0.95, **statistics: float
 ) -> AdjustedEstimate:

@@ -20,6 +20,7 @@ from stopwise.evidence.own import as_test
 from stopwise.evidence.test import Test
 from stopwise.evidence.variants import assuming
 from stopwise.models.scalar import ScalarModel
+from stopwise.numerics.threads import one_blas_thread
 from stopwise.presentable import Presentable
 from stopwise.priors import Point
 from stopwise.rule import MAX_N, Rule
@@ -76,6 +77,7 @@ class Forecast(Presentable):
 
 
 @or_study
+@one_blas_thread
 def forecast(
     test: Test,
     rule: Rule,

@@ -27,11 +27,13 @@ from stopwise.monitoring.looks import Looks, every_row, planned_looks
 from stopwise.monitoring.outlook import adjusted_of, forecast_of
 from stopwise.monitoring.result import Decision, Followed, MonitorResult
 from stopwise.monitoring.risk import small_effect_risk
+from stopwise.numerics.threads import one_blas_thread
 from stopwise.rule import H0, H1, MAX_N, Rule
 from stopwise.study.study import Study
 
 
 @or_joint
+@one_blas_thread
 def monitor(
     test: Test | Model | Study,
     data: object = None,

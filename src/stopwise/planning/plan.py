@@ -11,6 +11,7 @@ from stopwise.engines.truth import check_smallest_effect
 from stopwise.errors import InputError
 from stopwise.evidence.test import Test
 from stopwise.models.own import Model
+from stopwise.numerics.threads import one_blas_thread
 from stopwise.planning.checks import check_power, check_rate, check_real, planned_truth
 from stopwise.planning.fixed import smallest_fixed
 from stopwise.planning.planner import Planner
@@ -26,6 +27,7 @@ from stopwise.study.study import Study
 
 
 @or_joint
+@one_blas_thread
 def plan(
     test: Test | Model | Study,
     effect: Any = None,

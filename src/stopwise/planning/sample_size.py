@@ -17,6 +17,7 @@ from stopwise.errors import InputError
 from stopwise.evidence.test import Test
 from stopwise.models.counts import CountModel
 from stopwise.models.own import Model
+from stopwise.numerics.threads import one_blas_thread
 from stopwise.planning.bracket import smallest
 from stopwise.planning.checks import check_power, check_real, largest_n, planned_truth
 from stopwise.planning.margins import SEED, margin, probit
@@ -108,6 +109,7 @@ def sample_size(
 
 
 @or_joint
+@one_blas_thread
 def fixed_design(
     test: Test | Model,
     effect: Any = None,
