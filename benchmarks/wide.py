@@ -72,7 +72,8 @@ def in_library(job, design, *data):
 
 def on_page(page, job, design, *data):
     def settled():
-        page.wait_for_selector("#result[aria-busy=false]", state="attached", timeout=600_000)
+        frame = "await new Promise(requestAnimationFrame)"
+        page.evaluate(f"async () => {{ while (result.ariaBusy !== 'false') {frame} }}")
 
     page.evaluate(f"sessionStorage.draft = JSON.stringify({{command: '{job}'}})")
     page.reload()
