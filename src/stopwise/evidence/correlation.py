@@ -58,6 +58,8 @@ class Correlation(EffectTest):
 
     def log_bf(self, r: ArrayLike, n: ArrayLike) -> Array:
         """Return log BF10 for a sample correlation `r` from `n` pairs."""
+        if not self._closed_below:
+            return self._log_bf(self.model.likelihood(r, n))
         r, n = self.model.checked(r, n)
         closed: Any = abs(r) < self._closed_below
         if closed is np.True_ or (closed.ndim and closed.all()):
