@@ -18,7 +18,8 @@ class PValue(Measure[SamplingModel]):
     test: Test
 
     def __post_init__(self) -> None:
-        vars(self).update(name=self.test.name, title=self.test.title)
+        labels = ("name", "title", "null", "covariates")  # what the views say of either measure
+        vars(self).update({label: getattr(self.test, label) for label in labels})
 
     @property
     def model(self) -> SamplingModel:
