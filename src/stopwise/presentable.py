@@ -1,7 +1,10 @@
 """What lets every result print, plot and display itself."""
 
 from importlib import import_module
-from typing import TYPE_CHECKING, Any, ClassVar
+from types import ModuleType
+from typing import TYPE_CHECKING, ClassVar
+
+from stopwise.arrays import Array
 
 if TYPE_CHECKING:
     import pandas
@@ -27,13 +30,15 @@ class Presentable:
         """Return the result in words and tables."""
         return _view(self.view).summarise(self)
 
-    def plot(self, figure: "Figure | None" = None) -> Any:
+    def plot(self, figure: "Figure | None" = None) -> Array:
         """Draw the result, on a new pyplot figure unless given one, and return the axes."""
         return _view("figures").plot(_view(self.view).draw, self, figure)
 
     def to_frame(self) -> "pandas.DataFrame":
         """Return the main table as a pandas data frame, at full precision."""
-        return self.summary().tables[0].to_frame()
+        import pandas
+
+        return pandas.DataFrame(self.summary().tables[0].exported)
 
     def to_csv(self) -> str:
         """Return the main table as the text of a CSV file, at full precision."""
@@ -46,5 +51,5 @@ class Presentable:
         return _view("html").fragment(self.summary())
 
 
-def _view(name: str) -> Any:
+def _view(name: str) -> ModuleType:
     return import_module(f"stopwise.{name}" if "." in name else f"stopwise.views.{name}")

@@ -18,7 +18,7 @@ _SCORES = Export(
     "Participants' scores",
     "Write the observations that the test saw, one row per participant, to this .csv file.",
     ["csv"],
-    lambda outcome, _: exports.columns_as_csv(dict(outcome.result.scores())),  # type: ignore[attr-defined]
+    lambda outcome, _: exports.as_csv(dict(outcome.result.scores())),  # type: ignore[attr-defined]
 )
 
 

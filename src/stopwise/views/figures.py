@@ -7,19 +7,24 @@ import io
 import math
 import textwrap
 import warnings
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, Literal
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypeVar
 
 import numpy as np
 
+from stopwise.arrays import Array
 from stopwise.evidence.test import Test
 from stopwise.presentable import Presentable
 from stopwise.rule import Rule
 from stopwise.views import words
 
 if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
+    import matplotlib.axes
+    import matplotlib.figure
+
+Axes: TypeAlias = "matplotlib.axes.Axes"
+Figure: TypeAlias = "matplotlib.figure.Figure"
+R = TypeVar("R")
 
 # Okabe and Ito's palette, which stays distinct under colour blindness.
 H1, H0, UNDECIDED, INK = "#0072B2", "#D55E00", "#8C8C8C", "#222222"
@@ -38,13 +43,14 @@ _STYLE: dict[Any, Any] = {
     "axes.titleweight": "bold",
     "font.size": 10,
     "image.cmap": COLOUR_MAP,
+    "legend.columnspacing": 1,
     "legend.frameon": False,
     "legend.fontsize": 9,
     "lines.linewidth": 1.8,
 }
 
 
-def plot(draw: Callable[[Any, "Figure"], Any], result: Any, figure: "Figure | None") -> Any:
+def plot(draw: Callable[[R, Figure], Array], result: R, figure: "Figure | None") -> Array:
     """Call ``draw(result, figure)`` in our style, on a new pyplot figure unless given one."""
     import matplotlib
 
@@ -59,13 +65,11 @@ def plot(draw: Callable[[Any, "Figure"], Any], result: Any, figure: "Figure | No
     return axes
 
 
-def _caption(figure: "Figure", test: Test, rule: Rule | None) -> None:
+def _caption(figure: Figure, test: Test, rule: Rule | None) -> None:
     """Name the test, the prior and the rule, so that a plot can stand alone."""
-    facts = [
-        (label, text) for label, text in words.facts(test, rule, observed=True) if label != "H1"
-    ]
-    sided = f" ({test.alternative})" * bool(test.side)
-    text = " ".join(f"{label}: {text}{sided * (label == 'Test')}." for label, text in facts)
+    facts = dict(words.facts(test, rule, observed=True))
+    facts["Test"] += f" ({test.alternative})" * bool(test.side)
+    text = " ".join(f"{label}: {text}." for label, text in facts.items() if label != "H1")
     lines = textwrap.fill(literal(text, 500), int(16 * figure.get_figwidth()))
     figure.supxlabel(lines, x=0.01, ha="left", fontsize=8, color="#555555")
 
@@ -86,7 +90,7 @@ def image(result: Presentable, kind: str = "png", width: float = WIDTH, dpi: int
     return file.getvalue()
 
 
-def panels(figure: "Figure", count: int, height: float = 3.7) -> Any:
+def panels(figure: Figure, count: int, height: float = 3.7) -> Array:
     """Return an array of `count` axes: two abreast, or stacked in a narrow figure.
 
     A figure of our own grows to give each row `height` inches; a user's, or a
@@ -102,15 +106,32 @@ def panels(figure: "Figure", count: int, height: float = 3.7) -> Any:
     return np.array([figure.add_subplot(place) for place in [*places, last]])
 
 
+def draw_each(
+    figure: Figure, result: R, draws: Sequence[Callable[[R, Axes], None]], height: float = 3.7
+) -> Array:
+    """Give each of `draws` a panel on which to draw `result`, and return the panels."""
+    axes = panels(figure, len(draws), height)
+    for draw, panel in zip(draws, axes, strict=True):
+        draw(result, panel)
+    return axes
+
+
+def legend_below(axes: Axes, columns: int = 3, drop: float = 0.16) -> None:
+    """Put the legend under the axes, with each label once."""
+    handles, labels = axes.get_legend_handles_labels()
+    if once := dict(zip(labels, handles, strict=True)):
+        place = (0.5, -drop)
+        axes.legend(once.values(), once, ncols=columns, loc="upper center", bbox_to_anchor=place)
+
+
 def literal(text: object, most: int = 60) -> str:
     """Return a user's text so that Matplotlib draws it as it is, shortened to `most`."""
-    shown = words.printable(text)
-    shown = shown if len(shown) <= most else shown[: most - 1] + "…"
+    shown = words.shortened(words.printable(text), most)
     # Dollars would start mathematics, and a legend skips a label that starts with an underscore.
     return (" " if shown.startswith("_") else "") + shown.replace("$", r"\$")
 
 
-def bf_axis(axes: "Axes", which: Literal["x", "y"] = "y") -> None:
+def bf_axis(axes: Axes, which: Literal["x", "y"] = "y") -> None:
     """Label an axis that holds log BF10 with Bayes factors. Call it after drawing."""
     axis = axes.yaxis if which == "y" else axes.xaxis
     low, high = axis.get_view_interval()
@@ -142,7 +163,7 @@ def _bf_tick_label(log_bf: float) -> str:
     return size if log_bf > -1e-9 else f"1/{size}"
 
 
-def thresholds(axes: "Axes", rule: Rule | None) -> None:
+def thresholds(axes: Axes, rule: Rule | None) -> None:
     """Mark BF10 = 1, and the bounds of `rule`, on a vertical axis of log BF10 against n."""
     axes.axhline(0, color=UNDECIDED, linewidth=0.8)
     if rule is None:
@@ -151,13 +172,14 @@ def thresholds(axes: "Axes", rule: Rule | None) -> None:
     h0, h1, lower, upper = rule.bounds(looks)
     lines = (h1, H1, "--", "H1", "BF10"), (h0, H0, "-.", "H0", "BF01")
     for level, colour, dashes, name, ratio in lines:
-        style: dict[str, Any] = {"color": colour, "ls": dashes, "lw": 1.2}
         if np.isfinite(level).all() and not np.ptp(level):
             label = f"stop for {name}: {ratio} ≥ {words.bf_value(abs(level[0]))}"
-            axes.axhline(level[0], **style, label=label)
+            axes.axhline(level[0], c=colour, ls=dashes, lw=1.2, label=label)
         elif np.isfinite(level).any():
             shown = np.where(np.isfinite(level), level, np.nan)
-            axes.plot(looks, shown, **style, marker="_", label=f"stop for {name}")
+            axes.plot(
+                looks, shown, c=colour, ls=dashes, lw=1.2, marker="_", label=f"stop for {name}"
+            )
     lower, upper = np.clip([lower, upper], np.maximum(h0, -4), np.minimum(h1, 4))
     if (used := lower < upper).any():
         ranges = looks[used], lower[used], upper[used]

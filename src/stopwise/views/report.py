@@ -27,8 +27,7 @@ def page(
     """Return the report. `design` is the design file that was used, if not the registered one."""
     from stopwise.views import html  # loads Jinja, which only a report needs
 
-    return html.render(
-        "report.html",
+    return html.TEMPLATES.get_template("report.html").render(
         sections=sections,
         command=command,
         data=["standard input" if name == "-" else name for name in data],

@@ -57,7 +57,7 @@ def _blocks(summary: Summary, width: int) -> Iterator[Text | Grid]:
     if summary.sentences:
         yield Text("\n").join(map(_text, summary.sentences))
     for table in summary.filled_tables:
-        yield _text(words.caption(table), "bold")
+        yield _text(table.title, "bold")
         yield _grid(table, width)
     for caution in summary.cautions:
         yield Text.assemble(("Note: ", "bold yellow"), _text(caution))
@@ -65,13 +65,11 @@ def _blocks(summary: Summary, width: int) -> Iterator[Text | Grid]:
 
 def _grid(table: Table, room: int) -> Grid:
     grid = Grid(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
-    rows = list(words.rows(table))
+    rows = table.rows()
     headings = [words.printable(column.heading) for column in table.columns]
     widths = _widths(headings, rows, room)
     for column, heading, width in zip(table.columns, headings, widths, strict=True):
-        grid.add_column(
-            Text(heading), justify="left" if words.is_text(column) else "right", width=width
-        )
+        grid.add_column(Text(heading), justify="left" if column.is_text else "right", width=width)
     for row in rows:
         grid.add_row(*map(Text, row))
     return grid

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 import numpy as np
 
 from stopwise import catalog
+from stopwise.arrays import Numeric
 from stopwise.evidence.p_value import PValue
 from stopwise.evidence.test import Test
 from stopwise.evidence.variants import ASSUMPTIONS
@@ -20,7 +21,6 @@ from stopwise.views.hypotheses import (
     null_hypothesis,
     truncation,
 )
-from stopwise.views.summary import Column, Table
 
 if TYPE_CHECKING:
     from stopwise.engines.result import DesignResult
@@ -36,7 +36,7 @@ class Computed(Protocol):
     """A result with probabilities, which are exact if it has no simulated `studies`."""
 
     @property
-    def error(self) -> Any: ...
+    def error(self) -> Numeric: ...
 
     @property
     def studies(self) -> int | None: ...
@@ -58,6 +58,16 @@ def capitalised(text: str) -> str:
     return text[:1].upper() + text[1:] if text[:1].isascii() else text
 
 
+def counted(count: int, noun: str, plural: str = "") -> str:
+    """Return "1 row" or "2,000 rows"."""
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def shortened(text: str, most: int) -> str:
+    """Return `text`, cut to `most` characters with an ellipsis."""
+    return text if len(text) <= most else text[: most - 1] + "…"
+
+
 # Numbers
 
 
@@ -73,12 +83,12 @@ def _decimals(error: float, most: int) -> int:
     return max(1, min(most, math.ceil(-math.log10(error)))) if error > 0 else most
 
 
-def probability(p: float, error: Any = 0, most: int = 5) -> str:
+def probability(p: float, error: Numeric = 0, most: int = 5) -> str:
     """Return `p` for a table, to the decimals that its (largest) `error` supports."""
     return f"{p:.{_decimals(np.max(error), most)}f}"
 
 
-def percent(p: float, error: Any = 0) -> str:
+def percent(p: float, error: Numeric = 0) -> str:
     """Return `p` for a sentence. It is never rounded to certainty, but bounded by three errors."""
     nearest, error = min(p, 1 - p), float(np.max(error))
     decimals = max(0, _decimals(error, 4 if nearest < 0.01 else 3) - 2)
@@ -91,7 +101,7 @@ def percent(p: float, error: Any = 0) -> str:
     return f"under {bound:g}%" if p < 0.5 else f"over {100 - bound:g}%"
 
 
-def share(p: Any, result: Computed) -> str:
+def share(p: Numeric, result: Computed) -> str:
     """Return a probability from `result` for a sentence. A simulated one has its own error."""
     p, error, studies = float(p), result.error, result.studies
     return percent(p, math.sqrt((p * (1 - p) + 1 / studies) / studies) if studies else error)
@@ -397,37 +407,7 @@ def small_effect_caution(result: "DesignResult") -> str:
     )
 
 
-# Tables
-
-
-def is_text(column: Column) -> bool:
-    """Whether a column holds words, which are set flush left."""
-    return len(column.values) > 0 and isinstance(column.values[0], str)
-
-
-def rows(table: Table) -> Iterator[list[str]]:
-    """Yield the cells to put on screen."""
-    count = len(table.columns[0].values)
-    shown = range(count) if table.shown is None else table.shown
-    for row in shown:
-        yield [_cell(column, column.values[row]) for column in table.columns]
-
-
-def caption(table: Table) -> str:
-    """Return the caption, saying so if rows are left out."""
-    count = len(table.columns[0].values)
-    if table.shown is None or len(table.shown) == count:
-        return table.caption
-    return f"{table.caption} ({len(table.shown):,} of {count:,} rows)"
-
-
 def spaced(count: int, most: int = 12, keep: Sequence[int] = ()) -> list[int]:
     """Return about `most` evenly spaced rows out of `count`, with the ends and `keep`."""
-    return sorted(
-        {*np.linspace(0, count - 1, min(count, most)).round().astype(int).tolist(), *keep}
-    )
-
-
-def _cell(column: Column, value: Any) -> str:
-    undefined = value is None or (isinstance(value, float) and math.isnan(value))
-    return MISSING if undefined else printable(column.show(value))
+    evenly = np.linspace(0, count - 1, min(count, most)).round().astype(int)
+    return sorted({*evenly.tolist(), *keep})
