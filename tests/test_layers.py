@@ -7,8 +7,8 @@ from support import ROOT
 
 SOURCE = ROOT / "src" / "stopwise"
 LAYERS = """
-    arrays errors progress dispatch presentable output numerics priors rule models evidence engines
-    notation settings catalog data study planning auditing monitoring joint bandit views commands
+    arrays errors progress presentable output numerics priors rule models evidence engines
+    notation settings catalog data study planning auditing monitoring bandit views commands
     web cli __main__
 """.split()  # noqa: SIM905
 MUTUAL = {("presentable", "views")}
@@ -16,7 +16,7 @@ MUTUAL = {("presentable", "views")}
 
 
 def layer_of(parts):
-    """The bandit and joint packages have views or commands, which count among those layers."""
+    """The bandit package has views and commands, which count among those layers."""
     return parts[1] if parts[1:2] and parts[1] in ("views", "commands") else parts[0]
 
 

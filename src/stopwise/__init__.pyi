@@ -8,8 +8,6 @@ from .auditing.comparisons import peeking as peeking
 from .auditing.guarantees import guarantees as guarantees
 from .commands.exports import report as report
 from .data.reader import read_table as read_table
-from .engines.design import design as design
-from .engines.design import simulate as simulate
 from .engines.raw_data import RawData as RawData
 from .engines.result import DesignResult as DesignResult
 from .errors import AccuracyError as AccuracyError
@@ -19,6 +17,7 @@ from .evidence.binomial import Binomial as Binomial
 from .evidence.correlation import Correlation as Correlation
 from .evidence.groups import Contrast as Contrast
 from .evidence.groups import TwoSampleT as TwoSampleT
+from .evidence.joint import Joint as Joint
 from .evidence.linear import Anova as Anova
 from .evidence.linear import Regression as Regression
 from .evidence.means import OneSampleT as OneSampleT
@@ -28,7 +27,6 @@ from .evidence.poisson import PoissonRate as PoissonRate
 from .evidence.proportions import TwoProportions as TwoProportions
 from .evidence.test import Structure as Structure
 from .evidence.test import Test as Test
-from .joint.hypotheses import Joint as Joint
 from .models.own import Model as Model
 from .monitoring.adjusted import AdjustedEstimate as AdjustedEstimate
 from .monitoring.adjusted import adjusted_estimate as adjusted_estimate
@@ -37,6 +35,8 @@ from .monitoring.evidence import bayes_factor as bayes_factor
 from .monitoring.forecast import Forecast as Forecast
 from .monitoring.forecast import forecast as forecast
 from .monitoring.monitor import monitor as monitor
+from .planning.design import design as design
+from .planning.design import simulate as simulate
 from .planning.plan import plan as plan
 from .planning.sample_size import fixed_design as fixed_design
 from .planning.sample_size import sample_size as sample_size

@@ -52,4 +52,4 @@ class Presentable:
 
 
 def _view(name: str) -> ModuleType:
-    return import_module(f"stopwise.{name}" if "." in name else f"stopwise.views.{name}")
+    return import_module(f"stopwise.{name}" if "views." in name else f"stopwise.views.{name}")

@@ -221,5 +221,5 @@ def test_a_study_supplies_its_effects_and_its_rule():
     found = sw.plan(study, **targets)
     assert found.study.rule == sw.plan(three(), 0.8, **targets).rule
     assert sw.design(found.study, seed=1).each == found.at_effect.each
-    with pytest.raises(sw.InputError):
-        sw.design(test=study, rule=SHORT, effect=0.4)
+    by_keyword = sw.design(test=study, rule=SHORT, effect=0.4, seed=1)
+    assert by_keyword.each == sw.design(three(), SHORT, 0.4, seed=1).each

@@ -28,7 +28,8 @@ def test_peeking_speaks_of_p_values_alone(test, real):
     assert "p < .05" in text
     assert [word for word in ("BF10", "BF01", "Bayes") if word in text] == []
     assert json.loads(as_json(summary.data()))["results"][0]["p_h1"] == result.p_h1
-    assert not isinstance(result.test, sw.Test)
+    assert result.test is test
+    assert not isinstance(result.measure, sw.Test)
 
 
 def test_peeking_plots_and_reports(tmp_path):

@@ -1,6 +1,7 @@
 """How a stopping rule can mislead, what it guarantees, and how to mend it."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -8,25 +9,25 @@ import numpy as np
 from stopwise.auditing.comparisons import peeking_rule
 from stopwise.auditing.curve import half_point, sides, survey
 from stopwise.auditing.guarantees import Guarantees, guarantees
+from stopwise.auditing.joint import JointAudit, joint_audit
 from stopwise.auditing.levers import Lever, levers
 from stopwise.auditing.remedies import Remedy, remedies
 from stopwise.auditing.thinning import LEAST_ERROR, SPACINGS, Thinning
 from stopwise.auditing.variances import UnequalVariances, under_unequal_variances
-from stopwise.dispatch import or_joint, or_study
 from stopwise.engines.choice import exact_engine
 from stopwise.engines.design import design_each
 from stopwise.engines.result import DesignResult
 from stopwise.engines.truth import check_smallest_effect
 from stopwise.errors import InputError
+from stopwise.evidence.joint import Joint, refuse_for_several
 from stopwise.evidence.own import as_test
 from stopwise.evidence.p_value import PValue, has_p_value
 from stopwise.evidence.test import Test
 from stopwise.evidence.variants import assuming
-from stopwise.numerics.threads import one_blas_thread
 from stopwise.planning.checks import check_rate
-from stopwise.planning.margins import SEED
 from stopwise.presentable import Presentable
 from stopwise.rule import Rule
+from stopwise.study.subject import Subject, job, unpacked
 
 PEEKING_LOOKS = 500
 """Up to this many looks, peeking at p-values is followed through every one."""
@@ -99,17 +100,15 @@ class Audit(Presentable):
         return 1 / (self.rule.lowest_h1 or math.inf)
 
 
-@or_study
-@or_joint
-@one_blas_thread
+@job(Audit, JointAudit)
 def audit(
-    test: Test,
-    rule: Rule,
+    test: Subject,
+    rule: Rule | None = None,
     *,
-    smallest_effect: float | None = None,
+    smallest_effect: float | Mapping[str, float] | None = None,
     max_false_h0: float = 0.05,
     **assumed: float,
-) -> Audit:
+) -> Audit | JointAudit:
     """Find how often a rule dismisses a real effect or finds a false one, and what moves that.
 
     See Szillat (2024), and Hendriksen, de Heide and Grünwald (2021).
@@ -138,12 +137,16 @@ def audit(
     >>> round(audit(sw.OneSampleT(), sw.Rule(n_min=2, n_max=250, h1=3, h0=3)).misled_up_to, 2)
     0.32
     """
+    test, rule, _, smallest = unpacked(test, rule, None, smallest_effect)
+    max_false_h0 = check_rate("max_false_h0", max_false_h0)
+    if isinstance(test, Joint):
+        refuse_for_several(**assumed)
+        return joint_audit(test, rule, smallest, max_false_h0)
     test = assuming(as_test(test), **assumed)
     test.check_rule(rule)
-    small = check_smallest_effect(test, smallest_effect)
+    small = check_smallest_effect(test, smallest)
     if (small := test.small_effect if small is None else small) is None:
         raise InputError(f"Give a `smallest_effect` for {test.title}.", "smallest_effect")
-    max_false_h0 = check_rate("max_false_h0", max_false_h0)
 
     ways, null, exact = sides(test, rule, small), test.typical_null, exact_engine(test, rule)
     reach, dense = zip(*(survey(test, rule, small, way) for way in ways), strict=True)
@@ -156,7 +159,7 @@ def audit(
             test, rule, [*quoted, effects, np.concatenate([test.null_edges, *dense])]
         )
     else:
-        found = design_each(test, rule, quoted, seed=SEED)
+        found = design_each(test, rule, quoted)
         curve = near = Thinning(SPACINGS[0], LEAST_ERROR).run(test, rule, [effects])[0]
     at_small, at_null = found[:2]
     edges = [half_point(way, curve, near) for way in ways]

@@ -23,6 +23,7 @@ from stopwise.errors import InputError, inside, numbers, suggest, whole
 from stopwise.evidence.own import as_test
 from stopwise.evidence.test import Test
 from stopwise.models.own import Model, samples_at
+from stopwise.numerics.threads import one_blas_thread
 from stopwise.presentable import Presentable
 from stopwise.rule import H0, H1, Rule
 
@@ -88,6 +89,7 @@ class Calibration(Presentable):
         return all(case.crossing_holds for case in self.cases)
 
 
+@one_blas_thread
 def calibrate(
     test: Test | Model,
     rule: Rule,

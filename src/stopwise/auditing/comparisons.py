@@ -1,18 +1,19 @@
 """Two things to set beside a sequential design: peeking at p-values, and a common shortcut."""
 
 from dataclasses import replace
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from stopwise.arrays import Numeric
-from stopwise.engines.design import design, design_each
+from stopwise.engines.design import design_each, design_in_full
 from stopwise.engines.result import DesignResult
 from stopwise.errors import InputError, number
 from stopwise.evidence.own import as_test
 from stopwise.evidence.p_value import PValue, has_p_value
 from stopwise.evidence.test import Test
-from stopwise.planning.margins import SEED
+from stopwise.evidence.variants import truth_of
+from stopwise.numerics.threads import one_blas_thread
 from stopwise.progress import report
 from stopwise.rule import Rule
 
@@ -24,6 +25,7 @@ class Approximation(NamedTuple):
     p_h0: Numeric
 
 
+@one_blas_thread
 def peeking(test: Test, rule: Rule, effect: Any = None, *, alpha: float = 0.05) -> DesignResult:
     """Analyse the habit of stopping at the first of the rule's looks with p ≤ `alpha`.
 
@@ -59,7 +61,7 @@ def peeking(test: Test, rule: Rule, effect: Any = None, *, alpha: float = 0.05) 
         raise InputError(f"The {test.title} has no p-value to peek at.", "test")
 
     effect = test.null_effect if effect is None else effect
-    return design(cast(Test, PValue(test)), peeking_rule(rule, alpha), effect, seed=SEED)
+    return design_in_full(PValue(test), peeking_rule(rule, alpha), truth_of(test, effect)[1])
 
 
 def peeking_rule(rule: Rule, alpha: float) -> Rule:
@@ -67,6 +69,7 @@ def peeking_rule(rule: Rule, alpha: float) -> Rule:
     return replace(rule.never_giving_up(), h1=1 / alpha, h0=None)
 
 
+@one_blas_thread
 def independent_looks(test: Test, rule: Rule, effect: Any) -> Approximation:
     """Approximate a design by treating its looks as independent studies (Szillat, 2024).
 
@@ -92,13 +95,14 @@ def independent_looks(test: Test, rule: Rule, effect: Any) -> Approximation:
     >>> bool(independent_looks(sw.ZTest(), rule, 0.2).p_h0 > sw.design(sw.ZTest(), rule, 0.2).p_h0)
     True
     """
-    as_test(test).check_rule(rule)
+    test = as_test(test)
+    test.check_rule(rule)
     looks = rule.schedule()
     bounds = rule.bounds(looks)
     p_h1, p_h0, running = np.array([0.0, 0.0, 1.0])
     for index in np.flatnonzero(np.isfinite(bounds.h1) | np.isfinite(bounds.h0)).tolist():
         report("Fixed designs", index, looks.size)
-        (fixed,) = design_each(test, rule.at_looks([looks[index]]), [effect], seed=SEED)
+        (fixed,) = design_each(test, rule.at_looks([looks[index]]), [effect])
         p_h1, p_h0 = p_h1 + running * fixed.p_h1, p_h0 + running * fixed.p_h0
         running = running * (fixed.p_inconclusive - fixed.p_gave_up)
         if np.max(running) < 1e-9:

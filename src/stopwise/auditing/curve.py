@@ -12,7 +12,6 @@ from stopwise.evidence.test import Test
 from stopwise.models.base import SufficientModel
 from stopwise.numerics.polynomials import lagrange
 from stopwise.planning.checks import within_range
-from stopwise.planning.margins import SEED
 from stopwise.rule import Rule
 
 _SETTLED = 0.01
@@ -98,5 +97,5 @@ def half_point(way: int, *results: DesignResult) -> float | None:
         if np.abs(fine - coarse).max() < 1e-5:
             break
         more = null + way * cell[16:-1:16]
-        results += tuple(design_each(test, rule, [more], seed=SEED))
+        results += tuple(design_each(test, rule, [more]))
     return float(null + way * np.interp(-0.5, -fine, cell))

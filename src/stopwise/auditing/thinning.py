@@ -10,20 +10,18 @@ stay dense near the first one, the last one, and the first that can stop for H0.
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache, lru_cache
-from typing import cast
 
 import numpy as np
 
 from stopwise.arrays import Array
-from stopwise.engines.design import design_each
+from stopwise.engines.design import SEED, design_each
 from stopwise.engines.result import DesignResult
 from stopwise.evidence.measure import AnyMeasure, is_scalar
-from stopwise.evidence.test import Test
+from stopwise.evidence.p_value import AnyTest
 from stopwise.models.base import SufficientModel
 from stopwise.models.counts import CountModel
 from stopwise.models.scalar import ScalarModel
 from stopwise.numerics.polynomials import lagrange
-from stopwise.planning.margins import SEED
 from stopwise.rule import MAX_THRESHOLD, Rule
 
 SPACINGS = (0.2, 0.05)
@@ -64,7 +62,7 @@ class Thinning:
 
     def run(
         self,
-        test: AnyMeasure,
+        test: AnyTest,
         rule: Rule,
         truths: Sequence[float | Array],
         studies: int | None = None,
@@ -72,8 +70,7 @@ class Thinning:
         """Return the design under each truth, with the stops spread over the rule's own looks."""
         studies = studies or (STUDIES if isinstance(test.model, SufficientModel) else RAW_STUDIES)
         thin = thinned(test, rule, self.spacing)
-        measure = cast(Test, test)  # the engines take a p-value as they take a Bayes factor
-        found = design_each(measure, thin or rule, truths, studies=studies, seed=SEED, workers=1)
+        found = design_each(test, thin or rule, truths, studies=studies, workers=1)
         return [self._spread(result, rule) for result in found] if thin else found
 
     def _spread(self, result: DesignResult, rule: Rule) -> DesignResult:

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from stopwise.arrays import Array, Statistics
-from stopwise.engines.design import design_each, results
+from stopwise.engines.design import SEED, design_each, results
 from stopwise.engines.result import DesignResult
 from stopwise.engines.simulation import Simulation
 from stopwise.evidence.groups import TwoSampleT
@@ -14,7 +14,6 @@ from stopwise.evidence.test import Test
 from stopwise.evidence.variants import with_other_variances
 from stopwise.models.t import TwoSampleModel
 from stopwise.models.unequal import UnequalVarianceModel
-from stopwise.planning.margins import SEED
 from stopwise.rule import Rule
 
 SD_RATIO = 2
@@ -56,10 +55,10 @@ def under_unequal_variances(test: Test, rule: Rule, null: float) -> UnequalVaria
     if pooled:
         misled = _Misled(**{one.name: getattr(pooled, one.name) for one in fields(test)})
         engine = Simulation.of(misled, rule, None, None, _STUDIES, SEED, 1, None)
-        found[0] = replace(results(engine, [null])[0], test=pooled)
+        found[0] = replace(results(engine, [null])[0], measure=pooled)
     if unequal and (unequal is test or rule.schedule().size <= _MOST_LOOKS):
         unequal = replace(unequal, sd_ratio=_sd_ratio(test.ratio))
-        found[1] = design_each(unequal, rule, [null], studies=_STUDIES, seed=SEED, workers=1)[0]
+        found[1] = design_each(unequal, rule, [null], studies=_STUDIES, workers=1)[0]
     return UnequalVariances(*found)
 
 

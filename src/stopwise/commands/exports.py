@@ -7,7 +7,6 @@ from typing import NamedTuple
 from stopwise import output
 from stopwise.commands.outcome import Outcome
 from stopwise.errors import InputError, StopwiseError
-from stopwise.evidence.p_value import PValue
 from stopwise.notation import as_options
 from stopwise.presentable import Presentable
 from stopwise.study.design import Design
@@ -57,7 +56,8 @@ def report(
     """
     output.check(path, force)
     study = study or getattr(result, "study", None)
-    if study is None and (test := getattr(result, "test", None)) and not isinstance(test, PValue):
+    test = None if getattr(result, "stops_on_p", False) else getattr(result, "test", None)
+    if study is None and test:
         study = Study(test, getattr(result, "rule", None))
     outcome = Outcome(result, study, study.departures if study else ())
     return output.write(path, _report(outcome), force=force)

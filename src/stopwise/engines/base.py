@@ -15,7 +15,7 @@ from stopwise.engines.state import State, looks_after
 from stopwise.engines.truth import Truth, averaged, is_design_prior, plain_effects
 from stopwise.errors import AccuracyError
 from stopwise.evidence.measure import Measure, is_scalar
-from stopwise.evidence.test import Test
+from stopwise.evidence.p_value import AnyTest
 from stopwise.rule import Rule
 
 TOLERANCE = 5e-6
@@ -30,7 +30,7 @@ class Engine(ABC):
 
     method: ClassVar[Literal["exact", "simulation"]]
 
-    test: Test
+    test: AnyTest
     rule: Rule
     start: State | None = None
     _boundaries: dict[int, Boundaries] = field(default_factory=dict, init=False, repr=False)

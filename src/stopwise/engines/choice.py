@@ -5,14 +5,14 @@ from stopwise.engines.counts import Counts
 from stopwise.engines.one_look import OneLook
 from stopwise.engines.recursion import Recursion
 from stopwise.engines.state import State
-from stopwise.evidence.test import Test
+from stopwise.evidence.p_value import AnyTest
 from stopwise.models.counts import CountModel
 from stopwise.models.one_look import OneLookModel
 from stopwise.models.scalar import MarkovModel, ScalarModel
 from stopwise.rule import Rule
 
 
-def exact_engine(test: Test, rule: Rule, start: State | None = None) -> ExactEngine | None:
+def exact_engine(test: AnyTest, rule: Rule, start: State | None = None) -> ExactEngine | None:
     """Return the engine that finds this design's outcomes exactly, or None if there is none."""
     fixed = rule.first == rule.last and start is None
     if isinstance(test.model, ScalarModel if fixed else MarkovModel):
@@ -24,7 +24,7 @@ def exact_engine(test: Test, rule: Rule, start: State | None = None) -> ExactEng
     return None
 
 
-def default_studies(test: Test, rule: Rule) -> int:
+def default_studies(test: AnyTest, rule: Rule) -> int:
     """Return how many studies to simulate where there is no exact engine: fewer if each is long.
 
     The standard error of a probability is at most 0.0016 for the most, and 0.005 for the fewest.

@@ -1,19 +1,17 @@
-"""Design analysis: exact wherever that is possible, and otherwise by simulation."""
+"""Run a design: exactly wherever that is possible, and otherwise by simulation."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from stopwise.arrays import Array
-from stopwise.dispatch import or_joint, or_study
 from stopwise.engines.base import Engine
 from stopwise.engines.choice import default_studies, exact_engine
 from stopwise.engines.outcomes import Outcomes
-from stopwise.engines.raw_data import RawData
 from stopwise.engines.result import DesignResult
 from stopwise.engines.simulation import Simulation
 from stopwise.engines.state import State, check_start
@@ -27,159 +25,61 @@ from stopwise.engines.truth import (
     plain_effects,
 )
 from stopwise.errors import AccuracyError
-from stopwise.evidence.own import as_test
-from stopwise.evidence.test import Test
-from stopwise.evidence.variants import truth_of
+from stopwise.evidence.p_value import AnyTest
 from stopwise.models.base import SufficientModel
 from stopwise.models.scalar import ScalarModel
-from stopwise.numerics.threads import one_blas_thread
 from stopwise.rule import Rule
 
 T = TypeVar("T")
+SEED = 1
+"""Searches simulate every rule on the same random numbers, and so are repeatable."""
 _FEWEST_FOR_SMALL_EFFECT = 2_500
 """A simulation gives the small effect a tenth of its studies, but at least these."""
 
 
-@or_study
-@or_joint
-@one_blas_thread
-def design(
-    test: Test,
+class Runs(NamedTuple):
+    """How to simulate, where that is needed. `simulate` explains each."""
+
+    studies: int | None = None
+    seed: int | None = SEED
+    workers: int | None = None
+    scheduler: str | None = None
+
+
+def design_in_full(
+    test: AnyTest,
     rule: Rule,
-    effect: ArrayLike | DesignPrior | None = None,
-    *,
+    effect: object,
+    smallest_effect: object = None,
     start: Mapping[str, float] | None = None,
-    smallest_effect: float | None = None,
-    studies: int | None = None,
-    seed: int | None = None,
-    workers: int | None = None,
-    scheduler: str | None = None,
-    **assumed: float | None,
+    runs: Runs = Runs(),  # noqa: B008
 ) -> DesignResult:
-    """Find how often, and when, a study stops for H1, stops for H0 or ends inconclusive.
-
-    Parameters
-    ----------
-    test : Test or Study
-        A `Study` also supplies the rule and the effects that are not given.
-    rule : Rule
-    effect : float, array or design prior
-        The truth. A design prior is one of stopwise's priors or any SciPy distribution; a `start`
-        does not update it.
-    start : dict, optional
-        The statistics of a study under way, such as ``{"t": 2.2, "n": 60}``. The outcomes are then
-        those of the looks after n.
-    smallest_effect : float, optional
-        Replaces the test's small effect in the warning about wrong decisions for H0.
-    studies, seed, workers, scheduler : optional
-        As in `simulate`, for a design that has no exact engine.
-    **assumed : float
-        Replace what the test assumes about the data, such as `base_rate` or `sd`. A
-        `treatment_rate` stands in place of `effect`.
-
-    Returns
-    -------
-    DesignResult
-        If its `method` is "exact", every probability is within 1e-5.
-
-    Examples
-    --------
-    >>> import stopwise as sw
-    >>> result = design(sw.OneSampleT(), Rule(n_min=2, n_max=250, h1=3, h0=3), effect=0.2)
-    >>> round(float(result.p_h0), 4)
-    0.6895
-    >>> rule = Rule(n_min=20, n_max=160, step=20, h0=4)
-    >>> round(float(design(sw.TwoSampleT(), rule, 0.3, start={"t": 2.18, "n": 60}).p_h1), 2)
-    0.58
-    """
-    test, truth = truth_of(as_test(test), effect, **assumed)
-    job = partial(_analysis, effect=truth, smallest_effect=smallest_effect)
-    return _by_best_engine(job, test, rule, start, studies, seed, workers, scheduler)
-
-
-@or_study
-@or_joint
-@one_blas_thread
-def simulate(
-    test: Test,
-    rule: Rule,
-    effect: ArrayLike | DesignPrior | None = None,
-    *,
-    start: Mapping[str, float] | None = None,
-    data: RawData | Callable[..., ArrayLike] | None = None,
-    studies: int | None = None,
-    seed: int | None = None,
-    workers: int | None = None,
-    scheduler: str | None = None,
-    smallest_effect: float | None = None,
-    **assumed: float | None,
-) -> DesignResult:
-    """Estimate from simulated studies what `design` finds.
-
-    Parameters
-    ----------
-    test, rule, effect, start, smallest_effect, **assumed
-        As in `design`.
-    data : RawData or callable, optional
-        Draws every observation, as ``function(rng, effect, group)`` does for one study. Without it
-        studies grow by increments of their sufficient statistics.
-    studies : int, optional
-        How many for each effect: by default 100,000, or 10,000 from raw data.
-    seed : int, optional
-        Drawn and recorded if not given. It fixes the result at an effect whatever the other
-        effects, the `workers` or the `scheduler`.
-    workers : int, optional
-        How many processes simulate: by default all cores, if that pays.
-    scheduler : str, optional
-        The address of a Dask cluster on which to simulate.
-
-    Returns
-    -------
-    DesignResult
-        Its `error` is the largest standard error of a probability.
-
-    Examples
-    --------
-    >>> from stopwise import TwoSampleT
-    >>> result = simulate(TwoSampleT(), Rule(20, 100, step=20), 0.5, studies=10_000, seed=1)
-    >>> round(float(result.error), 3)
-    0.004
-    """
-    test, truth = truth_of(as_test(test), effect, **assumed)
-    test.check_rule(rule)
-    state = check_start(test, rule, start)
-    engine = Simulation.of(test, rule, state, data, studies, seed, workers, scheduler)
-    return _analysis(engine, truth, smallest_effect)
+    """Return a design with all that it prints and plots."""
+    job = partial(full_result, effect=effect, smallest_effect=smallest_effect)
+    return _by_best_engine(job, test, rule, start, runs)
 
 
 def design_each(
-    test: Test,
+    test: AnyTest,
     rule: Rule,
     truths: Sequence[ArrayLike | DesignPrior],
     *,
     start: Mapping[str, float] | State | None = None,
     studies: int | None = None,
-    seed: int | None = None,
+    seed: int = SEED,
     workers: int | None = None,
-    scheduler: str | None = None,
 ) -> list[DesignResult]:
-    """Return the bare outcomes of `design` under several truths, for searches.
-
-    The results have no small effect, curve or boundaries.
-    """
+    """Return the bare outcomes under several truths: no small effect, curve or boundaries."""
     job = partial(results, truths=truths)
-    return _by_best_engine(job, as_test(test), rule, start, studies, seed, workers, scheduler)
+    return _by_best_engine(job, test, rule, start, Runs(studies, seed, workers))
 
 
 def _by_best_engine(
     job: Callable[[Engine], T],
-    test: Test,
+    test: AnyTest,
     rule: Rule,
     start: Mapping[str, float] | State | None,
-    studies: int | None,
-    seed: int | None,
-    workers: int | None,
-    scheduler: str | None,
+    runs: Runs,
 ) -> T:
     test.check_rule(rule)
     state = check_start(test, rule, start)
@@ -189,14 +89,12 @@ def _by_best_engine(
         except AccuracyError:
             if state is None:  # from a start, an effect that the data rule out is no fault
                 raise
-    if studies is None and isinstance(test.model, SufficientModel):
-        studies = default_studies(test, rule)
-    return job(Simulation.of(test, rule, state, None, studies, seed, workers, scheduler))
+    if runs.studies is None and isinstance(test.model, SufficientModel):
+        runs = runs._replace(studies=default_studies(test, rule))
+    return job(Simulation.of(test, rule, state, None, *runs))
 
 
-def _analysis(
-    engine: Engine, effect: ArrayLike | DesignPrior, smallest_effect: float | None
-) -> DesignResult:
+def full_result(engine: Engine, effect: object, smallest_effect: object) -> DesignResult:
     """Return the result with all that it prints and plots, from one run of an exact engine."""
     test, truth = engine.test, check_truth(engine.test, effect, engine.looks)
     small = check_smallest_effect(test, smallest_effect)

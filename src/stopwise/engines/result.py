@@ -13,6 +13,7 @@ from stopwise.engines.raw_data import Source
 from stopwise.engines.state import State
 from stopwise.engines.truth import is_design_prior
 from stopwise.errors import numbers
+from stopwise.evidence.p_value import PValue, bayesian
 from stopwise.evidence.test import Test
 from stopwise.presentable import Presentable
 from stopwise.rule import SETTLED, Rule
@@ -59,7 +60,7 @@ class DesignResult(Presentable):
     view = "design"
     bf_edges: ClassVar[Array] = BF_EDGES
 
-    test: Test
+    measure: Test | PValue
     rule: Rule
     effect: Any
     looks: Array = field(repr=False)
@@ -78,6 +79,16 @@ class DesignResult(Presentable):
     boundaries: Boundaries | None = field(default=None, repr=False)
     at_small_effect: "DesignResult | None" = field(default=None, repr=False)
     curve: "DesignResult | None" = field(default=None, repr=False)
+
+    @property
+    def test(self) -> Test:
+        """The test, as it was given."""
+        return bayesian(self.measure)
+
+    @property
+    def stops_on_p(self) -> bool:
+        """Whether the rule's thresholds are for 1/p, as in `peeking`, and not for BF10."""
+        return isinstance(self.measure, PValue)
 
     @property
     def p_h1(self) -> Numeric:

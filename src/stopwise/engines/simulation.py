@@ -18,7 +18,7 @@ from stopwise.engines.studies import Rows, Studies
 from stopwise.engines.truth import Truth, draw_effects, is_design_prior, plain_effects
 from stopwise.errors import InputError, whole
 from stopwise.evidence.measure import Measure
-from stopwise.evidence.test import Test
+from stopwise.evidence.p_value import AnyTest
 from stopwise.models.base import SufficientModel
 from stopwise.rule import CONTINUE, H1, Rule
 
@@ -51,7 +51,7 @@ class Simulation(Engine):
     @classmethod
     def of(
         cls,
-        test: Test,
+        test: AnyTest,
         rule: Rule,
         start: State | None = None,
         data: object = None,

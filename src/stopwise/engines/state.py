@@ -10,7 +10,7 @@ from stopwise.arrays import Array
 from stopwise.errors import InputError, whole
 from stopwise.evidence.effect import checked_statistics
 from stopwise.evidence.measure import Measure
-from stopwise.evidence.test import Test
+from stopwise.evidence.p_value import AnyTest, bayesian
 from stopwise.models.base import SufficientModel
 from stopwise.rule import Rule
 
@@ -30,15 +30,15 @@ class State:
     for another group."""
 
     @classmethod
-    def of(cls, test: Test, statistics: Mapping[str, float], argument: str = "start") -> "State":
+    def of(cls, test: AnyTest, statistics: Mapping[str, float], argument: str = "start") -> "State":
         """Check statistics from data or from a publication; `argument` is where they were given."""
         if not isinstance(test.model, SufficientModel):
             raise InputError(f"`{argument}` needs a test with summary statistics.", argument)
         if not isinstance(statistics, Mapping):
-            names = ", ".join(test.statistics)
+            names = ", ".join(bayesian(test).statistics)
             raise InputError(f"`{argument}` must give these statistics by name: {names}.", argument)
         try:
-            values = checked_statistics(test, statistics)
+            values = checked_statistics(bayesian(test), statistics)
             whole("n", values.get("n", 0))  # a study goes on in whole units of exposure too
             log_bf = float(test.log_evidence(**values))
         except InputError as error:
@@ -48,7 +48,7 @@ class State:
         sizes = tuple(map(int, test.model.sizes_of(values)))
         return cls(values, sizes, log_bf, float(test.model.observed_effect(values)), sizes[0])
 
-    def continuing(self, test: Test) -> tuple[Measure[Any], int]:
+    def continuing(self, test: AnyTest) -> tuple[Measure[Any], int]:
         """Return `test` as it goes on from here, and the n that stands for this state in it."""
         assert isinstance(test.model, SufficientModel)
         model = test.model.continued(dict(self.statistics))
@@ -59,7 +59,7 @@ class State:
 class _OffPlan(Measure[SufficientModel]):
     """A test whose groups have other sizes than planned; see `SufficientModel.continued`."""
 
-    test: Test
+    test: AnyTest
     continued: SufficientModel
 
     @property
@@ -82,7 +82,9 @@ class _OffPlan(Measure[SufficientModel]):
         return self.test.small_effect
 
 
-def check_start(test: Test, rule: Rule, start: Mapping[str, float] | State | None) -> State | None:
+def check_start(
+    test: AnyTest, rule: Rule, start: Mapping[str, float] | State | None
+) -> State | None:
     """Return `start` as a state from which `rule` has a look to come."""
     if start is None:
         return None
@@ -96,7 +98,7 @@ def check_start(test: Test, rule: Rule, start: Mapping[str, float] | State | Non
     return state
 
 
-def looks_after(test: Test, rule: Rule, start: State | None) -> Array:
+def looks_after(test: AnyTest, rule: Rule, start: State | None) -> Array:
     """Return the looks of a design analysis that are still to come, and bring more data."""
     if start is None:
         return rule.schedule()

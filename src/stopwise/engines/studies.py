@@ -11,7 +11,7 @@ from stopwise.arrays import Array
 from stopwise.engines.boundaries import Boundaries
 from stopwise.errors import InputError
 from stopwise.evidence.measure import Measure
-from stopwise.evidence.test import Test
+from stopwise.evidence.p_value import AnyTest
 from stopwise.models.scalar import ScalarModel
 from stopwise.rule import CONTINUE, Rule
 
@@ -38,7 +38,7 @@ class Rows:
         return np.cumsum(self.group == 0)[self.ends - 1]
 
     @classmethod
-    def planned(cls, test: Test, looks: Array) -> Self:
+    def planned(cls, test: AnyTest, looks: Array) -> Self:
         """Lay out rows so that the groups fill evenly and have their planned sizes at each look."""
         sizes = np.array(test.model.sizes(looks), dtype=int)
         values = int(sizes[:, -1].sum()) * test.model.layout.columns

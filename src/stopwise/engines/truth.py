@@ -12,7 +12,7 @@ from stopwise.arrays import Array
 from stopwise.engines.outcomes import Outcomes, Run
 from stopwise.errors import AccuracyError, InputError, number, numbers
 from stopwise.evidence.measure import AnyMeasure
-from stopwise.evidence.test import Test
+from stopwise.evidence.p_value import AnyTest
 from stopwise.numerics.polynomials import gauss
 from stopwise.priors import Point
 
@@ -46,7 +46,7 @@ def plain_effects(truth: Truth) -> Array:
     return np.empty(0) if is_design_prior(truth) else np.ravel(np.asarray(truth, dtype=float))
 
 
-def check_effect(test: Test, effect: object) -> Truth:
+def check_effect(test: AnyTest, effect: object) -> Truth:
     """Return `effect` as an array of floats (of no dimensions for a number), or a design prior."""
     if is_design_prior(effect):
         TruncatedPrior(test, effect)
@@ -59,7 +59,7 @@ def check_effect(test: Test, effect: object) -> Truth:
     return effects
 
 
-def check_truth(test: Test, effect: object, looks: Array) -> Truth:
+def check_truth(test: AnyTest, effect: object, looks: Array) -> Truth:
     """Like `check_effect`, and refuse a result with more cells than memory should hold."""
     truth = check_effect(test, effect)
     if (count := plain_effects(truth).size) * looks.size > MAX_CELLS:
@@ -71,7 +71,7 @@ def check_truth(test: Test, effect: object, looks: Array) -> Truth:
     return truth
 
 
-def check_smallest_effect(test: Test, effect: float | None) -> float | None:
+def check_smallest_effect(test: AnyTest, effect: object) -> float | None:
     """Check a smallest effect of interest, which must be a real one that H1 allows."""
     if effect is None:
         return None
@@ -85,7 +85,7 @@ def check_smallest_effect(test: Test, effect: float | None) -> float | None:
     return effect
 
 
-def usual_effects(test: Test, multiples: Iterable[float] = (0, 1, 2.5)) -> list[float]:
+def usual_effects(test: AnyTest, multiples: Iterable[float] = (0, 1, 2.5)) -> list[float]:
     """Return `multiples` of the small effect, from the null, that are possible effects."""
     null, (low, high) = test.null_effect, test.model.effect_range
     step = 0 if test.small_effect is None else test.small_effect - null
@@ -93,7 +93,7 @@ def usual_effects(test: Test, multiples: Iterable[float] = (0, 1, 2.5)) -> list[
     return [x for x in dict.fromkeys(effects) if x == null or low < x < high]
 
 
-def curve_effects(test: Test, truth: Truth, *, near: bool) -> Array | None:
+def curve_effects(test: AnyTest, truth: Truth, *, near: bool) -> Array | None:
     """Return enough effects to draw curves through `truth`, or None if it has enough itself.
 
     They reach from the null to a large effect, or if `near` to a small one.
@@ -176,7 +176,7 @@ class TruncatedPrior:
         return np.clip(values, *self.range), weights
 
 
-def averaged(engine: Run, test: Test, prior: DesignPrior, last_n: int, also: Array) -> Outcomes:
+def averaged(engine: Run, test: AnyTest, prior: DesignPrior, last_n: int, also: Array) -> Outcomes:
     """Return the outcomes under a design prior, followed by those at the effects `also`."""
     truth = TruncatedPrior(test, prior)
     ends, moved = truth.beyond()
@@ -202,7 +202,7 @@ def averaged(engine: Run, test: Test, prior: DesignPrior, last_n: int, also: Arr
 
 
 def _integrated(
-    engine: Run, test: Test, truth: TruncatedPrior, last_n: int, also: Array
+    engine: Run, test: AnyTest, truth: TruncatedPrior, last_n: int, also: Array
 ) -> tuple[Outcomes, Outcomes]:
     """Return the outcomes under a continuous prior, and those at the effects `also`.
 

@@ -59,6 +59,10 @@ class Measure(ABC, Generic[M_co]):
     def small_effect(self) -> float:
         """A small real effect that points the way H1 does."""
 
+    def in_h1(self, effect: float) -> bool:
+        """Tell whether `effect` is a real one that H1 allows."""
+        return effect != self.null_effect and self.side * (effect - self.null_effect) >= 0
+
     def trajectory(self, values: Array, group: Array, ends: Array) -> Array:
         """Return the log evidence after each of `ends` rows, NaN where there is none yet."""
         statistics = self.model.summarise(values, group, ends)

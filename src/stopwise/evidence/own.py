@@ -3,14 +3,12 @@
 from dataclasses import dataclass
 from functools import cached_property
 from os import PathLike
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 
 from stopwise.arrays import Array
-from stopwise.dispatch import refuse_joint
 from stopwise.errors import InputError, number
-from stopwise.evidence.measure import Measure
 from stopwise.evidence.test import Structure, Test
 from stopwise.models.own import Model, OwnModel
 
@@ -18,17 +16,14 @@ _METHODS = ("draw", "summarise", "log_bf")
 _UNDECLARED = Structure(nuisance="whatever the model leaves free (it declares no structure)")
 
 
-def as_test(model: Test | Model) -> Test:
+def as_test(model: object) -> Test:
     """Return a `Test` as it is, and a user's `Model` as a `Test`."""
-    if isinstance(model, Measure):
+    if isinstance(model, Test):
         return model
-    refuse_joint(model)
+    if advice := getattr(model, "not_a_test", None):
+        raise InputError(advice, "test")
     if isinstance(model, str | PathLike):
         raise InputError("`test` is a name. Pass a test, or a design file as load(path).", "test")
-    if hasattr(model, "registration"):
-        family = getattr(model, "family", "")
-        fix = f"Use stopwise.{family}.monitor" if family else "Pass its test, as study.test"
-        raise InputError(f"`test` is a whole study. {fix}.", "test")
     if isinstance(model, type):
         raise InputError(f"`test` is a class. Pass an instance: {model.__name__}().", "test")
     if lacking := [name for name in _METHODS if not callable(getattr(model, name, None))]:
@@ -37,7 +32,7 @@ def as_test(model: Test | Model) -> Test:
             f"summarise and log_bf; {model!r:.60} lacks {', '.join(lacking)}.",
             "test",
         )
-    return OwnTest(model)
+    return OwnTest(cast(Model, model))
 
 
 @dataclass(frozen=True, eq=False)

@@ -18,8 +18,7 @@ class PValue(Measure[SamplingModel]):
     test: Test
 
     def __post_init__(self) -> None:
-        labels = ("name", "title", "null", "covariates")  # what the views say of either measure
-        vars(self).update({label: getattr(self.test, label) for label in labels})
+        vars(self).update(name=self.test.name, title=self.test.title)
 
     @property
     def model(self) -> SamplingModel:
@@ -45,6 +44,14 @@ class PValue(Measure[SamplingModel]):
     @property
     def small_effect(self) -> float:
         return self.test.small_effect
+
+
+AnyTest = Test | PValue
+
+
+def bayesian(test: AnyTest) -> Test:
+    """Return the Bayesian test with the same model and settings."""
+    return test.test if isinstance(test, PValue) else test
 
 
 def has_p_value(test: Test) -> bool:

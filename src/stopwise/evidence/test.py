@@ -151,10 +151,6 @@ class Test(Measure[SamplingModel]):
         """The effect to plan for, if the test's settings state one in the researcher's units."""
         return None
 
-    def in_h1(self, effect: float) -> bool:
-        """Tell whether `effect` is a real one that H1 allows."""
-        return effect != self.null_effect and self.side * (effect - self.null_effect) >= 0
-
     def widened(self, factor: float) -> Self:
         """Return this test with a prior about `factor` times as wide."""
         raise InputError(f"The prior of the {self.title} has no width to vary.", "test")

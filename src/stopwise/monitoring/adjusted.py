@@ -14,7 +14,6 @@ from numpy.polynomial import Polynomial
 from scipy import special
 
 from stopwise.arrays import Array
-from stopwise.dispatch import or_study
 from stopwise.engines.choice import exact_engine
 from stopwise.engines.counts import Counts
 from stopwise.engines.recursion import Recursion
@@ -27,6 +26,8 @@ from stopwise.monitoring.forecast import at_observed_rate
 from stopwise.numerics.threads import one_blas_thread
 from stopwise.presentable import Presentable
 from stopwise.rule import CONTINUE, MAX_N, Rule
+from stopwise.study.study import Study
+from stopwise.study.subject import unpacked
 
 _MOST_OFF_PLAN = 1.25
 """G is that of the planned group sizes, so the study may not be much larger than they are."""
@@ -73,10 +74,9 @@ class AdjustedEstimate(Presentable):
     level: float
 
 
-@or_study
 @one_blas_thread
 def adjusted_estimate(
-    test: Test, rule: Rule, *, level: float = 0.95, **statistics: float
+    test: Test | Study, rule: Rule | None = None, *, level: float = 0.95, **statistics: float
 ) -> AdjustedEstimate:
     """Estimate the effect of a study that `rule` ended, with allowance for that rule.
 
@@ -107,7 +107,8 @@ def adjusted_estimate(
     >>> print(f"{found.observed:.2f} {found.median:.2f} [{found.lower:.2f}, {found.upper:.2f}]")
     0.69 0.64 [0.20, 1.06]
     """
-    test = as_test(test)
+    one, rule, *_ = unpacked(test, rule)
+    test = as_test(one)
     test.check_rule(rule)
     end = State.of(test, statistics, "test")
     looks = rule.looks_up_to(end.n)

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from stopwise.arrays import Statistics
-from stopwise.dispatch import refuse_joint
 from stopwise.errors import InputError, number
 from stopwise.evidence.effect import checked_statistics
 from stopwise.evidence.linear import Regression
@@ -224,12 +223,12 @@ def bayes_factor(
     2.93144
     """
     names: tuple[str, ...] = ()
-    refuse_joint(test.test if isinstance(test, Study) else test)
     if isinstance(test, Study):
-        names = test.data.names(test.test)
+        names = () if test.parts else test.data.names(test.test)
         test = test.test
     if not isinstance(test, Test):
-        raise InputError("`test` must be a test, such as TwoSampleT().", "test")
+        advice = getattr(test, "not_a_test", "`test` must be a test, such as TwoSampleT().")
+        raise InputError(advice, "test")
     checked = checked_statistics(test, statistics)
     level = number("level", level, 0.5, 0.9999)
     if test.model.layout.groups == 2:

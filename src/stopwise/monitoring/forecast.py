@@ -7,7 +7,6 @@ from numpy.typing import ArrayLike
 from scipy import special
 
 from stopwise.arrays import Array
-from stopwise.dispatch import or_study
 from stopwise.engines.choice import exact_engine
 from stopwise.engines.design import design_each
 from stopwise.engines.result import DesignResult
@@ -24,6 +23,8 @@ from stopwise.numerics.threads import one_blas_thread
 from stopwise.presentable import Presentable
 from stopwise.priors import Point
 from stopwise.rule import MAX_N, Rule
+from stopwise.study.study import Study
+from stopwise.study.subject import unpacked
 
 _MOST_LOOKS, _FIRST_LOOKS, _SIMULATED_LOOKS = 1_000, 250, 100
 """An exact forecast follows a rule to its end, or if that is too far, through the first looks."""
@@ -76,11 +77,10 @@ class Forecast(Presentable):
         return result.n_distribution @ np.maximum(sizes - self.start.sizes, 0).sum(axis=1)
 
 
-@or_study
 @one_blas_thread
 def forecast(
-    test: Test,
-    rule: Rule,
+    test: Test | Study,
+    rule: Rule | None = None,
     effect: ArrayLike | DesignPrior | None = None,
     *,
     more: int | None = None,
@@ -112,13 +112,14 @@ def forecast(
     >>> print(f"{found.under_h0.p_h1:.2f} {found.overall.p_h1:.2f}")
     0.07 0.49
     """
-    test = as_test(test)
+    one, rule, truth, _ = unpacked(test, rule, effect)
+    test = as_test(one)
     test.check_rule(rule)
-    return forecast_from(test, rule, State.of(test, statistics, "test"), effect, more)
+    return forecast_from(test, rule, State.of(test, statistics, "test"), truth, more)
 
 
 def forecast_from(
-    test: Test, rule: Rule, state: State, effect: ArrayLike | DesignPrior | None, more: int | None
+    test: Test, rule: Rule, state: State, effect: object, more: int | None
 ) -> Forecast:
     """Return `forecast` from a checked state."""
     if more is not None:

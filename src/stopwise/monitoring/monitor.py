@@ -6,36 +6,31 @@ from typing import Any
 
 import numpy as np
 
-from stopwise.auditing.guarantees import guarantees
 from stopwise.data import columns
 from stopwise.data.factors import Levels
 from stopwise.data.reader import is_table
 from stopwise.data.sample import Sample, sample_of
-from stopwise.dispatch import or_joint
 from stopwise.errors import InputError, whole
+from stopwise.evidence.joint import Joint, refuse_for_several
 from stopwise.evidence.own import as_test
 from stopwise.evidence.test import Test
-from stopwise.evidence.variants import with_other_variances
 from stopwise.models.base import SufficientModel
-from stopwise.models.own import Model
 from stopwise.monitoring import sorting
-from stopwise.monitoring.cautions import cautions
-from stopwise.monitoring.coefficient import coefficient
-from stopwise.monitoring.descriptives import describe
-from stopwise.monitoring.evidence import Evidence, evidence_of
+from stopwise.monitoring.followed import ending, followed, next_look_of, whole_evidence
+from stopwise.monitoring.joint import JointMonitorResult, joint_monitor
 from stopwise.monitoring.looks import Looks, every_row, planned_looks
 from stopwise.monitoring.outlook import adjusted_of, forecast_of
-from stopwise.monitoring.result import Decision, Followed, MonitorResult
+from stopwise.monitoring.result import Decision, MonitorResult
 from stopwise.monitoring.risk import small_effect_risk
-from stopwise.numerics.threads import one_blas_thread
-from stopwise.rule import H0, H1, MAX_N, Rule
+from stopwise.rule import MAX_N, Rule
+from stopwise.study.joint import JointStudy
 from stopwise.study.study import Study
+from stopwise.study.subject import Subject, job
 
 
-@or_joint
-@one_blas_thread
+@job(MonitorResult, JointMonitorResult)
 def monitor(
-    test: Test | Model | Study,
+    test: Subject,
     data: object = None,
     rule: Rule | None = None,
     *,
@@ -57,7 +52,7 @@ def monitor(
     more: int | None = None,
     infer: Collection[str] = (),
     **options: Any,
-) -> MonitorResult:
+) -> MonitorResult | JointMonitorResult:
     """Return the Bayes factor at each look at `data`, and what `rule` decides.
 
     A look falls on the first observation at which every group has its planned size, and uses all
@@ -119,6 +114,13 @@ def monitor(
     given |= {"where": where, "within": within, "treatment": treatment, "control": control}
     given |= {"groups": groups, "success": success, "smallest_effect": smallest_effect, **options}
     given |= {"between": between, "adjust": adjust}
+    if isinstance(test, Joint | JointStudy):
+        refuse_for_several(infer=bool(infer))
+        if more is not None:
+            raise InputError(
+                "There is no forecast for several hypotheses. Leave out `more`.", "more"
+            )
+        return joint_monitor(test, data, given | {"rule": rule})
     if not is_table(data):
         data, given = columns.from_arrays(data, given)
     changes: dict[str, Any] = {k: x for k, x in (given | {"rule": rule}).items() if x is not None}
@@ -176,26 +178,6 @@ def monitor_sample(study: Study, sample: Sample, more: int | None = None) -> Mon
     )
 
 
-def followed(
-    evidence: Evidence,
-    sample: Sample,
-    looks: Looks,
-    last: int,
-    decision: Decision | None,
-    sorted_by: str | None,
-    in_order: bool,
-) -> Followed:
-    """Return a hypothesis with the `evidence` of all data, given its `decision` at look `last`."""
-    test, at_end, p_value = evidence.test, None, None
-    if decision not in (None, "continue"):
-        used = looks.used[last]
-        at_end = evidence if used == len(sample.rows) else _evidence_in(test, sample, used)
-    if last >= 0 and in_order and guarantees(test).always_valid_p:
-        p_value = float(np.exp(-np.fmax.reduce(looks.log_bf[: last + 1], initial=0)))
-    notes = (*sample.notes, *cautions(sample, test))
-    return Followed(sample, looks, evidence, at_end, decision, sorted_by, in_order, p_value, notes)
-
-
 def _decide(test: Test, sample: Sample, rule: Rule, looks: Looks) -> tuple[int | None, Decision]:
     """Return the first look at which `rule` stops, if any, and the decision."""
     effect = np.zeros(looks.n.size)
@@ -206,76 +188,3 @@ def _decide(test: Test, sample: Sample, rule: Rule, looks: Looks) -> tuple[int |
         return None, "inconclusive" if rule.last in looks.n[-1:] else "continue"
     stop = int(np.flatnonzero(verdicts)[0])
     return stop, ending(verdicts[stop])
-
-
-def ending(verdict: int) -> Decision:
-    """Return the decision on a hypothesis that has this `verdict` when its study ends."""
-    return "h1" if verdict == H1 else "h0" if verdict == H0 else "inconclusive"
-
-
-def next_look_of(rule: Rule, done: int) -> int:
-    """Return the n of the look that follows `done` looks."""
-    if rule.looks:
-        return rule.looks[done]
-    n = rule.first + done * rule.step
-    return min(n, rule.last or n)
-
-
-def whole_evidence(test: Test, sample: Sample) -> Evidence:
-    """Return the evidence in all observations, or say why they have no Bayes factor."""
-    if (evidence := _evidence_in(test, sample, len(sample.rows))) is None:
-        raise InputError(" ".join([_why_no_bayes_factor(test, sample), *sample.notes]), "data")
-    return evidence
-
-
-def _evidence_in(test: Test, sample: Sample, count: int) -> Evidence | None:
-    """Return the evidence in the first `count` observations, if they have a Bayes factor."""
-    statistics = test.model.statistics_of_sample(sample.values[:count], sample.group[:count])
-    if statistics is None:
-        return None
-    return evidence_of(
-        test,
-        statistics,
-        sample.names,
-        describe(sample, count, binary=test.model.layout.binary),
-        coefficient=coefficient(test, sample.values[:count], sample.group[:count]),
-        other_variances=_other_variances(test, sample, count),
-    )
-
-
-def _other_variances(test: Test, sample: Sample, count: int) -> float | None:
-    """Return log BF10 under the other assumption about the variances of two unequal groups."""
-    values, group = sample.values[:count], sample.group[:count]
-    if not (other := with_other_variances(test)) or 2 * group.sum() == count:
-        return None
-    statistics = other.model.statistics_of_sample(values, group)
-    return None if statistics is None else float(other.log_bf(**statistics))
-
-
-def _why_no_bayes_factor(test: Test, sample: Sample) -> str:
-    sizes, needed = sample.sizes, test.model.sizes(test.model.min_n)
-    if empty := [name for n, name in zip(sizes, sample.groups, strict=False) if not n]:
-        return (
-            f"Too few data: the cell {empty[0]!r} is empty, and the {test.title} needs every "
-            "one. Check the columns, or wait for more data."
-        )
-    if (sizes < needed).any():
-        have = ", ".join(f"{n} in {name!r}" for n, name in zip(sizes, sample.groups, strict=False))
-        return (
-            f"Too few {'participants' if sample.subjects else 'rows'}: the {test.title} needs "
-            f"{test.model.min_n}{' per group' * bool(have)}, and the data have "
-            f"{have or len(sample.rows)}. Check the columns, or wait for more data."
-        )
-    constant = np.flatnonzero(np.ptp(sample.values, axis=0) == 0)
-    if not isinstance(test.model, SufficientModel):
-        cause = "the model's summarise returns None for these data"
-    elif sample.covariates and np.ptp(sample.values[:, -1]):
-        names = ", ".join(repr(one.name) for one in sample.covariates)
-        cause = f"the groups and the covariates ({names}) fit {sample.columns[-1]!r} exactly"
-    elif constant.size:
-        cause = f"{sample.columns[constant[-1]]!r} is constant"
-    elif len(sample.columns) > 1:
-        cause = f"the columns {', '.join(map(repr, sample.columns))} are collinear"
-    else:
-        cause = "the values are constant within each group"
-    return f"There is no Bayes factor, because {cause}. Check the columns, or wait for more data."

@@ -12,7 +12,6 @@ from stopwise.evidence.own import as_test
 from stopwise.evidence.test import Test
 from stopwise.evidence.variants import assuming, truth_of
 from stopwise.models.base import SufficientModel
-from stopwise.models.own import Model
 from stopwise.rule import MAX_N
 
 MAX_POWER = 0.9999
@@ -20,7 +19,7 @@ MIN_RATE = 1e-4
 _MAX_RAW_N = 20_000
 
 
-def check_test(test: Test | Model, base_rate: float | None = None) -> Test:
+def check_test(test: object, base_rate: float | None = None) -> Test:
     """Return a test or a user's model as a test, at `base_rate` if that is given."""
     test = assuming(as_test(test), base_rate=base_rate)
     if test.small_effect is None:
@@ -43,7 +42,7 @@ def check_power(power: float, name: str = "power") -> float:
 
 
 def planned_truth(
-    test: Test | Model, effect: object, assumed: Mapping[str, float | None]
+    test: object, effect: object, assumed: Mapping[str, float | None]
 ) -> tuple[Test, Any]:
     """Return the test under `assumed`, and the effect as one number or a design prior."""
     test, effect = truth_of(check_test(test), effect, **assumed)

@@ -7,8 +7,6 @@ from scipy import special
 
 from stopwise.engines.result import DesignResult
 
-SEED = 1
-"""Searches over simulated designs use this seed, so that they always give the same answer."""
 STANDARD_ERRORS = 3.5
 """The margin of a simulated probability. It allows for picking the luckiest of many trials."""
 

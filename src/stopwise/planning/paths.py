@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from stopwise.arrays import Array
+from stopwise.engines.design import SEED
 from stopwise.engines.studies import Rows
 from stopwise.engines.truth import draw_effects, is_design_prior
 from stopwise.evidence.test import Test
 from stopwise.models.base import SufficientModel
 from stopwise.planning import targets
-from stopwise.planning.margins import SEED
 from stopwise.rule import TIE
 
 _STATE_AT_ONCE = 5_000_000

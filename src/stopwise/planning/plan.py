@@ -5,15 +5,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from stopwise.dispatch import or_joint
 from stopwise.engines.result import DesignResult
 from stopwise.engines.truth import check_smallest_effect
 from stopwise.errors import InputError
-from stopwise.evidence.test import Test
-from stopwise.models.own import Model
-from stopwise.numerics.threads import one_blas_thread
+from stopwise.evidence.joint import Joint, refuse_for_several
 from stopwise.planning.checks import check_power, check_rate, check_real, planned_truth
 from stopwise.planning.fixed import smallest_fixed
+from stopwise.planning.joint import JointPlan, joint_plan
 from stopwise.planning.planner import Planner
 from stopwise.planning.problem import Problem
 from stopwise.planning.result import Performance, Plan
@@ -24,12 +22,12 @@ from stopwise.planning.unreachable import unreachable
 from stopwise.progress import report
 from stopwise.rule import MAX_THRESHOLD, Threshold
 from stopwise.study.study import Study
+from stopwise.study.subject import Subject, job
 
 
-@or_joint
-@one_blas_thread
+@job(Plan, JointPlan)
 def plan(
-    test: Test | Model | Study,
+    test: Subject,
     effect: Any = None,
     power: float = 0.9,
     *,
@@ -47,7 +45,7 @@ def plan(
     smallest_effect: float | None = None,
     min_threshold: float = 3,
     **assumed: float | None,
-) -> Plan:
+) -> Plan | JointPlan:
     """Find the rule with the smallest mean of the expected n under `effect` and under H0.
 
     What is given stays fixed, and the rest is searched.
@@ -110,6 +108,11 @@ def plan(
     if isinstance(test, Study):
         study = test.to_plan(effect, smallest_effect)
         test, effect, smallest_effect = study.test, study.effect, study.smallest_effect
+    if isinstance(test, Joint):
+        refuse_for_several(give_up=bool(give_up), either_direction=either_direction, **assumed)
+        rates = power, power_h0, max_false_h1, max_false_h0, smallest_effect
+        several = joint_plan(test, effect, *rates, h1, h0, min_threshold, n_min, step, n_max, looks)
+        return replace(several, study=study and replace(study, rule=several.rule))
     test, effect = planned_truth(test, effect, assumed)
     check_real(test, effect)
     targets = Targets(

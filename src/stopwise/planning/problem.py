@@ -20,7 +20,6 @@ from stopwise.planning.checks import within_range
 from stopwise.planning.continuous_grids import continuous_grids
 from stopwise.planning.count_grids import count_grids
 from stopwise.planning.grids import as_mixtures
-from stopwise.planning.margins import SEED
 from stopwise.planning.paths import Paths
 from stopwise.planning.targets import Targets
 from stopwise.rule import Rule
@@ -110,7 +109,7 @@ class Problem:
         truths, roles = self._truths(
             self.test.small_effect if small is None else small, rule.uses_effect
         )
-        found = design_each(self.test, rule, truths, studies=self.studies, seed=SEED)
+        found = design_each(self.test, rule, truths, studies=self.studies)
         return [found[role] for role in roles]
 
     def _truths(self, small: float | None, reverse: bool = False) -> tuple[list[Any], list[int]]:

@@ -8,22 +8,25 @@ from typing import Any
 import numpy as np
 
 from stopwise.arrays import Array
-from stopwise.dispatch import or_joint
 from stopwise.engines.choice import exact_engine
 from stopwise.engines.design import design_each
 from stopwise.engines.result import DesignResult
 from stopwise.engines.truth import is_design_prior
 from stopwise.errors import InputError
+from stopwise.evidence.joint import Joint, refuse_for_several
 from stopwise.evidence.test import Test
 from stopwise.models.counts import CountModel
 from stopwise.models.own import Model
 from stopwise.numerics.threads import one_blas_thread
 from stopwise.planning.bracket import smallest
 from stopwise.planning.checks import check_power, check_real, largest_n, planned_truth
-from stopwise.planning.margins import SEED, margin, probit
+from stopwise.planning.joint import JointPlan, joint_fixed_design
+from stopwise.planning.joint_fixed import fixed_rule
+from stopwise.planning.margins import margin, probit
 from stopwise.presentable import Presentable
 from stopwise.progress import report
 from stopwise.rule import MAX_N, Rule
+from stopwise.study.subject import Subject, job
 
 _CURVE_POINTS = 60
 _PROBES = 24
@@ -66,9 +69,9 @@ class FixedDesign(Presentable):
         return _compelling(self.result)
 
 
-@or_joint
+@one_blas_thread
 def sample_size(
-    test: Test | Model,
+    test: Test | Model | Joint,
     effect: Any = None,
     power: float = 0.8,
     *,
@@ -105,20 +108,22 @@ def sample_size(
     >>> sample_size(sw.TwoSampleT(alternative="greater"), effect=0.5, power=0.95, h1=6)
     144
     """
+    if isinstance(test, Joint):
+        refuse_for_several(**assumed)
+        return fixed_rule(test, effect, power, h1, h0)[1].first
     return _smallest_study(*planned_truth(test, effect, assumed), power, h1, h0).rule.first
 
 
-@or_joint
-@one_blas_thread
+@job(FixedDesign, JointPlan)
 def fixed_design(
-    test: Test | Model,
+    test: Subject,
     effect: Any = None,
     power: float = 0.8,
     *,
     h1: float | None = None,
     h0: float | None = None,
     **assumed: float | None,
-) -> FixedDesign:
+) -> FixedDesign | JointPlan:
     """Like `sample_size`, but return a result that prints and plots.
 
     Parameters
@@ -138,10 +143,13 @@ def fixed_design(
     >>> found.n, round(found.power, 2)
     (144, 0.95)
     """
+    if isinstance(test, Joint):
+        refuse_for_several(**assumed)
+        return joint_fixed_design(test, effect, power, h1, h0)
     test, effect = planned_truth(test, effect, assumed)
     result = _smallest_study(test, effect, power, h1, h0)
     rule, n = result.rule, result.rule.first
-    wrong = design_each(test, rule, test.null_edges if rule.h1 else [test.small_effect], seed=SEED)
+    wrong = design_each(test, rule, test.null_edges if rule.h1 else [test.small_effect])
     points = _CURVE_POINTS if result.method == "exact" else _CURVE_POINTS // 6
     sizes = np.linspace(test.model.min_n, min(2 * n + 4, MAX_N), points).round().astype(int)
     sizes = np.union1d(sizes, [n])
@@ -189,7 +197,7 @@ def _smallest_study(
 
 
 def _analysed(test: Test, rule: Rule, effect: Any) -> DesignResult:
-    return design_each(test, rule, [effect], seed=SEED)[0]
+    return design_each(test, rule, [effect])[0]
 
 
 def one_look(n: int, h1: float | None, h0: float | None) -> Rule:

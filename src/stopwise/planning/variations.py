@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from stopwise import progress
-from stopwise.engines.design import design
+from stopwise.engines.design import design_in_full
 from stopwise.engines.result import DesignResult
 from stopwise.engines.truth import is_design_prior, usual_effects
 from stopwise.evidence.test import Test
@@ -41,6 +41,6 @@ def prior_sensitivity(test: Test, rule: Rule, effect: Any = None) -> PriorSensit
     designs: dict[float, DesignResult] = {}
     variants = dict(widened_tests(test, WIDTHS))
     for width, variant in variants.items():
-        designs[width] = design(variant, rule, effect, seed=1)
+        designs[width] = design_in_full(variant, rule, effect)
         progress.report("Trying other priors", len(designs), len(variants))
     return PriorSensitivity(designs)

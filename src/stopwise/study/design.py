@@ -49,6 +49,14 @@ class Design:
         """The name that decides which settings there are, such as that of the test."""
         return self.family
 
+    @property
+    def not_a_test(self) -> str:
+        """What to say if this is passed where a test belongs."""
+        fix = (
+            f"Use stopwise.{self.family}.monitor" if self.family else "Pass its test, as study.test"
+        )
+        return f"`test` is a whole study. {fix}."
+
     @classmethod
     def sections(cls, kind: str) -> dict[str, list[Setting]]:
         """Return the settings of each section of the file."""

@@ -29,7 +29,7 @@ _SMALLEST = "The smallest effect that you would not want to miss."
 _EFFECT_SD = Setting("effect_sd", "Make the effect the mean of a normal design prior with this sd.")
 JOINT = "joint"
 """The kind of a study of several hypotheses."""
-_JOINT_STUDY = "stopwise.joint.study:JointStudy"
+_JOINT_STUDY = "stopwise.study.joint:JointStudy"
 _NAMES = ("groups", "treatment", "control")
 
 

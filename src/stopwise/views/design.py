@@ -9,7 +9,6 @@ import numpy as np
 from stopwise import catalog
 from stopwise.arrays import Array
 from stopwise.engines.result import DesignResult
-from stopwise.evidence.p_value import PValue
 from stopwise.views import units, words
 from stopwise.views.design_plot import busy_looks, draw, effects_of, focus, per_effect
 from stopwise.views.summary import Column, Summary, Table
@@ -31,7 +30,9 @@ def summarise(result: DesignResult) -> Summary:
     test, rule, shown = result.test, result.rule, _representatives(result)
     sentences = [_sentence(result, index) for index in shown]
     cautions = [*_cautions(result, shown)]
-    facts = words.facts(test, rule)
+    facts, opening = words.facts(test, rule), words.methods(test, rule)
+    if result.stops_on_p:
+        facts, opening = _classical(result)
     if result.start:
         facts.append(("Start", words.describe_state(result.start)))
     if result.data:
@@ -44,11 +45,22 @@ def summarise(result: DesignResult) -> Summary:
         tables=[_outcomes(result), *_undecided(result), _looks(result)],
         cautions=cautions,
         methods=(
-            f"{words.methods(test, rule)} The design was analysed with {words.software()}{given} "
+            f"{opening} The design was analysed with {words.software()}{given} "
             f"({describe_method(result)}{f'; data: {result.data}' if result.data else ''}). "
             + " ".join([*sentences, *cautions])
         ),
         data=partial(_data, result),
+    )
+
+
+def _classical(result: DesignResult) -> tuple[list[tuple[str, str]], str]:
+    """Return the facts and the opening of the methods, for a rule that stops on a p-value."""
+    stated = dict(words.facts(result.test, result.rule))
+    stated["Stops"] = f"at {words.significance(result.rule)}"
+    return [fact for fact in stated.items() if fact[0] != "Prior"], (
+        f"The analysis is a classical {stated['Test']} of whether {stated['H1']}. The p-value is "
+        f"computed {stated['Looks']}, and sampling stops {stated['Stops']}, with no correction "
+        "for repeated testing."
     )
 
 
@@ -126,7 +138,7 @@ def _sentence(result: DesignResult, index: int) -> str:
         shares.append(f"{p_h0} for H0" if rule.h1 else f"{p_h0} of studies {verb} for H0")
     truth = words.describe_truth(test, effect)
     text = f"If {truth}{' (H0 is true)' if effect == test.null_effect else ''}, "
-    if isinstance(test, PValue):
+    if result.stops_on_p:
         text += f"{p_h1} of studies reach {words.significance(rule)}"
     else:
         text += words.listing([*shares, undecided])
@@ -155,7 +167,7 @@ def outcome_columns(*results: DesignResult, decimals: int = 5) -> list[Column]:
     names = {"p_h1": "P(H1)", "p_h0": "P(H0)", "p_inconclusive": "P(inconclusive)"}
     if any(result.rule.gives_up for result in results):
         names["p_gave_up"] = "of which give up"
-    if isinstance(results[0].test, PValue):
+    if results[0].stops_on_p:
         names = {"p_h1": "P(significant)", "p_inconclusive": "P(never)"}
     return [
         *(Column(key, heading, joined(key), chance) for key, heading in names.items()),
@@ -194,7 +206,7 @@ def _outcomes(result: DesignResult) -> Table:
 def _undecided(result: DesignResult) -> list[Table]:
     """Return the Bayes factors of inconclusive studies, where there are enough to matter."""
     rows = np.flatnonzero(per_effect(result.undecided).sum(axis=1) >= 0.005)
-    if not rows.size or isinstance(result.test, PValue):
+    if not rows.size or result.stops_on_p:
         return []
     bins, edges = per_effect(result.undecided)[rows], result.bf_edges
     middles = edges[:-1] * 1.01
@@ -228,7 +240,7 @@ def _looks(result: DesignResult) -> Table:
     ends = {"p_h1": ("H1", result.stop_h1), "p_h0": ("H0", result.stop_h0)}
     if result.rule.gives_up:
         ends["p_gave_up"] = "gave up", result.gave_up
-    if isinstance(result.test, PValue):
+    if result.stops_on_p:
         ends = {"p_h1": ("significant", result.stop_h1)}
     for key, (name, stops) in ends.items():
         columns.append(Column(key, f"P({name}) so far", per_effect(stops)[index].cumsum(), chance))
@@ -284,9 +296,8 @@ def _data(result: DesignResult) -> dict[str, Any]:
     quantiles = {q: np.ravel(result.n_quantile(q)) for q in QUANTILES}
     found, small = result.boundaries, result.at_small_effect
     keys = ("statistic", "h1_lower", "h0_lower", "h0_upper", "h1_upper", "give_up")
-    test, classical = result.test, {}
-    if isinstance(test, PValue):
-        test, classical = test.test, {"alpha": 1 / (result.rule.lowest_h1 or np.inf)}
+    test = result.test
+    classical = {"alpha": 1 / (result.rule.lowest_h1 or np.inf)} if result.stops_on_p else {}
     return {
         **catalog.record(test),
         **classical,

@@ -10,7 +10,6 @@ import numpy as np
 from stopwise.arrays import Array
 from stopwise.engines.result import DesignResult
 from stopwise.engines.truth import is_design_prior
-from stopwise.evidence.p_value import PValue
 from stopwise.views import figures, units, words
 
 if TYPE_CHECKING:
@@ -75,7 +74,7 @@ def _legend(axes: "Axes") -> None:
 
 
 def _outcomes(result: DesignResult) -> list[tuple[str, str, str, str]]:
-    if isinstance(result.test, PValue):
+    if result.stops_on_p:
         return [("p_h1", "significant", figures.H1, "-")]
     return [*OUTCOMES, *([("p_gave_up", "gave up", GAVE_UP, "-.")] if result.rule.gives_up else [])]
 

@@ -10,7 +10,6 @@ import numpy as np
 
 from stopwise import catalog
 from stopwise.arrays import Numeric
-from stopwise.evidence.p_value import PValue
 from stopwise.evidence.test import Test
 from stopwise.evidence.variants import ASSUMPTIONS
 from stopwise.rule import TIE, Rule
@@ -313,11 +312,6 @@ def facts(
 
     What a design assumes about the data is left out once they are `observed`.
     """
-    if isinstance(test, PValue):
-        found = [
-            fact for fact in facts(test.test, rule, names) if fact[0] not in ("Prior", "Stops")
-        ]
-        return found + ([("Stops", f"at {significance(rule)}")] if rule else [])
     settings = _settings(test, of_truth=False)
     null = null_hypothesis(test, names)
     found = [
@@ -340,12 +334,6 @@ def methods(
 ) -> str:
     """Return the opening of a methods paragraph: the test, its prior and the rule."""
     stated = dict(facts(test, None, names, observed=observed))
-    if isinstance(test, PValue) and rule:
-        return (
-            f"The analysis is a classical {stated['Test']} of whether {stated['H1']}. The p-value "
-            f"is computed {describe_looks(test, rule)}, and sampling stops at "
-            f"{significance(rule)}, with no correction for repeated testing."
-        )
     text = (
         f"The analysis is a Bayesian {stated['Test']}. The alternative hypothesis (H1) is that "
         f"{stated['H1']}. "

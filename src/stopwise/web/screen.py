@@ -10,13 +10,13 @@ from stopwise import catalog, notation
 from stopwise.data.reading import Reading
 from stopwise.errors import StopwiseError
 from stopwise.evidence.test import Test
-from stopwise.joint.study import JointStudy
-from stopwise.joint.views.shared import facts as joint_facts
 from stopwise.settings.fields import Setting, settings_of
 from stopwise.settings.syntax import Flag, Names
 from stopwise.study.design import Design
+from stopwise.study.joint import JointStudy
 from stopwise.study.study import JOINT, Study
 from stopwise.views import departures, words
+from stopwise.views.joint.shared import facts as joint_facts
 from stopwise.web import layout
 from stopwise.web.fields import Field, values
 from stopwise.web.form import Form

@@ -7,17 +7,17 @@ from typing import Any
 import numpy as np
 
 from stopwise.arrays import Array, Numeric
-from stopwise.engines.design import design_each
-from stopwise.engines.simulation import standard_error
-from stopwise.errors import InputError
-from stopwise.joint.designs import (
+from stopwise.engines.design import SEED, design_each
+from stopwise.engines.joint import Truth, count, default_studies, is_real
+from stopwise.engines.joint_design import (
     checked_truth,
 )
-from stopwise.joint.hypotheses import Joint
-from stopwise.joint.simulation import Truth, count, default_studies, is_real
+from stopwise.engines.simulation import standard_error
+from stopwise.errors import InputError
+from stopwise.evidence.joint import Joint
 from stopwise.planning.bracket import smallest
 from stopwise.planning.checks import check_power
-from stopwise.planning.margins import SEED, probit
+from stopwise.planning.margins import probit
 from stopwise.rule import MAX_N, Rule
 
 STANDARD_ERRORS = 2
@@ -54,7 +54,6 @@ def fixed_n(joint: Joint, rule: Rule, truth: Truth, power: float) -> int:
                 joint.tests[name],
                 joint.own_rule(name, rule, np.array([n])),
                 [truth[name]],
-                seed=SEED,
             )[0]
             for name in wanted
         ]

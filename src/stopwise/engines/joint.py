@@ -18,8 +18,8 @@ from stopwise.engines.simulation import MAX_STUDIES
 from stopwise.engines.studies import MAX_VALUES, Rows, Studies
 from stopwise.engines.truth import draw_effects, is_design_prior
 from stopwise.errors import InputError, whole
+from stopwise.evidence.joint import Joint, about
 from stopwise.evidence.test import Test
-from stopwise.joint.hypotheses import Joint, about
 from stopwise.models.base import SufficientModel
 from stopwise.models.scalar import ScalarModel
 from stopwise.rule import H0, H1, Rule

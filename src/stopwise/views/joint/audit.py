@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from dataclasses import asdict, replace
 from typing import TYPE_CHECKING, Any
 
-from stopwise.joint.auditing import JointAudit
-from stopwise.joint.views import design, shared
+from stopwise.auditing.joint import JointAudit
 from stopwise.views import words
 from stopwise.views.audit import guaranteed, moved
+from stopwise.views.joint import design, shared
 from stopwise.views.summary import Summary
 
 if TYPE_CHECKING:

@@ -9,22 +9,22 @@ from typing import Any
 import numpy as np
 
 from stopwise.arrays import Array
-from stopwise.errors import InputError, number, whole
-from stopwise.joint.designs import (
+from stopwise.engines.design import SEED
+from stopwise.engines.joint import Truth, count, default_studies, is_real
+from stopwise.engines.joint_design import (
     JointDesign,
     checked_truth,
-    design,
+    joint_design,
     small_effects,
     with_true_nulls,
 )
-from stopwise.joint.fixed import bound, fixed_n, fixed_rule
-from stopwise.joint.hypotheses import Joint
-from stopwise.joint.simulation import Truth, count, default_studies, is_real
-from stopwise.joint.study import JointStudy
+from stopwise.errors import InputError, number, whole
+from stopwise.evidence.joint import Joint
 from stopwise.planning.checks import check_power, check_rate
-from stopwise.planning.margins import SEED
+from stopwise.planning.joint_fixed import bound, fixed_n, fixed_rule
 from stopwise.presentable import Presentable
 from stopwise.rule import MAX_N, Rule, Threshold
+from stopwise.study.study import Study
 
 USUAL_FIRST_LOOK = 20
 USUAL_LOOKS = 25
@@ -54,14 +54,14 @@ class JointPlan(Presentable):
     True
     """
 
-    view = "joint.views.plan"
+    view = "joint.plan"
 
     test: Joint
     rule: Rule
     power: float
     fixed: Rule
     at_effect: JointDesign = field(repr=False)
-    study: JointStudy | None = field(default=None, repr=False)
+    study: Study | None = field(default=None, repr=False)
     """The study that was planned, if one was given, with the rule that was found."""
 
     @property
@@ -80,47 +80,35 @@ class JointPlan(Presentable):
         return self.summary().methods
 
 
-def sample_size(
-    test: Joint, effect: Any, power: float, *, h1: float | None, h0: float | None
-) -> int:
-    """Return the n of `fixed_design`."""
-    return fixed_rule(test, effect, power, h1, h0)[1].first
-
-
-def fixed_design(
-    test: Joint, effect: Any, power: float, *, h1: float | None, h0: float | None
+def joint_fixed_design(
+    test: Joint, effect: object, power: float, h1: float | None, h0: float | None
 ) -> JointPlan:
     """Return the smallest single look at which real effects reach `h1`, and true nulls `h0`."""
     truth, rule = fixed_rule(test, effect, power, h1, h0)
-    return JointPlan(test, rule, power, rule, design(test, rule, truth, seed=SEED))
+    return JointPlan(test, rule, power, rule, joint_design(test, rule, truth))
 
 
-def plan(
-    test: Joint | JointStudy,
-    effect: Any,
+def joint_plan(
+    test: Joint,
+    effect: object,
     power: float,
-    *,
+    power_h0: float | None,
+    max_false_h1: float,
+    max_false_h0: float,
+    smallest_effect: object,
     h1: Threshold,
     h0: Threshold,
+    min_threshold: float,
     n_min: int | None,
     step: int | None,
     n_max: int | None,
     looks: Sequence[int] | None,
-    power_h0: float | None,
-    max_false_h1: float,
-    max_false_h0: float,
-    smallest_effect: Any,
-    min_threshold: float,
 ) -> JointPlan:
     """Return the rule that ends as soon as it has `power`, keeping what is given.
 
     The limits on wrong verdicts hold for each hypothesis. Where one is passed, an open threshold
     rises through round values from `min_threshold`, or else an open first look moves later.
     """
-    study = None
-    if isinstance(test, JointStudy):
-        study = test.to_plan(effect, smallest_effect)
-        test, effect, smallest_effect = study.test, study.effect, study.smallest_effect
     if isinstance(h1, Sequence) or isinstance(h0, Sequence):
         raise InputError("A plan for several hypotheses takes one `h1` and one `h0`.", "h1")
     if looks is not None and (n_min, step, n_max) != (None, None, None):
@@ -156,9 +144,8 @@ def plan(
         excess = dict(zip(("h1", "h0"), trial.excess.tolist(), strict=True))
         if trial.succeeds:
             rule = rule.ending_at(trial.n)
-            found = design(test, rule, truth, smallest_effect=smallest_effect, seed=SEED)
-            study = study and replace(study, rule=rule)
-            return JointPlan(test, rule, power, fixed(**thresholds), found, study)
+            found = joint_design(test, rule, truth, smallest_effect)
+            return JointPlan(test, rule, power, fixed(**thresholds), found)
         if max(excess.values()) <= 1 and not trial.powerful and (h0 is None or first_is_open):
             excess["h0"] = 1.25 * trial.lost  # no n helps if too many studies stop wrongly
         raised = {

@@ -9,7 +9,7 @@ from typing import Any
 from stopwise import catalog, notation
 from stopwise.data.reading import Reading
 from stopwise.errors import InputError, suggest
-from stopwise.joint.hypotheses import about
+from stopwise.evidence.joint import about
 from stopwise.settings.fields import Setting, Values
 from stopwise.settings.syntax import Syntax, spelt
 from stopwise.study.study import Study

@@ -4,18 +4,24 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from stopwise.auditing.guarantees import Guarantee, Guarantees, guarantees
 from stopwise.auditing.levers import each_threshold, starting_at
+from stopwise.engines.design import SEED
+from stopwise.engines.joint import count, looks_of
+from stopwise.engines.joint_design import (
+    JointDesign,
+    JointOutcomes,
+    joint_design,
+    outcomes,
+    small_effects,
+)
 from stopwise.engines.truth import usual_effects
-from stopwise.joint.designs import JointDesign, JointOutcomes, design, outcomes, small_effects
-from stopwise.joint.fixed import bound
-from stopwise.joint.hypotheses import Joint
-from stopwise.joint.simulation import count, looks_of
+from stopwise.evidence.joint import Joint
 from stopwise.planning.bracket import smallest
-from stopwise.planning.checks import check_rate
-from stopwise.planning.margins import SEED, probit
+from stopwise.planning.joint_fixed import bound
+from stopwise.planning.margins import probit
 from stopwise.presentable import Presentable
 from stopwise.rule import Rule
 
@@ -56,7 +62,7 @@ class JointAudit(Presentable):
     True
     """
 
-    view = "joint.views.audit"
+    view = "joint.audit"
 
     test: Joint
     rule: Rule
@@ -81,15 +87,15 @@ class JointAudit(Presentable):
         return min(len(self.test.tests) / (self.rule.lowest_h1 or math.inf), 1)
 
 
-def audit(test: Joint, rule: Rule, *, smallest_effect: Any, max_false_h0: float) -> JointAudit:
+def joint_audit(test: Joint, rule: Rule, smallest_effect: object, target: float) -> JointAudit:
     """Return `stopwise.audit` for several hypotheses."""
-    target, small = check_rate("max_false_h0", max_false_h0), small_effects(test, smallest_effect)
+    small = small_effects(test, smallest_effect)
     large = {
         name: usual_effects(one, [LARGE])[0]
         for name, one in test.tests.items()
         if one.small_effect is not None
     }
-    base = design(test, rule, small, smallest_effect=small, seed=SEED, others=[{**small, **large}])
+    base = joint_design(test, rule, small, small, others=[{**small, **large}])
     held = {name: _guarantees(test, name) for name in test.tests}
     return JointAudit(test, rule, target, base, _remedies(base, target), held)
 

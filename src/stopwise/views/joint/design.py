@@ -4,9 +4,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from stopwise.joint.designs import JointDesign
-from stopwise.joint.views import shared
+from stopwise.engines.joint_design import JointDesign
 from stopwise.views import figures, words
+from stopwise.views.joint import shared
 from stopwise.views.summary import Column, Summary, Table
 
 if TYPE_CHECKING:

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from stopwise.data.selection import Account
-from stopwise.joint.monitoring import INCOMPLETE, JointMonitorResult
-from stopwise.joint.views import shared
+from stopwise.monitoring.joint import INCOMPLETE, JointMonitorResult
 from stopwise.monitoring.result import Followed
 from stopwise.views import accounts, contrasts, evidence, figures, words
 from stopwise.views.departures import with_departures
 from stopwise.views.hypotheses import parameter_name
+from stopwise.views.joint import shared
 from stopwise.views.monitor import continuing, followed_data, order_cautions
 from stopwise.views.summary import Column, Summary, Table
 

@@ -10,13 +10,13 @@ import numpy as np
 from stopwise.arrays import Array
 from stopwise.engines import parallel
 from stopwise.engines.choice import exact_engine
-from stopwise.engines.design import design_each
+from stopwise.engines.design import Runs, design_each
+from stopwise.engines.joint import Counts, Truth, count, default_studies, is_real, looks_of
 from stopwise.engines.simulation import standard_error
 from stopwise.engines.truth import check_effect, check_smallest_effect, is_design_prior
 from stopwise.errors import InputError
+from stopwise.evidence.joint import Joint, about
 from stopwise.evidence.variants import truth_of
-from stopwise.joint.hypotheses import Joint, about
-from stopwise.joint.simulation import Counts, Truth, count, default_studies, is_real, looks_of
 from stopwise.presentable import Presentable
 from stopwise.rule import Rule
 
@@ -101,7 +101,7 @@ class JointDesign(JointOutcomes, Presentable):
     True
     """
 
-    view = "joint.views.design"
+    view = "joint.design"
 
     test: Joint
     rule: Rule
@@ -114,16 +114,12 @@ class JointDesign(JointOutcomes, Presentable):
     method: Literal["simulation"] = "simulation"
 
 
-def design(
+def joint_design(
     test: Joint,
     rule: Rule,
-    effect: Any,
-    *,
-    smallest_effect: Any = None,
-    studies: int | None = None,
-    seed: int | None = None,
-    workers: int | None = None,
-    scheduler: str | None = None,
+    effect: object,
+    smallest_effect: object = None,
+    runs: Runs = Runs(),  # noqa: B008
     others: Sequence[Truth] = (),
 ) -> JointDesign:
     """Return `stopwise.design` for several hypotheses, whose effects are given by name.
@@ -131,7 +127,7 @@ def design(
     The rates of false positives also allow for the effects in `others`.
     """
     test.check_rule(rule)
-    looks, seed = looks_of(rule), parallel.settle_seed(seed)
+    looks, seed = looks_of(rule), parallel.settle_seed(runs.seed)
     truth = checked_truth(test, effect)
     truths = [
         truth,
@@ -140,8 +136,10 @@ def design(
         *with_true_nulls(test, truth),
     ]
     truths += [each for other in others for each in with_true_nulls(test, other)]
-    studies = default_studies(looks.size) if studies is None else studies
-    counts = count(test, rule, truths, studies, seed, workers=workers, scheduler=scheduler)
+    studies = default_studies(looks.size) if runs.studies is None else runs.studies
+    counts = count(
+        test, rule, truths, studies, seed, workers=runs.workers, scheduler=runs.scheduler
+    )
     found = [outcomes(*pair, looks, int(studies)) for pair in zip(truths, counts, strict=True)]
     return JointDesign(
         **vars(found[0]),
@@ -157,9 +155,6 @@ def design(
         expected_n_alone=_alone(test, rule, truth),
         seed=seed,
     )
-
-
-simulate = design
 
 
 def outcomes(truth: Truth, counts: Counts, looks: Array, studies: int) -> JointOutcomes:
@@ -185,7 +180,7 @@ def outcomes(truth: Truth, counts: Counts, looks: Array, studies: int) -> JointO
     )
 
 
-def checked_truth(joint: Joint, effect: Any) -> Truth:
+def checked_truth(joint: Joint, effect: object) -> Truth:
     """Return one number or one design prior for each hypothesis."""
     truth = {}
     for name, given in joint.by_name("effect", effect).items():
@@ -201,7 +196,7 @@ def checked_truth(joint: Joint, effect: Any) -> Truth:
     return truth
 
 
-def small_effects(joint: Joint, smallest_effect: Any) -> Truth:
+def small_effects(joint: Joint, smallest_effect: object) -> Truth:
     """Return each hypothesis's smallest effect of interest, or else its test's small effect."""
     found = {}
     for name, given in joint.by_name("smallest_effect", smallest_effect).items():

@@ -9,12 +9,12 @@ from stopwise.data.reading import as_names
 from stopwise.data.spec import DataSpec
 from stopwise.errors import InputError, suggest
 from stopwise.evidence.groups import CellTest
+from stopwise.evidence.joint import Joint, about
 from stopwise.evidence.test import Test
-from stopwise.joint.hypotheses import Joint, about
-from stopwise.joint.syntax import EXAMPLE, HYPOTHESIS, PLANNING, SHARED
 from stopwise.rule import Rule
 from stopwise.settings.fields import Setting, Values, build, is_unset, settings_of, values_of
 from stopwise.study.design import Departure, Design, Registration
+from stopwise.study.joint_syntax import EXAMPLE, HYPOTHESIS, PLANNING, SHARED
 from stopwise.study.study import Study, test_values
 
 _GROUPING = ("group", "groups", "treatment", "control", "between")

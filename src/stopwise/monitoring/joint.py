@@ -14,15 +14,15 @@ from stopwise.data.reader import is_table, read_table
 from stopwise.data.sample import Sample, sample_of
 from stopwise.data.selection import Exclusion
 from stopwise.errors import InputError
-from stopwise.joint.hypotheses import Joint, about
-from stopwise.joint.study import JointStudy
+from stopwise.evidence.joint import Joint, about
 from stopwise.monitoring import sorting
+from stopwise.monitoring.followed import ending, followed, next_look_of, whole_evidence
 from stopwise.monitoring.looks import Looks, every_row, looks_at, planned_looks
-from stopwise.monitoring.monitor import ending, followed, next_look_of, whole_evidence
 from stopwise.monitoring.result import Decision, Followed
 from stopwise.presentable import Presentable
 from stopwise.rule import Rule
 from stopwise.study.design import Departure
+from stopwise.study.joint import JointStudy
 
 INCOMPLETE = "no data for another hypothesis"
 """The reason for leaving out a participant whom only some hypotheses could use."""
@@ -53,7 +53,7 @@ class JointMonitorResult(Presentable):
     ('stop', 6, 'h1')
     """
 
-    view = "joint.views.monitor"
+    view = "joint.monitor"
 
     study: JointStudy
     decision: Literal["stop", "continue", "inconclusive"] | None
@@ -93,17 +93,14 @@ class JointMonitorResult(Presentable):
         return pd.DataFrame(scores)
 
 
-def monitor(
-    test: Joint | JointStudy, data: object, rule: Rule | None, **settings: Any
+def joint_monitor(
+    test: Joint | JointStudy, data: object, settings: Mapping[str, object]
 ) -> JointMonitorResult:
     """Return `stopwise.monitor` for several hypotheses. Columns may be given by hypothesis."""
-    if not is_table(data) or not isinstance(rule, Rule | None):
+    if not is_table(data):
         raise InputError(
             "Pass the hypotheses, then a table with the columns of each, then a `rule`.", "data"
         )
-    if settings.get("more"):
-        raise InputError("There is no forecast for several hypotheses. Leave out `more`.", "more")
-    settings["rule"] = rule
     changes: dict[str, Any] = {k: x for k, x in settings.items() if x is not None}
     study = test.amended(**changes) if isinstance(test, JointStudy) else JointStudy(test, **changes)
     joint, rule, samples = study.test, study.rule, _samples(study, data)

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from stopwise import catalog
-from stopwise.joint.designs import JointOutcomes
-from stopwise.joint.hypotheses import Joint
+from stopwise.engines.joint_design import JointOutcomes
+from stopwise.evidence.joint import Joint
 from stopwise.rule import Rule
 from stopwise.views import words
 

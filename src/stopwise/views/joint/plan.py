@@ -3,8 +3,8 @@
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from stopwise.joint.planning import JointPlan
-from stopwise.joint.views import design, shared
+from stopwise.planning.joint import JointPlan
+from stopwise.views.joint import design, shared
 from stopwise.views.registered import with_data_plan
 from stopwise.views.summary import Summary
 

@@ -7,6 +7,7 @@ from itertools import combinations
 from typing import Any, ClassVar, Literal
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from stopwise.arrays import Array
 from stopwise.errors import InputError, choice, numbers, suggest
@@ -52,7 +53,9 @@ class Joint:
 
     name: ClassVar[str] = "joint"
     title: ClassVar[str] = "set of hypotheses"
-    jobs: ClassVar[str] = "stopwise.joint"
+    not_a_test: ClassVar[str] = (
+        "This takes one hypothesis at a time: pass one of the Joint's, as joint.tests[name]."
+    )
 
     tests: Mapping[str, Test] = field(hash=False)
     stop_when: Literal["all", "any"] = field(default="all", metadata={"help": _STOP_WHEN})
@@ -181,7 +184,14 @@ class Joint:
         return {name: given.get(name) for name in self.tests}
 
 
-def _matrix(correlation: Any, count: int) -> Array:
+def refuse_for_several(**options: object) -> None:
+    """Refuse any of these options, which need a single hypothesis, that is set."""
+    for name, value in options.items():
+        if value is not None and value is not False:
+            raise InputError(f"`{name}` does not apply to several hypotheses at once.", name)
+
+
+def _matrix(correlation: ArrayLike, count: int) -> Array:
     upper = np.zeros((count, count))
     upper[np.triu_indices(count, 1)] = correlation
     return upper + upper.T + np.eye(count)
