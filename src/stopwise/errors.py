@@ -62,7 +62,7 @@ class AccuracyError(StopwiseError, ArithmeticError):
 
 
 def numbers(
-    name: str, value: Any, low: float = -np.inf, high: float = np.inf, *, strict: bool = False
+    name: str, value: object, low: float = -np.inf, high: float = np.inf, *, strict: bool = False
 ) -> Array:
     """Return `value` as finite floats within [low, high], or within (low, high) if `strict`."""
     if isinstance(value, _PLAIN) and low < value < high and abs(value) < 1e308:
@@ -106,7 +106,7 @@ def broadcast_checked(**arrays: Array) -> Sequence[Array]:
 
 
 def number(
-    name: str, value: Any, low: float = -np.inf, high: float = np.inf, *, strict: bool = False
+    name: str, value: object, low: float = -np.inf, high: float = np.inf, *, strict: bool = False
 ) -> float:
     """Like `numbers`, for exactly one number."""
     if isinstance(value, bool | np.bool_) or np.ndim(
@@ -116,7 +116,7 @@ def number(
     return float(x)
 
 
-def positive_number(name: str, value: Any, low: float, high: float) -> float:
+def positive_number(name: str, value: object, low: float, high: float) -> float:
     """Like `number` for a scale, whose commonest fault is not to be above 0."""
     return number(name, number(name, value, 0, strict=True), low, high)
 
@@ -126,7 +126,7 @@ def probability(name: str, value: object) -> float:
     return number(name, number(name, value, 0, 1, strict=True), 1e-9, 1 - 1e-9)
 
 
-def whole(name: str, value: Any, low: float = 0, high: float = np.inf) -> int:
+def whole(name: str, value: object, low: float = 0, high: float = np.inf) -> int:
     """Return `value` as one whole number within [low, high]."""
     x = number(name, value, low, high)
     if x != int(x):
@@ -134,7 +134,7 @@ def whole(name: str, value: Any, low: float = 0, high: float = np.inf) -> int:
     return int(x)
 
 
-def choice(name: str, value: Any, known: Collection[str]) -> str:
+def choice(name: str, value: object, known: Collection[str]) -> str:
     """Return `value` if it is one of `known`."""
     if isinstance(value, str) and value in known:
         return value

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeGuard
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -104,17 +104,15 @@ class Rule:
     )
 
     def __post_init__(self) -> None:
-        checked = self._range() if self.looks is None else self._list(self.looks)
-        for name, value in checked.items():
-            object.__setattr__(self, name, value)
+        vars(self).update(self._range() if self.looks is None else self._list(self.looks))
         checks = threshold, threshold, _give_up_range, _effect_limit, _effect_limit
         for name, check in zip(("h1", "h0", *GIVING_UP), checks, strict=True):
             given = getattr(self, name)
             if _is_list(given) or (name in GIVING_UP and given is not None):
                 entries = tuple(check(name, entry) for entry in self._one_per_look(name, given))
-                object.__setattr__(self, name, None if set(entries) == {None} else entries)
+                vars(self)[name] = None if set(entries) == {None} else entries
             else:
-                object.__setattr__(self, name, check(name, given))
+                vars(self)[name] = check(name, given)
         if self.h1 is None and self.h0 is None:
             raise InputError("A rule needs a boundary: give `h1`, `h0` or both.", "h1")
 
@@ -140,7 +138,7 @@ class Rule:
             raise InputError("`looks` must be rising whole numbers, such as 20, 40, 60.", "looks")
         return {"looks": tuple(looks.astype(int).tolist())}
 
-    def _one_per_look(self, name: str, given: Any) -> list[Any]:
+    def _one_per_look(self, name: str, given: object) -> list[object]:
         if self.last is None:
             raise InputError(f"`{name}` by look needs a last look. Give `n_max` or `looks`.", name)
         count = self.looks_up_to(self.last).size
@@ -298,7 +296,7 @@ class Rule:
         return self._planned[:-1].searchsorted(np.asarray(n))
 
 
-def _is_list(value: object) -> bool:
+def _is_list(value: object) -> TypeGuard[Sequence[object]]:
     return isinstance(value, list | tuple | range) or getattr(value, "ndim", 0) > 0
 
 
@@ -306,7 +304,7 @@ def _lowest(h: Threshold) -> float | None:
     return min(filter(None, h)) if isinstance(h, Sequence) else h
 
 
-def _give_up_range(name: str, value: Any) -> Range | None:
+def _give_up_range(name: str, value: object) -> Range | None:
     if value is None:
         return None
     if _is_list(value) and len(value) == 2:
@@ -321,11 +319,11 @@ def _give_up_range(name: str, value: Any) -> Range | None:
     )
 
 
-def _effect_limit(name: str, value: Any) -> float | None:
+def _effect_limit(name: str, value: object) -> float | None:
     return None if value is None else number(name, value)
 
 
-def threshold(name: str, value: float | None) -> float | None:
+def threshold(name: str, value: object) -> float | None:
     """Check the threshold `h1` or `h0`."""
     if value is None:
         return None

@@ -107,7 +107,7 @@ def test_tables_give_what_the_likelihood_gives_singly(settings):
         for j in range(3):
             one = {"t": t[j], name: values[j], **rest}
             assert many[j] == log_bf_close(test.log_bf(**one))
-            assert many[j] == log_bf_close(test._log_bf(test.model.likelihood(**one)))
+            assert many[j] == log_bf_close(test.log_bf_from(test.model.likelihood(**one)))
 
 
 def test_a_covariate_shrinks_the_noise_and_leaves_the_bayes_factor_alone():

@@ -55,7 +55,7 @@ class Binomial(EffectTest):
     null: float = field(default=0.5, metadata={"help": "The probability of success under H0."})
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "null", probability("null", self.null))
+        vars(self)["null"] = probability("null", self.null)
         if isinstance(self.prior, Point):
             probability("location", self.prior.location)
         super().__post_init__()
@@ -76,15 +76,15 @@ class Binomial(EffectTest):
 
     def log_bf(self, successes: ArrayLike, n: ArrayLike) -> Array:
         """Return log BF10 for `successes` in `n` trials."""
-        return once_each(self._log_bf_of, self.model.checked(successes, n))
+        return once_each(self._log_bf_of_counts, self.model.checked(successes, n))
 
-    def _log_bf_of(self, successes: Array, n: Array) -> Array:
+    def _log_bf_of_counts(self, successes: Array, n: Array) -> Array:
         """With a beta prior, BF10 is the posterior odds of H1 to H0 over the prior odds."""
         if isinstance(self.prior, Point):
             p, null = self.prior.location, self.null
             return successes * math.log(p / null) + (n - successes) * math.log((1 - p) / (1 - null))
         if not isinstance(prior := self.stated_prior, Beta):
-            return self._log_bf(self.model.likelihood(successes, n))
+            return self.log_bf_from(self.model.likelihood(successes, n))
         hits, trials = (self.original or {}).get("successes", 0), (self.original or {}).get("n", 0)
         a, b = prior.a + hits, prior.b + (trials - hits)
         return self._log_odds(a + successes, b + (n - successes)) - self._log_odds(a, b)
@@ -96,7 +96,7 @@ class Binomial(EffectTest):
             return h1 - beta.log_between(*self.null_interval, a, b)
         return h1 - beta.log_density(self.null, a, b)
 
-    def _p_value(self, successes: ArrayLike, n: ArrayLike) -> Array:
+    def p_against_point(self, successes: ArrayLike, n: ArrayLike) -> Array:
         """Return the exact p-value."""
         k, n = self.model.checked(successes, n)
         above = special.betainc(k, n - k + 1, self.null)

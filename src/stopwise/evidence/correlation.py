@@ -59,7 +59,7 @@ class Correlation(EffectTest):
     def log_bf(self, r: ArrayLike, n: ArrayLike) -> Array:
         """Return log BF10 for a sample correlation `r` from `n` pairs."""
         if not self._closed_below:
-            return self._log_bf(self.model.likelihood(r, n))
+            return self.log_bf_from(self.model.likelihood(r, n))
         r, n = self.model.checked(r, n)
         closed: Any = abs(r) < self._closed_below
         if closed is np.True_ or (closed.ndim and closed.all()):
@@ -73,7 +73,7 @@ class Correlation(EffectTest):
         if count := np.count_nonzero(closed):
             log_bf[closed] = self._closed_form(r[closed] ** 2, n[closed])
         if count < x.size:
-            log_bf[~closed] = self._log_bf(self.model.likelihood_at(x[~closed], n[~closed]))
+            log_bf[~closed] = self.log_bf_from(self.model.likelihood_at(x[~closed], n[~closed]))
         return log_bf[()]
 
     @cached_property
@@ -97,6 +97,6 @@ class Correlation(EffectTest):
         at_zero = self._prior_constant / special.poch((n - 1) / 2 + a, 0.5)
         return (a + 1 - n / 2) * np.log1p(-r2) + np.log(at_zero * series)
 
-    def _p_value(self, r: ArrayLike, n: ArrayLike) -> Array:
+    def p_against_point(self, r: ArrayLike, n: ArrayLike) -> Array:
         r, n = self.model.checked(r, n, strict=False)
         return tail_area(lambda r: special.betainc(n / 2 - 1, n / 2 - 1, (1 + r) / 2), r, self.side)

@@ -66,7 +66,7 @@ class EffectTest(Test):
                 f"The {self.title} cannot take the prior {prior}. Choose from: {families}.", "prior"
             )
         if self.null_interval is not None:
-            object.__setattr__(self, "null_interval", self._checked_interval())
+            vars(self)["null_interval"] = self._checked_interval()
         if self.original is not None:
             self._take_posterior(prior, self.original)
         self._check_masses()
@@ -74,7 +74,7 @@ class EffectTest(Test):
     # The hypotheses
 
     @classmethod
-    def default_prior(cls, settings: Mapping[str, Any]) -> ParametricPrior:
+    def default_prior(cls, settings: Mapping[str, object]) -> ParametricPrior:
         """Return the prior that stands for None. Override it to follow the other `settings`."""
         return cast(ParametricPrior, cls.__dataclass_fields__["prior"].default)
 
@@ -225,7 +225,7 @@ class EffectTest(Test):
     def _likelihood_model(self) -> LikelihoodModel:
         return cast(LikelihoodModel, self.model)
 
-    def _log_bf(self, likelihood: Likelihood) -> Array:
+    def log_bf_from(self, likelihood: Likelihood) -> Array:
         """Return the log of the likelihood's mean under H1 over that under H0."""
         return reduce(np.logaddexp, self._log_terms_of(likelihood))
 
@@ -275,9 +275,9 @@ class EffectTest(Test):
         return Posterior(0.0 if is_zero else median, lower, upper, level)
 
     def p_value(self, *args: Any, **statistics: Any) -> Array | None:
-        return None if self.null_interval else self._p_value(*args, **statistics)
+        return None if self.null_interval else self.p_against_point(*args, **statistics)
 
-    def _p_value(self, *args: Any, **statistics: Any) -> Array | None:
+    def p_against_point(self, *args: Any, **statistics: Any) -> Array | None:
         """Return the classical p-value against `no_effect`, if there is one."""
         return None
 

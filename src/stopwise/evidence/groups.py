@@ -79,7 +79,7 @@ class CellTest(TTest):
     def design_unit(self) -> float:
         return math.sqrt(1 - self.covariate_r2)
 
-    def _adjusted_log_bf(self, **statistics: Any) -> Array:
+    def _adjusted_log_bf(self, **statistics: ArrayLike | None) -> Array:
         information, nu = self._cells.design(1e6)
         checked: tuple[Array, Array, Array] = self.model.checked(**statistics)
         return adjusted_log_bf(self.h1_prior, self.h0_prior, *checked, float(information / nu))
@@ -235,13 +235,13 @@ class TwoSampleT(CellTest):
         if not (information is None and residual_df is None):
             raise InputError("`information` and `residual_df` need `covariates`.", "covariates")
         if self.variances == "equal":
-            return self._log_bf_of(t, n, n2)
+            return self._log_bf_of_t(t, n, n2)
         checked: tuple[Array, Array, Array, Array] = self.model.checked(t, n, n2, sd1, sd2)
         return unequal_log_bf(self.h1_prior, self.h0_prior, *checked, -2 * math.log(self.sd_ratio))
 
-    def _p_value(self, t: ArrayLike, *args: Any, **sizes: Any) -> Array:
+    def p_against_point(self, t: ArrayLike, *args: Any, **sizes: Any) -> Array:
         if self.variances == "equal":
-            return super()._p_value(t, *args, **sizes)
+            return super().p_against_point(t, *args, **sizes)
         t, n, n2, log_ratio = self.model.checked(t, *args, **sizes)
         share = special.expit(log_ratio + np.log(n2 / n))
         nu = 1 / (share**2 / (n - 1) + (1 - share) ** 2 / (n2 - 1))  # Welch and Satterthwaite's
@@ -350,4 +350,4 @@ class Contrast(CellTest, _Weighted):
         """Return log BF10 for the contrast's t, by default in equal cells with equal covariates."""
         if self.covariates:
             return self._adjusted_log_bf(t=t, n=n, information=information, residual_df=residual_df)
-        return self._log_bf_of(t, n, information, residual_df)
+        return self._log_bf_of_t(t, n, information, residual_df)

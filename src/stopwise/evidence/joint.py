@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from itertools import combinations
-from typing import Any, ClassVar, Literal
+from typing import ClassVar, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -76,8 +76,8 @@ class Joint:
             if isinstance(test, Joint):
                 raise InputError(f"{name!r} must be one test, not several.", "tests")
         choice("stop_when", self.stop_when, ("all", "any"))
-        object.__setattr__(self, "tests", {k: as_test(test) for k, test in self.tests.items()})
-        object.__setattr__(self, "correlation", self._checked_correlation())
+        vars(self)["tests"] = {k: as_test(test) for k, test in self.tests.items()}
+        vars(self)["correlation"] = self._checked_correlation()
 
     def _checked_correlation(self) -> float | tuple[float, ...]:
         count, given = len(self.tests), np.array(numbers("correlation", self.correlation, -1, 1))
@@ -174,7 +174,7 @@ class Joint:
             return settled
         return settled | ((verdicts == H1) | (verdicts == H0)).any(axis=0)
 
-    def by_name(self, argument: str, given: Any) -> dict[str, Any]:
+    def by_name(self, argument: str, given: object) -> dict[str, object]:
         """Return the value of `argument` for each hypothesis; one value serves them all."""
         if not isinstance(given, Mapping):
             return dict.fromkeys(self.tests, given)

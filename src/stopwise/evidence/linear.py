@@ -5,7 +5,7 @@ from abc import abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, ClassVar, Literal, Self
+from typing import ClassVar, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -40,7 +40,7 @@ class BlockTest(Test):
     mirrored = True
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "scale", positive_number("scale", self.scale, 1e-6, 1e6))
+        vars(self)["scale"] = positive_number("scale", self.scale, 1e-6, 1e6)
 
     @property
     @abstractmethod
@@ -121,8 +121,7 @@ class Regression(BlockTest):
         choice("covariate_prior", self.covariate_prior, ("flat", "jzs"))
         if base_r2 and not q:
             raise needs_covariates("base_r2")
-        for name, value in {"predictors": p, "covariates": q, "base_r2": base_r2}.items():
-            object.__setattr__(self, name, value)
+        vars(self).update(predictors=p, covariates=q, base_r2=base_r2)
 
     @property
     def _shrinks_covariates(self) -> bool:
@@ -142,10 +141,10 @@ class Regression(BlockTest):
             return self._block((r2 - base) / (1 - r2), p, n, q)
         return self._block(r2 / (1 - r2), p + q, n) - self._block(base / (1 - base), q, n)
 
-    def _block(self, odds: Any, p: int, n: Any, flat: int = 0) -> Array:
+    def _block(self, odds: Array, p: int, n: Numeric, flat: int = 0) -> Array:
         """Return log BF10 for `p` predictors beyond the intercept and `flat` covariates."""
 
-        def exact(odds: Any) -> Array:
+        def exact(odds: Array) -> Array:
             return log_g_mixture(odds, p, n - flat - p - 1, n * self.scale**2)
 
         if isinstance(odds, float) or np.ndim(n):
@@ -208,7 +207,7 @@ class Anova(BlockTest):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        object.__setattr__(self, "groups", whole("groups", self.groups, 2, MAX_GROUPS))
+        vars(self)["groups"] = whole("groups", self.groups, 2, MAX_GROUPS)
 
     @cached_property
     def model(self) -> AnovaModel:

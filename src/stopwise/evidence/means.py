@@ -60,7 +60,7 @@ class ZTest(EffectTest):
     sigma: float = field(default=1, metadata={"help": "The known standard deviation."})
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "sigma", positive_number("sigma", self.sigma, 1e-9, 1e9))
+        vars(self)["sigma"] = positive_number("sigma", self.sigma, 1e-9, 1e9)
         super().__post_init__()
 
     @cached_property
@@ -74,7 +74,7 @@ class ZTest(EffectTest):
     def log_bf(self, mean: ArrayLike, n: ArrayLike) -> Array:
         """Return log BF10 for the mean of `n` values. A normal prior has a closed form."""
         if self.null_interval or not isinstance(self.prior, Normal):
-            return self._log_bf(self.model.likelihood(mean, n))
+            return self.log_bf_from(self.model.likelihood(mean, n))
         mean, error = self.model.checked(mean, n)
         z, centre, width = mean / error, self.prior.location / error, self.prior.scale / error
         variance = 1 + width**2
@@ -88,7 +88,7 @@ class ZTest(EffectTest):
         agreeing = log_bf + special.log_ndtr(score)
         return np.where(score < 0, opposed, agreeing)[()] - self._h1.log_share
 
-    def _p_value(self, mean: ArrayLike, n: ArrayLike) -> Array:
+    def p_against_point(self, mean: ArrayLike, n: ArrayLike) -> Array:
         return tail_area(special.ndtr, np.divide(*self.model.checked(mean, n)), self.side)
 
 
@@ -162,12 +162,12 @@ class TTest(UnitsTest):
             return None
         return (self.difference - self.null) / (self.sd or 1)
 
-    def _log_bf_of(self, t: ArrayLike, *sizes: ArrayLike | None) -> Array:
+    def _log_bf_of_t(self, t: ArrayLike, *sizes: ArrayLike | None) -> Array:
         if self.null_interval:  # one pass serves both hypotheses
-            return self._log_bf(self.model.likelihood(t, *sizes))
+            return self.log_bf_from(self.model.likelihood(t, *sizes))
         return log_marginal(self.h1_prior, *self.model.checked(t, *sizes))[()]
 
-    def _p_value(self, t: ArrayLike, *args: ArrayLike, **sizes: ArrayLike) -> Array:
+    def p_against_point(self, t: ArrayLike, *args: ArrayLike, **sizes: ArrayLike) -> Array:
         t, _, nu = self.model.checked(t, *args, **sizes)
         return tail_area(partial(special.stdtr, nu), t, self.side)
 
@@ -209,7 +209,7 @@ class OneSampleT(TTest):
     null: float = field(default=0, metadata={"help": "The mean under H0."})
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "null", number("null", self.null))
+        vars(self)["null"] = number("null", self.null)
         super().__post_init__()
 
     @cached_property
@@ -218,7 +218,7 @@ class OneSampleT(TTest):
 
     def log_bf(self, t: ArrayLike, n: ArrayLike) -> Array:
         """Return log BF10 for a t statistic from `n` values or pairs."""
-        return self._log_bf_of(t, n)
+        return self._log_bf_of_t(t, n)
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,8 @@
 """The test of a Poisson rate."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -41,6 +41,17 @@ class PoissonModel(SufficientModel):
                 f"The values must count events (0, 1, 2, …), got {events[other][0]:g}.", "value"
             )
         return {"events": events.cumsum(axis=-1)[..., ends - 1], "n": ends}
+
+    def cautions(self, values: Array, group: Array) -> Iterator[str]:
+        """Test the variance over the mean: above 1.2, and p < 0.01 by Fisher's χ²."""
+        if (df := values.size - 1) and values.any():
+            ratio = values.var(ddof=1) / values.mean()
+            if ratio > 1.2 and special.chdtrc(df, df * ratio) < 0.01:
+                yield (
+                    f"The variance of the counts is {ratio:.3g} times their mean. The test assumes "
+                    "that the two are equal, so here it overstates the evidence for H1. A "
+                    "one-sample t-test allows any variance."
+                )
 
     def advance(
         self, rng: np.random.Generator, effect: Array, state: Array | None, start: int, n: int
@@ -115,7 +126,7 @@ class PoissonRate(EffectTest):
     null: float = field(default=1, metadata={"help": "The rate under H0, in events per unit of n."})
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "null", _checked_null(self.null))
+        vars(self)["null"] = _checked_null(self.null)
         super().__post_init__()
         ratios = np.divide(self.null_interval or self.null, self.null)
         is_near = np.any((ratios >= 0.2) & (ratios <= 5))
@@ -127,7 +138,7 @@ class PoissonRate(EffectTest):
             )
 
     @classmethod
-    def default_prior(cls, settings: Mapping[str, Any]) -> Gamma:
+    def default_prior(cls, settings: Mapping[str, object]) -> Gamma:
         return Gamma(2, special.gammaincinv(2, 0.5) / _checked_null(settings.get("null", cls.null)))
 
     @property
@@ -147,9 +158,9 @@ class PoissonRate(EffectTest):
             log_rising = special.gammaln(prior.a + k) - special.gammaln(prior.a)
             log_mean = log_rising - prior.a * np.log1p(n / prior.b) - k * np.log(prior.b + n)
             return log_mean - k * np.log(self.null) + n * self.null
-        return once_each(lambda *counts: self._log_bf(self.model.likelihood(*counts)), (k, n))
+        return once_each(lambda *counts: self.log_bf_from(self.model.likelihood(*counts)), (k, n))
 
-    def _p_value(self, events: ArrayLike, n: ArrayLike) -> Array:
+    def p_against_point(self, events: ArrayLike, n: ArrayLike) -> Array:
         """Return the exact p-value."""
         k, n = self.model.checked(events, n)
         above, below = special.gammainc(k, n * self.null), special.gammaincc(k + 1, n * self.null)

@@ -106,10 +106,10 @@ class TwoProportions(UnitsTest):
         if isinstance(self.prior, Normal):
             number("location", self.prior.location, -20, 20)
             number("scale", self.prior.scale, 1e-4, 1000)
-        object.__setattr__(self, "ratio", number("ratio", self.ratio, 0.001, 1000))
+        vars(self)["ratio"] = number("ratio", self.ratio, 0.001, 1000)
         unstated = self.base_rate is None or isinstance(self.base_rate, _Assumed)
         rate = _Assumed(0.5) if unstated else probability("base_rate", self.base_rate)
-        object.__setattr__(self, "base_rate", rate)
+        vars(self)["base_rate"] = rate
         if self.treatment_rate is not None:
             self.require_units("treatment_rate")
             vars(self)["treatment_rate"] = probability("treatment_rate", self.treatment_rate)
@@ -190,7 +190,7 @@ class TwoProportions(UnitsTest):
         (h0,) = log_means(self.h0_prior) if isinstance(self.h0_prior, Restricted) else [0]
         return [part - h0 for part in log_means(self._h1)]
 
-    def _p_value(
+    def p_against_point(
         self, successes1: ArrayLike, n1: ArrayLike, successes2: ArrayLike, n2: ArrayLike
     ) -> Array:
         """Return the p-value of the z-test with a pooled variance."""

@@ -28,7 +28,7 @@ class UnitsTest(EffectTest):
 
     def __post_init__(self) -> None:
         if isinstance(self.null_interval, ConvertedInterval):
-            object.__setattr__(self, "null_interval", None)
+            vars(self)["null_interval"] = None
         if self.null_difference is not None:
             if self.null_interval is not None:
                 raise InputError(

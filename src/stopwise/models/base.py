@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from types import MappingProxyType
 from typing import Any, ClassVar, Literal, Self
@@ -74,6 +74,10 @@ class SamplingModel(ABC):
         Each broadcasts to (..., len(ends)), and one is NaN where there is no evidence yet:
         too few rows, or no variance.
         """
+
+    def cautions(self, values: Array, group: Array) -> Iterator[str]:
+        """Yield a sentence for each assumption that one whole sample plainly breaks."""
+        yield from ()
 
     def statistics_of_sample(self, values: Array, group: Array) -> Statistics | None:
         """Return the statistics of one whole sample, or None if it gives no evidence yet."""

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import special
 
-from stopwise.arrays import Array
 from stopwise.data.sample import Sample
 from stopwise.evidence.groups import TwoSampleT
 from stopwise.evidence.test import Test
@@ -13,24 +12,11 @@ from stopwise.evidence.test import Test
 
 def cautions(sample: Sample, test: Test) -> Iterator[str]:
     """Yield a sentence for each assumption of `test` that `sample` plainly breaks."""
-    pools = test.variances == "equal" if isinstance(test, TwoSampleT) else True
-    if pools and sample.groups and len(sample.columns) == 1 and not test.model.layout.binary:
+    model = test.model
+    pools = "sigma" in model.nuisance and "sd_ratio" not in model.nuisance
+    if pools and sample.groups and len(sample.columns) == 1:
         yield from _unequal_variances(sample, isinstance(test, TwoSampleT))
-    if test.name == "poisson":
-        yield from _overdispersion(sample.values[:, 0])
-
-
-def _overdispersion(counts: Array) -> Iterator[str]:
-    """Test the variance over the mean: above 1.2, and p < 0.01 by Fisher's χ²."""
-    if counts.size < 2 or not counts.any():
-        return
-    ratio, df = counts.var(ddof=1) / counts.mean(), counts.size - 1
-    if ratio > 1.2 and special.chdtrc(df, df * ratio) < 0.01:
-        yield (
-            f"The variance of the counts is {ratio:.3g} times their mean. The test assumes that "
-            "the two are equal, so here it overstates the evidence for H1. A one-sample t-test "
-            "allows any variance."
-        )
+    yield from model.cautions(sample.values, sample.group)
 
 
 def _unequal_variances(sample: Sample, two_samples: bool) -> Iterator[str]:

@@ -46,9 +46,7 @@ class ParametricPrior(Prior):
         for each in fields(self):
             low, high = each.metadata["limits"]
             check = positive_number if low > 0 else number
-            object.__setattr__(
-                self, each.name, check(each.name, getattr(self, each.name), low, high)
-            )
+            vars(self)[each.name] = check(each.name, getattr(self, each.name), low, high)
 
     def __str__(self) -> str:
         values = ", ".join(f"{getattr(self, each.name):.4g}" for each in fields(self))

@@ -83,7 +83,7 @@ class Study(Design):
         rule: Rule | None = None,
         groups: Sequence[object] | None = None,
         success: object = None,
-        smallest_effect: float | None = None,
+        smallest_effect: object = None,
         effect: object = None,
         *,
         data: DataSpec | None = None,
