@@ -35,7 +35,8 @@ class EffectTest(Test):
     nuisance_structure: ClassVar[Structure] = Structure()
     """What H0 leaves free besides the effect."""
 
-    prior: Prior = field(metadata=PRIOR)
+    prior: Prior = field(default=cast(Prior, None), metadata=PRIOR)
+    """None stands for `default_prior`."""
     alternative: Alternative = field(default="two-sided", metadata={"help": "Which way H1 points."})
     null_interval: tuple[float, float] | None = field(
         default=None,
@@ -69,6 +70,7 @@ class EffectTest(Test):
             vars(self)["null_interval"] = self._checked_interval()
         if self.original is not None:
             self._take_posterior(prior, self.original)
+        self._check_centre()
         self._check_masses()
 
     # The hypotheses
@@ -307,6 +309,18 @@ class EffectTest(Test):
             raise inside("original", error) from None
         posterior = Updated(prior, self._likelihood_model, study, (ends.min(), ends.max()))
         vars(self).update(original=study, prior=posterior)
+
+    def _check_centre(self) -> None:
+        """Refuse a default prior that follows a `null` far from both ends of `null_interval`."""
+        if not self.null_interval or self.__dataclass_fields__["prior"].default is not None:
+            return
+        in_tail = abs(self.stated_prior.cdf(np.array(self.null_interval)) - 0.5) > 0.475
+        if in_tail.all() and self.stated_prior == self.default_prior(vars(self)):
+            raise InputError(
+                f"The default prior is centred on `null`, {self.null:g}, which is far from this "
+                "`null_interval`. Set `null` to the usual value, or state a prior.",
+                "null",
+            )
 
     def _check_masses(self) -> None:
         if isinstance(self.prior, Point):

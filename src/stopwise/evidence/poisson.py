@@ -10,10 +10,10 @@ from scipy import special
 
 from stopwise.arrays import Array, Numeric, Statistics
 from stopwise.errors import InputError, broadcast_checked, numbers, positive_number
-from stopwise.evidence.effect import PRIOR, EffectTest, p_of_tails
+from stopwise.evidence.effect import EffectTest, p_of_tails
 from stopwise.models.base import MAX_SAMPLE, SufficientModel
 from stopwise.numerics.repeats import once_each
-from stopwise.priors import Gamma, Point, Prior
+from stopwise.priors import Gamma, Point
 from stopwise.priors.integrals import Likelihood
 from stopwise.priors.links import LOG
 
@@ -122,20 +122,11 @@ class PoissonRate(EffectTest):
     priors = (Gamma, Point)
     model = PoissonModel()
 
-    prior: Prior = field(default=None, metadata=PRIOR)  # type: ignore[assignment]
     null: float = field(default=1, metadata={"help": "The rate under H0, in events per unit of n."})
 
     def __post_init__(self) -> None:
         vars(self)["null"] = _checked_null(self.null)
         super().__post_init__()
-        ratios = np.divide(self.null_interval or self.null, self.null)
-        is_near = np.any((ratios >= 0.2) & (ratios <= 5))
-        if not is_near and self.stated_prior == self.default_prior(vars(self)):
-            raise InputError(
-                f"The default prior is centred on `null`, {self.null:g}, which is far from this "
-                "`null_interval`. Set `null` to the usual rate, or state a prior.",
-                "null",
-            )
 
     @classmethod
     def default_prior(cls, settings: Mapping[str, object]) -> Gamma:
