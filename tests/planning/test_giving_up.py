@@ -4,8 +4,10 @@ from scipy import optimize, stats
 
 import stopwise as sw
 from stopwise.engines.design import design_each
+from stopwise.planning.allowed import Thresholds
+from stopwise.planning.chain import Chain
 from stopwise.planning.problem import Problem
-from stopwise.planning.targets import Targets, assured_figures
+from stopwise.planning.targets import Targets
 
 LOOKS = {"n_min": 20, "step": 10, "n_max": 200}
 
@@ -132,8 +134,8 @@ def test_the_grids_agree_with_the_exact_engine(test, effect, either_direction):
     )
     rule = sw.Rule(looks=[12, 20, 30, 55, 70], h1=6, h0=3.5)
     looks = rule.schedule()
-    found = problem.runner(looks, 20).run(0, 4, np.log(np.outer([1 / 3.5, 6], np.ones(5))))
-    exact = assured_figures(problem.results(rule))
+    found = Chain(problem, Thresholds((3, 20), (3, 20)), looks, problem.direction).run(0, 4, 6, 3.5)
+    exact = problem.performance(rule).figures()
     assert found[0] == pytest.approx(exact[0], rel=1e-3)
     assert found[1:] == pytest.approx(exact[1:], abs=1e-3)
 

@@ -122,9 +122,10 @@ def test_the_fixed_design_is_the_classical_one_when_the_limit_on_false_h1_binds(
 
 def test_the_fixed_design_is_shown_with_its_thresholds_and_rates():
     plan = sw.plan(sw.ZTest(), 0.6, step=5)
-    row = plan.summary().tables[1].to_frame().set_index("design").loc["one look"]
-    assert (row.h1, row.mean_n) == (plan.fixed.h1, plan.fixed.first)
-    assert row.false_h1 == pytest.approx(sw.design(sw.ZTest(), plan.fixed, 0).p_h1)
+    row = {column.key: column.values[-1] for column in plan.summary().tables[1].columns}
+    assert row["design"] == "one look"
+    assert (row["h1"], row["mean_n"]) == (plan.fixed.h1, plan.fixed.first)
+    assert row["false_h1"] == pytest.approx(sw.design(sw.ZTest(), plan.fixed, 0).p_h1)
     assert "That design is stricter" in " ".join(str(plan).split())
 
 

@@ -19,9 +19,8 @@ from stopwise.engines.joint_design import (
 )
 from stopwise.engines.truth import usual_effects
 from stopwise.evidence.joint import Joint
-from stopwise.planning.bracket import smallest
-from stopwise.planning.joint_fixed import bound
-from stopwise.planning.margins import probit
+from stopwise.planning.bracket import probit, smallest
+from stopwise.planning.joint_fixed import upper_bound
 from stopwise.presentable import Presentable
 from stopwise.rule import Rule
 
@@ -125,7 +124,9 @@ def _remedies(base: JointDesign, target: float) -> tuple[JointRemedy, ...]:
         return outcomes(truth, counts, looks_of(variant), STUDIES)
 
     def surplus(variant: Rule) -> float:
-        return probit(target) - probit(bound(_dismissed(run(variant)) * STUDIES, STUDIES, 1))
+        return probit(target) - probit(
+            float(upper_bound(_dismissed(run(variant)) * STUDIES, STUDIES))
+        )
 
     def stricter(threshold: int) -> Rule:
         return replace(rule, h0=each_threshold(rule.h0, partial(max, threshold)))

@@ -13,8 +13,7 @@ from stopwise.engines.result import DesignResult
 from stopwise.errors import InputError
 from stopwise.evidence.effect import EffectTest
 from stopwise.evidence.test import Test
-from stopwise.planning.bracket import smallest
-from stopwise.planning.margins import margin, probit
+from stopwise.planning.bracket import margin, probit, smallest
 from stopwise.rule import MAX_N, MAX_THRESHOLD, Rule
 
 
@@ -125,7 +124,9 @@ def _just_enough(
         result = run(*search.variant(setting), *truths)[0]
         p = float(result.p_h0)
         # Thinning misplaces a boundary slightly, which matters less the further out in the tail.
-        doubt = margin(result, p) if result.studies else result.error * min(4 * math.sqrt(p), 1)
+        doubt = (
+            margin(result, p) if result.studies else float(result.error) * min(4 * math.sqrt(p), 1)
+        )
         near_enough = target - max(doubt / 2, search.slack * target) < p + doubt <= target
         return 0 if near_enough else probit(target) - probit(p + doubt)
 

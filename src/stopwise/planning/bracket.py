@@ -1,10 +1,33 @@
-"""Searches along one variable of a costly function."""
+"""Searches along one variable of a costly probability."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from typing import TypeVar
 
-_FLAT = 0.004
-"""A function that differs by less than this on both sides has no better minimum worth finding."""
+import numpy as np
+from scipy import special
+
+from stopwise.arrays import Array
+from stopwise.engines.result import DesignResult
+
+Real = TypeVar("Real", float, Array)
+FLAT = 0.004
+"""A share of the mean n that is not worth a further search."""
+STANDARD_ERRORS = 3.5
+"""The margin of a simulated probability. It allows for picking the luckiest of many trials."""
+
+
+def margin(result: DesignResult, probability: Real) -> Real:
+    """Return how far the truth may lie from `probability`, which `result` gave."""
+    if result.studies is None:
+        return 2 * np.max(result.error)
+    variance = np.abs(probability * (1 - probability)) + 1 / result.studies
+    return STANDARD_ERRORS * np.sqrt(variance / result.studies)
+
+
+def probit(probability: Real) -> Real:
+    """Return the normal quantile, on which scale power is nearly linear in √n."""
+    return special.ndtri(np.clip(probability, 1e-9, 1 - 1e-9))
 
 
 def smallest(surplus: Callable[[int], float], start: int, low: int, high: int) -> int | None:
@@ -32,7 +55,7 @@ def smallest(surplus: Callable[[int], float], start: int, low: int, high: int) -
 def lowest(
     room: Callable[[float], float],
     start: float,
-    ends: tuple[float, float],
+    ends: Sequence[float],
     tolerance: float,
     slope: float = 1,
 ) -> tuple[float, float]:
@@ -61,13 +84,13 @@ def lowest(
 
 
 def descend(f: Callable[[int], float], start: int, stride: int, low: int, high: int) -> int:
-    """Return a local minimum of f in [low, high], by steps that halve until f is flat."""
+    """Return a local minimum of f in [low, high], by steps that halve until f is `FLAT`."""
     best = min(max(start, low), high)
     while stride:
         sides = {max(best - stride, low), min(best + stride, high)}
-        if f(side := min(sides, key=f)) < f(best) - _FLAT / 10:
+        if f(side := min(sides, key=f)) < f(best) - FLAT / 10:
             best = side
-        elif max(map(f, sides)) < f(best) + _FLAT:
+        elif max(map(f, sides)) < f(best) + FLAT:
             break
         else:
             stride //= 2

@@ -1,30 +1,21 @@
 """The design with one look that a plan is compared with."""
 
 import math
-from dataclasses import dataclass, field
+from collections.abc import Callable
 from functools import cache, partial
+from typing import NamedTuple
 
 import numpy as np
 
 from stopwise.arrays import Array
-from stopwise.engines.result import DesignResult
 from stopwise.errors import InputError
-from stopwise.planning.bracket import smallest
+from stopwise.planning.allowed import Thresholds
+from stopwise.planning.bracket import probit, smallest
 from stopwise.planning.checks import largest_n
-from stopwise.planning.margins import probit
-from stopwise.planning.problem import Problem
-from stopwise.planning.sample_size import one_look
+from stopwise.planning.problem import Performance, Problem
 from stopwise.planning.search import Candidate, Search
-from stopwise.planning.targets import (
-    FALSE_H0,
-    FALSE_H0_SMALL,
-    FALSE_H1,
-    MISSED_H0,
-    MISSED_H1,
-    assured_figures,
-    shortfall,
-)
-from stopwise.planning.thresholds import Thresholds
+from stopwise.planning.targets import FALSE_H0, FALSE_H0S, FALSE_H1, MISSED, shortfall
+from stopwise.rule import Rule
 
 _TEETH = 8
 _REMEDIES = {
@@ -34,65 +25,54 @@ _REMEDIES = {
 }
 
 
-@dataclass(frozen=True)
-class _OneLook:
+class _OneLook(NamedTuple):
     """Runs the rules that look once, on the engine."""
 
-    problem: Problem
     looks: Array
-    results: dict[bytes, list[DesignResult]] = field(default_factory=dict)
+    performance: Callable[[int, float, float], Performance]
 
-    def run(self, first: int, last: int, bounds: Array) -> Array:
-        return assured_figures(self.at(bounds))
-
-    def at(self, bounds: Array) -> list[DesignResult]:
-        if (key := bounds.tobytes()) not in self.results:
-            h0, h1 = (float(f"{math.exp(abs(x)):.12g}") for x in bounds[:, 0])
-            rule = one_look(int(self.looks[0]), h1, h0 if math.isfinite(h0) else None)
-            self.results[key] = self.problem.results(rule)
-        return self.results[key]
+    def run(self, first: int, last: int, h1: float, h0: float) -> Array:
+        return self.performance(int(self.looks[0]), h1, h0).figures()
 
 
-def smallest_fixed(
-    problem: Problem, thresholds: Thresholds
-) -> tuple[Candidate, list[DesignResult]]:
+def smallest_fixed(problem: Problem, thresholds: Thresholds) -> tuple[Candidate, Performance]:
     """Return the smallest single look that meets the targets, with its lowest thresholds."""
-    limits, missed = problem.targets.limits, [MISSED_H1, MISSED_H0]
-    thresholds = thresholds._replace(by_look=None)
+    limits, model, most = problem.targets.limits, problem.test.model, largest_n(problem.test)
     near = Candidate(0, 0, thresholds.h1[0], thresholds.h0[0], limits)
 
     @cache
-    def at(n: int, mended: tuple[int, ...]) -> tuple[Candidate, list[DesignResult]]:
-        """Return the look at `n` with the lowest thresholds that keep the `mended` rates."""
-        runner = _OneLook(problem, np.array([n]))
-        only = np.where(np.isin(np.arange(limits.size), mended), limits, np.inf)
-        found = Search(runner, only, thresholds, True, 0.002).cheapest(near)
-        return found, runner.at(thresholds.bounds(found.h1, found.h0, runner.looks))
+    def performance(n: int, h1: float, h0: float) -> Performance:
+        return problem.performance(Rule(n, n, h1=h1, h0=h0 if math.isfinite(h0) else None))
 
-    def surplus(n: int, mended: tuple[int, ...]) -> float:
-        found = at(n, mended)[0]
-        rows = [*missed, *mended] if found.breach else missed
-        rows = [row for row in rows if math.isfinite(limits[row])]
-        return float(np.min(probit(limits[rows]) - probit(found.figures[rows])))
+    def only(rows: list[int]) -> Array:
+        return np.where(np.isin(np.arange(limits.size), rows), limits, np.inf)
+
+    def at(mended: list[int], n: int) -> Candidate:
+        """Return the look at `n` with the lowest thresholds that keep the `mended` rates."""
+        runner = _OneLook(np.array([n]), performance)
+        return Search(runner, only(mended), thresholds, True, 0.002).retuned(near)
+
+    def surplus(mended: list[int], n: int) -> float:
+        found = at(mended, n)
+        counted = only(MISSED + mended if found.breach else MISSED)
+        return float(np.min(probit(counted) - probit(found.figures), where=counted < 1, initial=99))
 
     # The power sets a least n. Wrong stops for H0 can get likelier from there, so they come second.
-    n, most = problem.test.model.min_n, largest_n(problem.test)
-    for mended in ((FALSE_H1,), (FALSE_H1, FALSE_H0, FALSE_H0_SMALL)):
-        least, start = n, n if FALSE_H0 in mended else 16
-        n = smallest(partial(surplus, mended=mended), start, least, most) or 0
+    n = model.min_n
+    for mended in ([FALSE_H1], [FALSE_H1, *FALSE_H0S]):
+        n = smallest(partial(surplus, mended), n if FALSE_H0 in mended else 16, n, most) or 0
         if not n:
-            counted = np.isin(np.arange(limits.size), [*missed, *mended])
-            name, words = shortfall(np.where(counted, limits, np.inf), at(most, mended)[0].figures)
-            fix = _REMEDIES.get(name, "Check `effect`, or lower")
+            name, words = shortfall(only(MISSED + mended), at(mended, most).figures)
             raise InputError(
                 f"No study up to n = {most:,} meets the targets: at that size {words}. "
-                f"{fix} `{name}`.",
+                f"{_REMEDIES.get(name, 'Check `effect`, or lower')} `{name}`.",
                 name,
             )
-    if problem.test.model.layout.binary:  # power is a sawtooth, so a smaller n may do as well
-        for m in range(n - 1, problem.test.model.min_n - 1, -1):
+    if model.layout.binary:  # power is a sawtooth, so a smaller n may do as well
+        for m in range(n - 1, model.min_n - 1, -1):
             if n - m > min(math.isqrt(n), _TEETH):
                 break
-            if surplus(m, (FALSE_H1,)) >= 0 and surplus(m, mended) >= 0:
+            if surplus([FALSE_H1], m) >= 0 and surplus(mended, m) >= 0:
                 n = m
-    return at(n, mended)
+    found = at(mended, n)
+    return found, performance(n, found.h1, found.h0)

@@ -1,10 +1,9 @@
-"""The fixed n, and a sequential rule, that give several hypotheses enough power together."""
+"""A sequential rule that gives several hypotheses enough power together."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache
-from typing import Any
+from functools import cache, partial
 
 import numpy as np
 
@@ -18,20 +17,20 @@ from stopwise.engines.joint_design import (
     small_effects,
     with_true_nulls,
 )
-from stopwise.errors import InputError, number, whole
+from stopwise.errors import InputError
 from stopwise.evidence.joint import Joint
-from stopwise.planning.checks import check_power, check_rate
-from stopwise.planning.joint_fixed import bound, fixed_n, fixed_rule
+from stopwise.planning.allowed import Given, usual_batch, usual_first_look
+from stopwise.planning.joint_fixed import one_look, upper_bound
+from stopwise.planning.targets import FALSE_H0, FALSE_H1, MISSED, MISSED_H1, Targets
 from stopwise.presentable import Presentable
-from stopwise.rule import MAX_N, Rule, Threshold
+from stopwise.rule import MAX_N, Rule
 from stopwise.study.study import Study
 
-USUAL_FIRST_LOOK = 20
-USUAL_LOOKS = 25
+_USUAL_LOOKS = 25
 """The default batch is the least round one that reaches the fixed n in this many."""
-MAX_ROUNDS = 25
-_BATCHES = np.outer(10 ** np.arange(8), [1, 2, 5]).ravel()
+_MAX_ROUNDS = 25
 _ROUND = np.outer(10.0 ** np.arange(12), [1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 8]).ravel().round(1)
+_WRONG = [FALSE_H1, FALSE_H0]
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,106 +79,71 @@ class JointPlan(Presentable):
         return self.summary().methods
 
 
-def joint_fixed_design(
-    test: Joint, effect: object, power: float, h1: float | None, h0: float | None
-) -> JointPlan:
-    """Return the smallest single look at which real effects reach `h1`, and true nulls `h0`."""
-    truth, rule = fixed_rule(test, effect, power, h1, h0)
-    return JointPlan(test, rule, power, rule, joint_design(test, rule, truth))
-
-
 def joint_plan(
     test: Joint,
     effect: object,
-    power: float,
-    power_h0: float | None,
-    max_false_h1: float,
-    max_false_h0: float,
     smallest_effect: object,
-    h1: Threshold,
-    h0: Threshold,
+    targets: Targets,
+    given: Given,
     min_threshold: float,
-    n_min: int | None,
-    step: int | None,
-    n_max: int | None,
-    looks: Sequence[int] | None,
 ) -> JointPlan:
-    """Return the rule that ends as soon as it has `power`, keeping what is given.
+    """Return the rule that ends as soon as it has the power, keeping what is `given`.
 
     The limits on wrong verdicts hold for each hypothesis. Where one is passed, an open threshold
     rises through round values from `min_threshold`, or else an open first look moves later.
     """
-    if isinstance(h1, Sequence) or isinstance(h0, Sequence):
+    if given.by_look:
         raise InputError("A plan for several hypotheses takes one `h1` and one `h0`.", "h1")
-    if looks is not None and (n_min, step, n_max) != (None, None, None):
-        raise InputError("Give either `looks` or `n_min`, `n_max` and `step`.", "looks")
-    truth, power = checked_truth(test, effect), check_power(power)
+    given, truth = given.checked(test, test.min_n), checked_truth(test, effect)
     truths = [truth, test.typical_null, *with_true_nulls(test, truth)]
     if smallest_effect is not None:
         truths.append(small_effects(test, smallest_effect))
-    powers = power, 0 if power_h0 is None else check_power(power_h0, "power_h0")
-    limits = check_rate("max_false_h1", max_false_h1), check_rate("max_false_h0", max_false_h0)
-    least = number("min_threshold", min_threshold, 1, 1e6, strict=True)
-    if h0 == math.inf and (power_h0 or not _real(test, [truth]).all()):
+    (h1, _), (h0, _), _ = given.thresholds(min_threshold)
+    if math.isinf(h0) and (targets.power_h0 or not _real(test, [truth]).all()):
         raise InputError("Evidence for H0 needs a rule that stops for it: give `h0`.", "h0")
-    thresholds: dict[str, Any] = {
-        "h1": least if h1 is None else h1,
-        "h0": least if h0 is None else None if h0 == math.inf else h0,
-    }
 
-    @cache
-    def fixed(h1: float, h0: float | None) -> Rule:
-        rule = Rule(looks=[test.min_n], h1=h1, h0=h0)
-        return rule.at_looks([fixed_n(test, rule, truth, power)])
-
-    size = fixed(max(least, 6) if h1 is None else h1, thresholds["h0"]).first
-    if looks is None:
-        rule = Rule(*_first_looks(test, size, n_min, step, n_max), **thresholds)
-    else:
-        rule = Rule(looks=looks, **thresholds)
-    test.check_rule(rule)
-    first_is_open = n_min is None and looks is None
-    for _ in range(MAX_ROUNDS):
-        trial = _Trial.of(test, rule, truths, powers, limits)
-        excess = dict(zip(("h1", "h0"), trial.excess.tolist(), strict=True))
-        if trial.succeeds:
-            rule = rule.ending_at(trial.n)
+    fixed = cache(partial(one_look, test, truth, targets.power))
+    finite_h0 = h0 if math.isfinite(h0) else None
+    size = fixed(max(h1, 6) if given.h1 is None else h1, finite_h0).first
+    rule = replace(_first_looks(test, given, size), h1=h1, h0=finite_h0)
+    first_is_open = given.n_min is None and given.looks is None
+    for _ in range(_MAX_ROUNDS):
+        n, rates, used, lost = _trial(test, rule, truths, targets.limits)
+        if used.max() <= 1:
+            rule = rule.ending_at(n)
             found = joint_design(test, rule, truth, smallest_effect)
-            return JointPlan(test, rule, power, fixed(**thresholds), found)
-        if max(excess.values()) <= 1 and not trial.powerful and (h0 is None or first_is_open):
-            excess["h0"] = 1.25 * trial.lost  # no n helps if too many studies stop wrongly
-        raised = {
-            name: float(_ROUND[_ROUND.searchsorted(thresholds[name] * excess[name] ** 0.6)])
-            for name, given in (("h1", h1), ("h0", h0))
-            if excess[name] > 1 and given is None
-        }
-        last, batch = rule.last or 0, rule.step
-        if raised:
-            thresholds |= raised
-            rule = replace(rule, **thresholds)
-        elif max(excess.values()) > 1 and first_is_open and rule.first < last:
+            return JointPlan(test, rule, targets.power, fixed(h1, rule.lowest_h0), found)
+        for_h1, for_h0 = used[_WRONG]
+        if max(for_h1, for_h0) <= 1 and (given.h0 is None or first_is_open):
+            for_h0 = 1.25 * lost  # no n helps if too many studies stop wrongly
+        before, last, batch = (h1, h0), rule.last or 0, rule.step
+        h1 = _raised(h1, for_h1) if given.h1 is None else h1
+        h0 = _raised(h0, for_h0) if given.h0 is None else h0
+        if (h1, h0) != before:
+            rule = replace(rule, h1=h1, h0=rule.h0 and h0)
+        elif max(for_h1, for_h0) > 1 and first_is_open and rule.first < last:
             rule = replace(rule, n_min=min(batch * math.ceil(1.4 * rule.first / batch), last))
-        elif not trial.powerful and n_max is None and looks is None and last < 16 * size:
+        elif used[MISSED].max() > 1 and not (given.n_max or given.looks) and last < 16 * size:
             rule = replace(rule, n_max=last + batch * math.ceil(last / 2 / batch))
         else:
             break
-    raise trial.refusal()
+    raise _refusal(n, rates, used, targets.limits)
 
 
-def _first_looks(
-    joint: Joint, size: int, n_min: int | None, step: int | None, n_max: int | None
-) -> tuple[int, int, int]:
-    """Return the `n_min`, `n_max` and `step` to try first, for a fixed n of `size`."""
-    if step is None:
-        step = int(_BATCHES[_BATCHES.searchsorted(size / USUAL_LOOKS)])
-    step = whole("step", step, 1, MAX_N)
-    if n_min is None:
-        n_min = step * math.ceil(max(min(USUAL_FIRST_LOOK, size / 2), joint.min_n) / step)
-        n_min = min(n_min, n_max or n_min)
-    if n_max is None:
-        n_min = whole("n_min", n_min, 1, MAX_N)
-        n_max = n_min + step * max(round((1.3 * size - n_min) / step), 0)
-    return n_min, n_max, step
+def _first_looks(joint: Joint, given: Given, size: int) -> Rule:
+    """Return a rule on the looks to try first, for a fixed n of `size`."""
+    if given.looks:
+        return Rule(looks=given.looks)
+    step = given.step or usual_batch(size, _USUAL_LOOKS)
+    first = given.n_min or min(usual_first_look(joint.min_n, size, step), given.n_max or MAX_N)
+    return Rule(
+        first, given.n_max or first + step * max(round((1.3 * size - first) / step), 0), step
+    )
+
+
+def _raised(threshold: float, used: float) -> float:
+    """Return a round threshold that should mend a rate which is `used` times its limit."""
+    return float(_ROUND[_ROUND.searchsorted(threshold * used**0.6)]) if used > 1 else threshold
 
 
 def _real(joint: Joint, truths: Sequence[Truth]) -> Array:
@@ -187,69 +151,41 @@ def _real(joint: Joint, truths: Sequence[Truth]) -> Array:
     return np.array([[is_real(t, truth[k]) for k, t in joint.tests.items()] for truth in truths])
 
 
-@dataclass(frozen=True)
-class _Trial:
-    """A rule at the first look `n` with enough power, or else at its last."""
+def _trial(
+    joint: Joint, rule: Rule, truths: Sequence[Truth], limits: Array
+) -> tuple[int, Array, Array, float]:
+    """Simulate `rule` under the planned truth, then with every H0 true, then under the others.
 
-    n: int
-    powerful: bool
-    powers: Array
-    """Under the effects, and with every H0 true."""
-    wanted: tuple[float, float]
-    wrong: Array
-    """The highest rate at which a hypothesis ends wrongly for H1, and for H0."""
-    excess: Array
-    """Those rates, with their margins, over their limits."""
-    lost: float
-    """The studies that stop without success, as a share of the misses that the power allows."""
+    Return the first look with enough power, or else the last. With it come the rates there, as in
+    `targets.figures`; the share of its limit that each may use, given its margin; and the share of
+    the allowed misses that studies use by stopping without success.
+    """
+    looks, real = rule.schedule(), _real(joint, truths)
+    studies, errors = default_studies(looks.size), np.zeros((limits.size, looks.size))
+    counts = count(joint, rule, truths, studies, SEED)
+    errors[MISSED] = [studies - each.success for each in counts[:2]]
+    errors[FALSE_H1] = np.array([each.h1 for each in counts])[~real].max(axis=0)
+    errors[FALSE_H0] = np.array([each.h0 for each in counts])[real].max(axis=0, initial=0)
+    used = upper_bound(errors, studies) / limits[:, None]
+    used[_WRONG] *= errors[_WRONG] > 0
+    end = np.flatnonzero((used[MISSED] <= 1).all(axis=0)).min(initial=looks.size - 1)
+    lost = (counts[0].stopped - counts[0].success)[end] / studies / limits[MISSED_H1]
+    return int(looks[end]), errors[:, end] / studies, used[:, end], lost
 
-    @classmethod
-    def of(
-        cls,
-        joint: Joint,
-        rule: Rule,
-        truths: Sequence[Truth],
-        wanted: tuple[float, float],
-        limits: tuple[float, float],
-    ) -> "_Trial":
-        """The first of `truths` is the planned one, and the second has every H0 true."""
-        looks, real = rule.schedule(), _real(joint, truths)
-        studies = default_studies(looks.size)
-        counts = count(joint, rule, truths, studies, SEED)
-        success = np.array([each.success for each in counts[:2]])
-        enough = (wanted <= np.maximum(bound(success, studies, -1), 0).T).all(axis=1)
-        end = int(enough.argmax()) if enough.any() else -1
-        h1, h0 = np.array([[each.h1[:, end], each.h0[:, end]] for each in counts]).swapaxes(0, 1)
-        wrong = np.array([h1[~real].max(), h0[real].max(initial=0)])
-        return cls(
-            int(looks[end]),
-            bool(enough.any()),
-            success[:, end] / studies,
-            wanted,
-            wrong / studies,
-            np.where(wrong > 0, bound(wrong, studies, 1) / limits, 0),
-            (counts[0].stopped[end] - success[0, end]) / studies / (1 - wanted[0]),
-        )
 
-    @property
-    def succeeds(self) -> bool:
-        return self.powerful and self.excess.max() <= 1
-
-    def refusal(self) -> InputError:
-        """Say which target is missed, and what to change."""
-        if self.excess.max() > 1:
-            side = int(self.excess.argmax())
-            name = ("h1", "h0")[side]
-            return InputError(
-                f"With these settings a hypothesis ends wrongly for {name.upper()} in "
-                f"{self.wrong[side]:.1%} of studies. Raise `{name}`, `n_min` or "
-                f"`max_false_{name}`.",
-                f"max_false_{name}",
-            )
-        side = int((self.powers - self.wanted).argmin())
-        name = ("power", "power_h0")[side]
+def _refusal(n: int, rates: Array, used: Array, limits: Array) -> InputError:
+    """Say which target is missed, and what to change."""
+    if used[_WRONG].max() > 1:
+        row, name = (FALSE_H1, "h1") if used[FALSE_H1] >= used[FALSE_H0] else (FALSE_H0, "h0")
         return InputError(
-            f"By n = {self.n:,} `{name}` is {self.powers[side]:.3f}, which is not safely above "
-            f"{self.wanted[side]:g}. Raise `n_max` or `h0`, or lower `{name}`.",
-            "n_max",
+            f"With these settings a hypothesis ends wrongly for {name.upper()} in "
+            f"{rates[row]:.1%} of studies. Raise `{name}`, `n_min` or `max_false_{name}`.",
+            f"max_false_{name}",
         )
+    row = max(MISSED, key=lambda row: rates[row] - limits[row])
+    name = "power" if row == MISSED_H1 else "power_h0"
+    return InputError(
+        f"By n = {n:,} `{name}` is {1 - rates[row]:.3f}, which is not safely above "
+        f"{1 - limits[row]:g}. Raise `n_max` or `h0`, or lower `{name}`.",
+        "n_max",
+    )

@@ -2,88 +2,75 @@
 
 from collections.abc import Callable
 from functools import cache
-from typing import Any
 
 import numpy as np
 
 from stopwise.arrays import Array, Numeric
 from stopwise.engines.design import SEED, design_each
 from stopwise.engines.joint import Truth, count, default_studies, is_real
-from stopwise.engines.joint_design import (
-    checked_truth,
-)
+from stopwise.engines.joint_design import checked_truth
 from stopwise.engines.simulation import standard_error
 from stopwise.errors import InputError
 from stopwise.evidence.joint import Joint
-from stopwise.planning.bracket import smallest
+from stopwise.planning.bracket import probit, smallest
 from stopwise.planning.checks import check_power
-from stopwise.planning.margins import probit
 from stopwise.rule import MAX_N, Rule
 
-STANDARD_ERRORS = 2
-"""A simulated rate must meet its target by this much."""
+
+def upper_bound(errors: Numeric, studies: int) -> Array:
+    """Return a simulated rate of errors plus two standard errors, which must meet its limit."""
+    return errors / studies + 2 * standard_error(errors, studies)
 
 
 def fixed_rule(
-    joint: Joint, effect: Any, power: float, h1: float | None, h0: float | None
+    joint: Joint, effect: object, power: float, h1: float | None, h0: float | None
 ) -> tuple[Truth, Rule]:
-    """Return the checked effects, and the smallest single look with this `power` under them."""
-    if effect is None and h0 is not None:
-        effect = joint.typical_null
-    truth = checked_truth(joint, effect)
+    """Return the checked effects, and their `one_look` with the defaults of `sample_size`."""
+    truth = checked_truth(
+        joint, joint.typical_null if effect is None and h0 is not None else effect
+    )
     if not all(is_real(test, truth[name]) for name, test in joint.tests.items()):
         h0 = h0 or h1 or 10
-    rule = Rule(looks=[joint.min_n], h1=10 if h1 is None else h1, h0=h0)
-    return truth, rule.at_looks([fixed_n(joint, rule, truth, check_power(power))])
+    return truth, one_look(joint, truth, check_power(power), 10 if h1 is None else h1, h0)
 
 
-def fixed_n(joint: Joint, rule: Rule, truth: Truth, power: float) -> int:
-    """Return the smallest n with this power, at the thresholds of `rule`.
+def one_look(joint: Joint, truth: Truth, power: float, h1: float, h0: float | None) -> Rule:
+    """Return the smallest single look at which real effects reach `h1`, and true nulls `h0`.
 
-    For independent outcomes it follows from each hypothesis's own power. For correlated ones,
+    For independent outcomes its n follows from each hypothesis's own power. For correlated ones,
     those give bounds (Fréchet's), between which one simulation tries every n.
     """
+    rule, every = Rule(joint.min_n, h1=h1, h0=h0), joint.stop_when == "all"
     real = {name: is_real(test, truth[name]) for name, test in joint.tests.items()}
-    every = joint.stop_when == "all"
     wanted = [name for name in real if every or real[name] or not any(real.values())]
 
     @cache
-    def powers(n: int) -> Array:
-        found = [
-            design_each(
-                joint.tests[name],
-                joint.own_rule(name, rule, np.array([n])),
-                [truth[name]],
-            )[0]
-            for name in wanted
-        ]
-        return np.array(
-            [r.p_h1 if real[name] else r.p_h0 for name, r in zip(wanted, found, strict=True)]
-        )
+    def power_of(name: str, n: int) -> float:
+        own = joint.own_rule(name, rule, np.array([n]))
+        (found,) = design_each(joint.tests[name], own, [truth[name]])
+        return float(found.p_h1 if real[name] else found.p_h0)
 
-    def first_with(combined: Callable[[Array], Any]) -> int:
+    def first_with(combined: Callable[[Array], float]) -> int:
+        def surplus(n: int) -> float:
+            return probit(combined(np.array([power_of(name, n) for name in wanted]))) - probit(
+                power
+            )
+
         most = MAX_N // joint.tests[joint.counted].model.layout.groups // 2
-        n = smallest(lambda n: probit(combined(powers(n))) - probit(power), 32, joint.min_n, most)
-        if n is None:
+        if (n := smallest(surplus, 32, joint.min_n, most)) is None:
+            weakest = min(wanted, key=lambda name: power_of(name, most))
             raise InputError(
-                f"No study up to n = {most:,} has `power` {power:g} for "
-                f"{wanted[int(powers(most).argmin())]!r}. Lower `power`, or check its `effect`.",
+                f"No study up to n = {most:,} has `power` {power:g} for {weakest!r}. Lower "
+                "`power`, or check its `effect`.",
                 "power",
             )
         return n
 
     if not joint.correlated_pairs:
-        return first_with(np.prod if every else lambda p: 1 - np.prod(1 - p))
+        return rule.at_looks([first_with(np.prod if every else lambda p: 1 - np.prod(1 - p))])
     low = first_with(np.min if every else np.sum)
     high = first_with((lambda p: 1 - np.sum(1 - p)) if every else np.max)
-    looks, studies = (
-        np.unique(np.linspace(low, high, 100).round().astype(int)),
-        default_studies(100),
-    )
+    looks, studies = np.unique(np.linspace(low, high, 100).round()), default_studies(100)
     (counts,) = count(joint, rule.at_looks(looks), [truth], studies, SEED, fixed=True)
-    return int(looks[bound(counts.success, studies, -1) >= power].min(initial=high))
-
-
-def bound(counts: Numeric, studies: int, sign: int) -> Array:
-    """Return a share with its margin added (`sign` 1) or taken off (-1)."""
-    return counts / studies + sign * STANDARD_ERRORS * standard_error(counts, studies)
+    enough = upper_bound(studies - counts.success, studies) <= 1 - power
+    return rule.at_looks([looks[enough].min(initial=high)])

@@ -1,49 +1,48 @@
 """Rules run on simulated Bayes factors, for tests that have no exact engine."""
 
 import math
-from collections.abc import Sequence
 from functools import lru_cache
-from typing import Any
 
 import numpy as np
 
 from stopwise.arrays import Array
 from stopwise.engines.design import SEED
 from stopwise.engines.studies import Rows
-from stopwise.engines.truth import draw_effects, is_design_prior
+from stopwise.engines.truth import Truth, draw_effects, is_design_prior
 from stopwise.evidence.test import Test
 from stopwise.models.base import SufficientModel
-from stopwise.planning import targets
+from stopwise.planning.allowed import Thresholds
+from stopwise.planning.problem import Problem
+from stopwise.planning.targets import figures
 from stopwise.rule import TIE
 
-_STATE_AT_ONCE = 5_000_000
+_MOST_STUDIES, _STATE_AT_ONCE = 200_000, 5_000_000
 
 
 class Paths:
-    """The Bayes factors of simulated studies at all `looks`. Every rule meets the same studies.
+    """The Bayes factors of simulated studies at all `looks`. Every rule meets the same studies."""
 
-    `roles` gives the one of `truths` that stands in each place of `targets.figures`.
-    """
-
-    def __init__(
-        self, test: Test, truths: Sequence[Any], roles: Sequence[int], looks: Array, studies: int
-    ) -> None:
-        self.looks, self._roles = looks, list(roles)
+    def __init__(self, problem: Problem, thresholds: Thresholds, looks: Array) -> None:
+        self.looks, self._thresholds = looks, thresholds
+        others, places = np.unique(problem.other_effects, return_inverse=True)
+        self._rows = np.append(0, 1 + places)
         rng = np.random.default_rng(SEED + 1)  # not the studies on which the rule is then checked
+        test, studies = problem.test, min(problem.studies // 4, _MOST_STUDIES)
+        truths = problem.effect, *others
         self._log_bf = np.array([_simulated(test, truth, looks, studies, rng) for truth in truths])
         self._crossing = lru_cache(maxsize=32)(self._first_crossing)
 
-    def run(self, first: int, last: int, bounds: Array) -> Array:
-        """Return the `figures` of a rule, as `Chain.run` does."""
+    def run(self, first: int, last: int, h1: float, h0: float) -> Array:
+        """Return the `targets.figures` of a rule, as `Chain.run` does."""
+        bounds = self._thresholds.bounds(h1, h0, self.looks)
         for_h0 = self._crossing(first, -1, tuple(bounds[0, first:] + TIE))
         for_h1 = self._crossing(first, 1, tuple(bounds[1, first:] - TIE))
         count, studies = last - first + 1, for_h1.shape[1]
         ends = 2 * np.minimum(np.minimum(for_h1, for_h0), count) + (for_h0 < for_h1)
         shares = np.array([np.bincount(row, minlength=2 * count + 2) for row in ends]) / studies
-        stop_h1, stop_h0 = (shares[self._roles, side : 2 * count : 2] for side in (0, 1))
+        stop_h1, stop_h0 = (shares[self._rows, side : 2 * count : 2] for side in (0, 1))
         going_on = 1 - np.cumsum(stop_h1 + stop_h0, axis=1)
-        looks = self.looks[first : last + 1]
-        return targets.figures(looks, stop_h1, stop_h0, 0 * going_on, going_on)
+        return figures(self.looks[first : last + 1], stop_h1, stop_h0, 0 * going_on, going_on)
 
     def _first_crossing(self, first: int, side: int, levels: tuple[float, ...]) -> Array:
         """Return how many looks after `first` each study reaches its level, or else all."""
@@ -56,19 +55,20 @@ class Paths:
 
 
 def _simulated(
-    test: Test, truth: Any, looks: Array, studies: int, rng: np.random.Generator
+    test: Test, truth: Truth, looks: Array, studies: int, rng: np.random.Generator
 ) -> Array:
     """Return log BF10, shaped (looks, studies), and 0 where there is none yet."""
     model = test.model
-    prior = is_design_prior(truth)
-    effects = draw_effects(test, truth, rng, studies) if prior else np.full(studies, truth)
+    if is_design_prior(truth):
+        effects = draw_effects(test, truth, rng, studies)
+    else:
+        effects = np.full(studies, truth)
     if not isinstance(model, SufficientModel):
         rows = Rows.planned(test, looks)
         chunks = np.array_split(effects, math.ceil(studies / rows.chunk))
         drawn = (model.draw(rng, chunk, rows.group) for chunk in chunks)
-        return np.nan_to_num(
-            np.vstack([test.trajectory(x, rows.group, rows.ends) for x in drawn]).T
-        )
+        paths = [test.trajectory(values, rows.group, rows.ends) for values in drawn]
+        return np.nan_to_num(np.vstack(paths).T)
     log_bf = np.empty((looks.size, studies))
     size = _STATE_AT_ONCE // model.layout.columns**2
     for chunk in (slice(start, start + size) for start in range(0, studies, size)):

@@ -3,24 +3,23 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
-from stopwise.engines.result import DesignResult
+import numpy as np
+
 from stopwise.engines.truth import check_smallest_effect
 from stopwise.errors import InputError
 from stopwise.evidence.joint import Joint, refuse_for_several
+from stopwise.planning.allowed import LONGEST, Given, Schedule, usual_batch
 from stopwise.planning.checks import check_power, check_rate, check_real, planned_truth
+from stopwise.planning.design import Effects
 from stopwise.planning.fixed import smallest_fixed
 from stopwise.planning.joint import JointPlan, joint_plan
-from stopwise.planning.planner import Planner
-from stopwise.planning.problem import Problem
-from stopwise.planning.result import Performance, Plan
-from stopwise.planning.schedule import GivenLooks
-from stopwise.planning.targets import EDGE, EFFECT, NULL, REVERSED, SMALL, Targets
-from stopwise.planning.thresholds import allowed
-from stopwise.planning.unreachable import unreachable
+from stopwise.planning.planner import Planner, most_looks
+from stopwise.planning.problem import Performance, Problem
+from stopwise.planning.result import Plan
+from stopwise.planning.targets import Targets, shortfall
 from stopwise.progress import report
-from stopwise.rule import MAX_THRESHOLD, Threshold
+from stopwise.rule import MAX_N, MAX_THRESHOLD, Threshold
 from stopwise.study.study import Study
 from stopwise.study.subject import Subject, job
 
@@ -28,7 +27,7 @@ from stopwise.study.subject import Subject, job
 @job(Plan, JointPlan)
 def plan(
     test: Subject,
-    effect: Any = None,
+    effect: Effects = None,
     power: float = 0.9,
     *,
     h1: Threshold = None,
@@ -108,77 +107,104 @@ def plan(
     if isinstance(test, Study):
         study = test.to_plan(effect, smallest_effect)
         test, effect, smallest_effect = study.test, study.effect, study.smallest_effect
-    if isinstance(test, Joint):
-        refuse_for_several(give_up=bool(give_up), either_direction=either_direction, **assumed)
-        rates = power, power_h0, max_false_h1, max_false_h0, smallest_effect
-        several = joint_plan(test, effect, *rates, h1, h0, min_threshold, n_min, step, n_max, looks)
-        return replace(several, study=study and replace(study, rule=several.rule))
-    test, effect = planned_truth(test, effect, assumed)
-    check_real(test, effect)
     targets = Targets(
         check_power(power),
         check_rate("max_false_h1", max_false_h1),
         check_rate("max_false_h0", max_false_h0),
-        check_smallest_effect(test, smallest_effect),
-        None if power_h0 is None else check_power(power_h0, "power_h0"),
+        smallest_effect=None,
+        power_h0=None if power_h0 is None else check_power(power_h0, "power_h0"),
     )
-    problem = Problem(test, effect, targets, bool(either_direction))
-    _check_give_up(problem, give_up)
-    given = GivenLooks(n_min, step, n_max, looks).checked(test)
-    thresholds = allowed(h1, h0, min_threshold, given)
-    if power_h0 and math.isinf(thresholds.h0[0]):
-        raise InputError("`power_h0` needs a rule that stops for H0. Give `h0` a number.", "h0")
-    if thresholds.by_look and looks is None:
-        given = given._replace(step=thresholds.by_look.step)
+    given = Given(h1, h0, n_min, step, n_max, looks)
+    if isinstance(test, Joint):
+        refuse_for_several(give_up=bool(give_up), either_direction=either_direction, **assumed)
+        several = joint_plan(test, effect, smallest_effect, targets, given, min_threshold)
+        return replace(several, study=study and replace(study, rule=several.rule))
+    test, truth = planned_truth(test, effect, assumed)
+    check_real(test, truth)
+    targets = replace(targets, smallest_effect=check_smallest_effect(test, smallest_effect))
+    problem = Problem(test, truth, targets, bool(either_direction))
+    if give_up not in (True, False):
+        raise InputError("`give_up` must be true or false: `plan` finds the ranges.", "give_up")
+    if give_up and not problem.has_grids:
+        raise InputError(
+            f"`give_up` needs an exact design, and this {test.title} has to be simulated. "
+            "Leave it out.",
+            "give_up",
+        )
+    found = _cheapest(problem, given.checked(test, test.model.min_n), min_threshold, give_up)
+    return replace(found, study=study and replace(study, test=test, rule=found.rule))
 
+
+def _cheapest(problem: Problem, given: Given, min_threshold: float, give_up: bool) -> Plan:
+    test, targets, thresholds = problem.test, problem.targets, given.thresholds(min_threshold)
+    if targets.power_h0 and math.isinf(thresholds.h0[0]):
+        raise InputError("`power_h0` needs a rule that stops for H0. Give `h0` a number.", "h0")
     report("Searching", 0, 10)
-    fixed, fixed_results = smallest_fixed(problem, thresholds)
-    if h1 is None:  # under a point null, BF10 ever reaches 1/α with probability α at most
+    fixed, one_look = smallest_fixed(problem, thresholds)
+    if given.h1 is None:  # under a point null, BF10 ever reaches 1/α with probability α at most
         highest = min(max(1 / targets.max_false_h1, 30 * fixed.h1), MAX_THRESHOLD)
         thresholds = thresholds._replace(h1=(thresholds.h1[0], highest))
-    for schedule in given.schedules(test, fixed.first, problem.most_looks.single_steps):
+    for schedule in given.schedules(
+        test.model.min_n, fixed.first, most_looks(problem).single_steps
+    ):
         planner = Planner(problem, schedule, thresholds, fixed)
-        found = planner.giving_up() if give_up else planner.plain()
-        if give_up and not planner.keeps_limits(found):
+        if not give_up or not (found := planner.giving_up()).meets(targets):
             found = planner.plain()
-        if planner.keeps_limits(found):
+        if found.meets(targets):
             break
     else:
-        raise unreachable(planner, found, given)
-    ignored = problem.results(found.rule.never_giving_up()) if found.rule.gives_up else None
-    settings = {"h1": h1, "h0": h0} | given._asdict()
+        raise _unreachable(planner, found, given)
     result = Plan(
-        **_by_truth(found.results),
+        **vars(found),
         test=test,
-        effect=effect,
+        effect=problem.effect,
         targets=targets,
-        given=tuple(name for name, value in settings.items() if value is not None),
+        given=tuple(name for name, value in given._asdict().items() if value is not None),
         either_direction=problem.either_direction and bool(problem.sign),
         gives_up_by_direction=bool(problem.direction),
-        one_look=Performance(**_by_truth(fixed_results)),
-        if_ignored=Performance(**_by_truth(ignored)) if ignored else None,
-        if_reversed=found.results[REVERSED] if found.rule.uses_effect else None,
-        lower_bound=found.lower_bound,
-        saving_by_giving_up=planner.saving_by_giving_up,
-        study=study and replace(study, test=test, rule=found.rule),
+        one_look=one_look,
+        if_ignored=problem.performance(found.rule.never_giving_up())
+        if found.rule.gives_up
+        else None,
+        saving_by_giving_up=planner.saving_by_giving_up(),
     )
     report("Searching", 1, 1)
     return result
 
 
-def _by_truth(results: list[DesignResult]) -> dict[str, Any]:
-    """Return the fields of a `Performance`."""
-    worst = max(results[EDGE:], key=lambda result: result.p_h1)
-    named = {"at_effect": EFFECT, "at_null": NULL, "at_small_effect": SMALL}
-    return {name: results[role] for name, role in named.items()} | {"at_worst_null": worst}
-
-
-def _check_give_up(problem: Problem, give_up: object) -> None:
-    if give_up not in (True, False):
-        raise InputError("`give_up` must be true or false: `plan` finds the ranges.", "give_up")
-    if give_up and not problem.has_chain:
-        raise InputError(
-            f"`give_up` needs an exact design, and this {problem.test.title} has to be simulated. "
-            "Leave it out.",
-            "give_up",
+def _unreachable(planner: Planner, nearest: Performance, given: Given) -> InputError:
+    """Say which target fails, by how much, and which of the fixed settings stands in its way."""
+    schedule, rule = planner.schedule, nearest.rule
+    name, words = shortfall(planner.problem.targets.limits, nearest.figures()[:, -1])
+    relax = f"{'raise' if name.startswith('max') else 'lower'} `{name}`"
+    best = f"at best {words}, with looks from {rule.first:,} to {rule.last:,}"
+    if not name.startswith("max") and (enough := _sufficient_last_look(planner, given)):
+        longer = "Extend `looks`" if given.looks else "Raise `n_max`"
+        return InputError(
+            f"No rule that ends by n = {schedule.looks[-1]:,} meets the targets: {best}. "
+            f"{longer} to {enough:,}, or {relax}.",
+            "looks" if given.looks else "n_max",
         )
+    # A threshold that was searched is already as high as helps.
+    ends = {"h1": planner.thresholds.h1, "h0": planner.thresholds.h0}
+    sides = {"max_false_h1": ["h1", "h0"], "power_h0": ["h0"]}.get(name, ["h0", "h1"])
+    fixed = [side for side in sides if ends[side][0] == ends[side][1] < math.inf]
+    remedies = [f"{'lower' if name == 'power_h0' else 'raise'} `{side}`" for side in fixed[:1]]
+    remedies.append("put the first look later" if schedule.first_is_fixed else "raise `n_max`")
+    return InputError(
+        f"No rule with these settings meets the targets: {best}. "
+        f"{', '.join(remedies).capitalize()}, or {relax}.",
+        name,
+    )
+
+
+def _sufficient_last_look(planner: Planner, given: Given) -> int | None:
+    """Return a later last look with which the targets can be met, if there is one."""
+    looks, fixed_n = planner.schedule.looks, planner.fixed.first
+    step = given.step or usual_batch(fixed_n, most_looks(planner.problem).single_steps)
+    if not planner.schedule.first_is_fixed:  # one late look will do
+        return step * math.ceil(fixed_n / step) if looks[-1] < fixed_n else None
+    later = np.arange(looks[-1], min(LONGEST * fixed_n, MAX_N), max(step, fixed_n // 100))
+    longer = np.union1d(looks, max(fixed_n, looks[-1]) if given.looks else later)
+    found = replace(planner, schedule=Schedule(longer, None, first_is_fixed=True)).plain()
+    return found.rule.last if found.meets(planner.problem.targets) else None

@@ -8,36 +8,50 @@ and the search is repeated. So the rates of a plan never rest on the grids.
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
 from stopwise.arrays import Array
-from stopwise.engines.result import DesignResult
+from stopwise.models.base import SufficientModel
+from stopwise.planning.allowed import Schedule, Thresholds
+from stopwise.planning.bracket import STANDARD_ERRORS
 from stopwise.planning.chain import Chain
 from stopwise.planning.giving_up import GivingUpSearch
-from stopwise.planning.problem import Problem
-from stopwise.planning.schedule import Schedule, thinned
+from stopwise.planning.induction import GiveUp
+from stopwise.planning.paths import Paths
+from stopwise.planning.problem import Performance, Problem
 from stopwise.planning.search import Candidate, Search
-from stopwise.planning.targets import FALSE_H1, MEAN_N, MISSED_H0, assured_figures
-from stopwise.planning.thresholds import Thresholds
+from stopwise.planning.targets import FALSE_H1, MEAN_N, MISSED_H0
 from stopwise.progress import report
 from stopwise.rule import MAX_THRESHOLD, Rule
 
 _ATTEMPTS = 6
+_ROUGH, _FINE = 0.02, 0.002
+"""The tolerances of the two searches."""
 _GRID_ERROR = np.array([0, 0.0015, 0.005, 0.003, 0.003, 0.0015])
 """The usual error of the grids in each row of the figures, as a share of its limit."""
 
 
-@dataclass(frozen=True)
-class Solution:
-    """A rule with the engine's `results`, and their `figures` with the engine's error added."""
+class MostLooks(NamedTuple):
+    """The most looks of the rough search, and of the fine one without and with giving up."""
 
-    candidate: Candidate
-    rule: Rule
-    results: list[DesignResult]
-    figures: Array
-    lower_bound: float | None = None
+    rough: int
+    plain: int
+    giving_up: int
+    single_steps: int
+    """The largest fixed n at which the batch is 1 by default."""
+
+
+def most_looks(problem: Problem) -> MostLooks:
+    """Return how many looks the searches run: fewer where each is costly."""
+    model = problem.test.model
+    if not problem.has_grids:
+        most = 60 if isinstance(model, SufficientModel) else 20
+        return MostLooks(most, most, 0, 20)
+    if model.layout.binary and model.layout.groups > 1:
+        return MostLooks(17, 120, 120, 40)
+    return MostLooks(32, 300, 1_000, 200)
 
 
 @dataclass(frozen=True)
@@ -49,132 +63,129 @@ class Planner:
     thresholds: Thresholds
     fixed: Candidate
 
-    def plain(self) -> Solution:
+    def plain(self) -> Performance:
         """Return the cheapest rule that never gives up, or the one nearest to the targets."""
-        return self._refined(self.rough_plain, 1.3, self._search)
+        return self._refined(self._rough_plain, 1.3, lambda looks: self._fine(self._rough, looks))
 
-    def giving_up(self) -> Solution:
-        """Like `plain`, for rules that give up."""
-        h0 = _giving_up(self._rough).lowest_h0(near := self.rough_giving_up)
+    def giving_up(self) -> Performance:
+        """Like `plain`, for rules that give up. A lower `h0` is preferred if it costs little."""
+        rough, near = self._rough_giving_up
+        h0 = rough.lowest_h0(near, self.thresholds.h0[0])
         near = near if near.h0 < MAX_THRESHOLD else replace(near, h0=h0)
-        return self._refined(near, 1.1, lambda x: _giving_up(self._search(x, True)).with_h0(h0))
+        rough = rough.within(h0=(h0, self.thresholds.h0[1]))
+        return self._refined(near, 1.1, lambda looks: self._fine(rough, looks))
 
-    def keeps_limits(self, solution: Solution) -> bool:
-        """Tell whether the engine found every rate within its limit."""
-        return bool((solution.figures <= self.problem.targets.limits).all())
-
-    @property
     def saving_by_giving_up(self) -> float | None:
-        """About the share of the mean n that giving up saves, if both kinds of rule exist."""
-        if not self.problem.has_chain or self.rough_plain.breach:
+        """Return about the share of the mean n that giving up saves, if both rules exist."""
+        if not self.problem.has_grids or (plain := self._rough_plain).breach:
             return None
-        plain, giving_up = self.rough_plain, self.rough_giving_up
+        rough, best = self._rough_giving_up
         # Giving up to avoid wrong stops is far easier between a few looks than between all.
-        if giving_up.prices is not None and giving_up.prices[FALSE_H1:MISSED_H0].any():
+        if best.giving_up and best.giving_up.prices[FALSE_H1:MISSED_H0].any():
             looks = self.schedule.looks
-            search = self._search(looks[looks <= 1.3 * max(plain.last, giving_up.last)], True)
-            plain = search.cheapest(plain)
-            giving_up = _giving_up(search).without_h0().cheapest(giving_up)
-        if plain.breach or giving_up.breach:
+            fine = self._fine(rough, looks[looks <= 1.3 * max(plain.last, best.last)])
+            plain = replace(self._rough, runner=fine.runner, tolerance=_FINE).cheapest(plain)
+            best = fine.cheapest(best)
+        if plain.breach or best.breach:
             return None
-        return max(1 - float(giving_up.figures[MEAN_N] / plain.figures[MEAN_N]), 0)
+        return max(1 - float(best.figures[MEAN_N] / plain.figures[MEAN_N]), 0)
 
     @cached_property
-    def rough_plain(self) -> Candidate:
-        """The cheapest rule on a few of the looks."""
+    def _rough(self) -> Search:
+        problem, (looks, _, first_is_fixed) = self.problem, self.schedule
+        on = problem, self.thresholds, _thinned(looks, most_looks(problem).rough)
+        runner = Chain(*on, problem.direction) if problem.has_grids else Paths(*on)
+        return Search(runner, problem.targets.limits, self.thresholds, first_is_fixed, _ROUGH)
+
+    @cached_property
+    def _rough_plain(self) -> Candidate:
         report("Searching", 1, 10)
         near = replace(self.fixed, last=int(self.schedule.looks[-1]))
         return self._rough.cheapest(near, scan=True)
 
     @cached_property
-    def rough_giving_up(self) -> Candidate:
-        """The cheapest rule on a few of the looks, if it may give up."""
+    def _rough_giving_up(self) -> tuple[GivingUpSearch, Candidate]:
+        near = self.fixed if self._rough_plain.breach else self._rough_plain
         report("Searching", 3, 10)
-        near = self.fixed if self.rough_plain.breach else self.rough_plain
-        return _giving_up(self._rough).without_h0().cheapest(near, scan=True)
+        search = GivingUpSearch(**vars(self._rough))
+        if self.problem.targets.power_h0 is None:  # giving up can stand in for any stop for H0
+            search = search.within(h0=(self.thresholds.h0[1],) * 2)
+        return search, search.cheapest(near, scan=True)
 
-    @cached_property
-    def _rough(self) -> Search:
-        looks = thinned(self.schedule.looks, self.problem.most_looks.rough)
-        runner = self.problem.runner(looks, self.thresholds.highest_h1)
-        limits, fixed = self.problem.targets.limits, self.schedule.first_is_fixed
-        return Search(runner, limits, self.thresholds, fixed, tolerance=0.02)
+    def _fine(self, rough: Search, looks: Array) -> Search:
+        """Return a finer search, on `looks` unless the `rough` one has all that it can."""
+        problem, most = self.problem, most_looks(self.problem)
+        if not problem.has_grids or self.schedule.looks.size <= most.rough:
+            return replace(rough, tolerance=_FINE)
+        gives_up = isinstance(rough, GivingUpSearch)
+        looks = _thinned(looks, most.giving_up if gives_up else most.plain)
+        chain = Chain(problem, self.thresholds, looks, problem.direction * gives_up)
+        return replace(rough, runner=chain, tolerance=_FINE, slopes={})
 
-    def _search(self, looks: Array, give_up: bool = False) -> Search:
-        """Return a finer search, on `looks` unless the rough one has all that it can."""
-        problem, most = self.problem, self.problem.most_looks
-        if not problem.has_chain or self.schedule.looks.size <= most.rough:
-            return replace(self._rough, tolerance=0.002)
-        looks = thinned(looks, most.giving_up if give_up else most.plain)
-        runner = problem.runner(looks, self.thresholds.highest_h1, give_up)
-        return replace(self._rough, runner=runner, tolerance=0.002, slopes={})
-
-    def _refined(self, near: Candidate, longer: float, on: Callable[[Array], Search]) -> Solution:
+    def _refined(
+        self, near: Candidate, longer: float, on: Callable[[Array], Search]
+    ) -> Performance:
         """Search the looks around those of `near`, and all of them if that is not enough."""
         looks = self.schedule.looks
         earliest = 0 if self.schedule.first_is_fixed else near.first / 2
         likely = looks[(looks >= earliest) & (looks <= longer * near.last)]
         if likely.size < looks.size and not near.breach:
             found = self._confirmed(on(likely), near)
-            if self.keeps_limits(found):
+            if found.meets(self.problem.targets):
                 return found
         return self._confirmed(on(looks), near)
 
-    def _confirmed(self, search: Search, near: Candidate) -> Solution:
-        limits, solutions = self.problem.targets.limits, []
-        limited = np.isfinite(limits)
+    def _confirmed(self, search: Search, near: Candidate) -> Performance:
+        targets, tries = self.problem.targets, []
+        limits = np.nan_to_num(targets.limits, posinf=0)
         # Simulated figures are first expected to be as far off as the margin that they get.
-        noise = 0 if self.problem.has_chain else np.sqrt(limits / self.problem.studies)
-        noise = np.where(limited, noise, 0)
-        bias = 3.5 * noise
+        noise = np.sqrt(limits / self.problem.studies) * (not self.problem.has_grids)
+        bias = STANDARD_ERRORS * noise
         for attempt in range(_ATTEMPTS):
             report("Searching", 5 + attempt, 6 + _ATTEMPTS)
-            safety = (_GRID_ERROR * np.where(limited, limits, 0) + noise) * 1.7**attempt
-            search = replace(search, limits=np.maximum(limits - bias - safety, limits / 20))
-            near = search.retuned(near) if attempt else search.finished(near)
-            solutions.append(self._solution(search, near))
-            change = np.where(limited, solutions[-1].figures - near.figures, 0) - bias
+            safety = (_GRID_ERROR * limits + noise) * 1.7**attempt
+            aimed = replace(search, limits=np.maximum(targets.limits - bias - safety, limits / 20))
+            if not attempt or (again := aimed.retuned(near)).breach:
+                again = aimed.finished(near)
+            near, found = again, self.problem.performance(self._rule(again))
+            tries.append((near, found))
+            change = (found.figures()[:, -1] - near.figures) * (limits > 0) - bias
             bias += change
-            settled = (change > -0.02 * limits - 3 * noise).all()
-            if (self.keeps_limits(solutions[-1]) or near.breach) and (settled or attempt > 1):
+            settled = (change >= -0.02 * limits - 3 * noise).all()
+            if (found.meets(targets) or near.breach) and (settled or attempt > 1):
                 break
-        kept = [each for each in solutions if self.keeps_limits(each)]
-        best = min(kept, key=lambda each: each.figures[MEAN_N], default=solutions[-1])
-        return best if near.giving_up else self._shortened(best)
+        kept = [each for each in tries if each[1].meets(targets)]
+        near, found = min(kept, key=lambda each: each[1].mean_n, default=tries[-1])
+        if not isinstance(search, GivingUpSearch):
+            return self._shortened(near, found)
+        if found.at_effect.studies or not np.isin(found.at_effect.looks, search.runner.looks).all():
+            return found
+        return replace(found, lower_bound=search.lower_bound(near, found.figures()[:, -1]))
+
+    def _shortened(self, near: Candidate, found: Performance) -> Performance:
+        """Drop last looks that the engine shows to be needless."""
+        enough = found.at_effect.looks[(self.problem.targets.limits >= found.figures().T).all(1)]
+        # A searched h0 trades against the last look, which is then known only to 1%.
+        slack = 1.01 if self.thresholds.h0[0] < self.thresholds.h0[1] else 1
+        if not enough.size or slack * enough[0] >= near.last:
+            return found
+        shorter = self.problem.performance(self._rule(replace(near, last=int(enough[0]))))
+        return shorter if shorter.meets(self.problem.targets) else found
 
     def _rule(self, found: Candidate) -> Rule:
-        looks, step = self.schedule.looks, self.schedule.step
+        looks, step, _ = self.schedule
         chosen = looks[(looks >= found.first) & (looks <= found.last)].tolist()
-        settings: dict[str, Any] = self.thresholds.settings(found.h1, found.h0, chosen)
-        if best := found.giving_up:
-            limit = "give_up_below" if self.problem.direction > 0 else "give_up_above"
-            for name, by_n in (("give_up", best.ranges), (limit, best.effect_limits)):
-                settings[name] = [*map(by_n.get, chosen[:-1]), None]
-        if step is None:
-            return Rule(looks=chosen, **settings)
-        return Rule(found.first, found.last, step, **settings)
-
-    def _solution(self, search: Search, found: Candidate) -> Solution:
-        rule = self._rule(found)
-        results = self.problem.results(rule)
-        figures, bound = assured_figures(results)[:, -1], None
-        covered = np.isin(rule.schedule(), search.runner.looks).all()
-        if isinstance(search, GivingUpSearch) and covered and results[0].method == "exact":
-            bound = search.lower_bound(found, figures, self.problem.targets.limits)
-        return Solution(found, rule, results, figures, bound)
-
-    def _shortened(self, solution: Solution) -> Solution:
-        """Drop last looks that the engine shows to be needless."""
-        enough = (self.problem.targets.limits >= assured_figures(solution.results).T).all(axis=1)
-        last = int(solution.rule.schedule()[enough.argmax()])
-        # A searched h0 trades against the last look, which is then known only to 1%.
-        slack = 0.01 * last if self.thresholds.h0[0] < self.thresholds.h0[1] else 0
-        if not enough.any() or last + slack >= solution.candidate.last:
-            return solution
-        shorter = self._solution(self._rough, replace(solution.candidate, last=last))
-        return shorter if self.keeps_limits(shorter) else solution
+        h1, h0 = self.thresholds.of_rule(found.h1, found.h0, chosen)
+        by_n = found.giving_up.give_ups if found.giving_up else {}
+        ranges, limits = zip(*(by_n.get(n, GiveUp()) for n in chosen[:-1]), GiveUp(), strict=True)
+        below, above = (limits, None) if self.problem.direction > 0 else (None, limits)
+        rule = Rule(found.first, found.last, step) if step else Rule(looks=chosen)
+        return replace(rule, h1=h1, h0=h0, give_up=ranges, give_up_below=below, give_up_above=above)
 
 
-def _giving_up(search: Search) -> GivingUpSearch:
-    assert isinstance(search.runner, Chain)
-    return GivingUpSearch(**vars(search))
+def _thinned(looks: Array, most: int) -> Array:
+    """Return up to `most` of the looks, closer at first, when most studies end."""
+    if looks.size <= most:
+        return looks
+    wanted = np.linspace(looks[0] ** 0.25, looks[-1] ** 0.25, most) ** 4
+    return looks[np.unique(looks[:-1].searchsorted(wanted * (1 - 1e-9)))]

@@ -1,11 +1,15 @@
 """A planned rule, and how it performs."""
 
 from dataclasses import dataclass, field
-from typing import Any
 
+import numpy as np
+
+from stopwise.arrays import Array
 from stopwise.engines.result import DesignResult
+from stopwise.engines.truth import DesignPrior
 from stopwise.evidence.test import Test
-from stopwise.planning.targets import Targets
+from stopwise.planning.bracket import margin
+from stopwise.planning.targets import MISSED_H1, Targets, figures
 from stopwise.presentable import Presentable
 from stopwise.rule import Rule
 from stopwise.study.study import Study
@@ -21,6 +25,10 @@ class Performance:
     """At the smallest effect of interest, or else at the test's small effect."""
     at_worst_null: DesignResult = field(repr=False)
     """At the point of H0 with the most stops for H1, which differs under an interval null."""
+    if_reversed: DesignResult | None = field(repr=False)
+    """For a rule that gives up by the direction of the effect, at the opposite effect."""
+    lower_bound: float | None
+    """A mean n that no rule with these looks and thresholds can beat while meeting the targets."""
 
     @property
     def rule(self) -> Rule:
@@ -31,6 +39,19 @@ class Performance:
     def mean_n(self) -> float:
         """The mean of the expected n under the effect and under H0."""
         return float(self.at_effect.expected_n + self.at_null.expected_n) / 2
+
+    def figures(self) -> Array:
+        """Return the `targets.figures` of the rule, with the engine's error added to each rate."""
+        results = self.at_effect, self.at_null, self.at_small_effect, self.at_worst_null
+        h1, h0, ended = np.stack([[r.stop_h1, r.stop_h0, r.gave_up] for r in results], axis=1)
+        found = figures(self.at_effect.looks, h1, h0, ended, 1 - (h1 + h0 + ended).cumsum(axis=1))
+        rates = found[MISSED_H1:]
+        rates += np.maximum.reduce([margin(result, rates) for result in results])
+        return found
+
+    def meets(self, targets: Targets) -> bool:
+        """Tell whether every rate is surely within its limit."""
+        return bool((self.figures()[:, -1] <= targets.limits).all())
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +69,7 @@ class Plan(Performance, Presentable):
     view = "plan"
 
     test: Test
-    effect: Any
+    effect: float | DesignPrior
     targets: Targets
     given: tuple[str, ...]
     """The settings of the rule that were given, and so not searched."""
@@ -60,10 +81,6 @@ class Plan(Performance, Presentable):
     """The smallest design with one look that meets the same targets."""
     if_ignored: Performance | None = field(repr=False)
     """For a rule that gives up, the same rule when nobody does."""
-    if_reversed: DesignResult | None = field(repr=False)
-    """For a rule that gives up by the direction of the effect, its analysis at the opposite one."""
-    lower_bound: float | None
-    """A mean n that no rule with these looks and thresholds can beat while meeting the targets."""
     saving_by_giving_up: float | None
     """About the share of the mean n that giving up saves, or would save."""
     study: Study | None = field(default=None, repr=False)

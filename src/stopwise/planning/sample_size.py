@@ -2,27 +2,28 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
-from typing import Any
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from stopwise.arrays import Array
 from stopwise.engines.choice import exact_engine
 from stopwise.engines.design import design_each
+from stopwise.engines.joint import is_real
+from stopwise.engines.joint_design import joint_design
 from stopwise.engines.result import DesignResult
-from stopwise.engines.truth import is_design_prior
+from stopwise.engines.truth import DesignPrior
 from stopwise.errors import InputError
 from stopwise.evidence.joint import Joint, refuse_for_several
 from stopwise.evidence.test import Test
 from stopwise.models.counts import CountModel
 from stopwise.models.own import Model
 from stopwise.numerics.threads import one_blas_thread
-from stopwise.planning.bracket import smallest
+from stopwise.planning.bracket import margin, probit, smallest
 from stopwise.planning.checks import check_power, check_real, largest_n, planned_truth
-from stopwise.planning.joint import JointPlan, joint_fixed_design
+from stopwise.planning.design import Effects
+from stopwise.planning.joint import JointPlan
 from stopwise.planning.joint_fixed import fixed_rule
-from stopwise.planning.margins import margin, probit
 from stopwise.presentable import Presentable
 from stopwise.progress import report
 from stopwise.rule import MAX_N, Rule
@@ -72,7 +73,7 @@ class FixedDesign(Presentable):
 @one_blas_thread
 def sample_size(
     test: Test | Model | Joint,
-    effect: Any = None,
+    effect: Effects = None,
     power: float = 0.8,
     *,
     h1: float | None = None,
@@ -117,7 +118,7 @@ def sample_size(
 @job(FixedDesign, JointPlan)
 def fixed_design(
     test: Subject,
-    effect: Any = None,
+    effect: Effects = None,
     power: float = 0.8,
     *,
     h1: float | None = None,
@@ -145,22 +146,23 @@ def fixed_design(
     """
     if isinstance(test, Joint):
         refuse_for_several(**assumed)
-        return joint_fixed_design(test, effect, power, h1, h0)
-    test, effect = planned_truth(test, effect, assumed)
-    result = _smallest_study(test, effect, power, h1, h0)
+        truths, rule = fixed_rule(test, effect, power, h1, h0)
+        return JointPlan(test, rule, power, rule, joint_design(test, rule, truths))
+    test, truth = planned_truth(test, effect, assumed)
+    result = _smallest_study(test, truth, power, h1, h0)
     rule, n = result.rule, result.rule.first
     wrong = design_each(test, rule, test.null_edges if rule.h1 else [test.small_effect])
     points = _CURVE_POINTS if result.method == "exact" else _CURVE_POINTS // 6
     sizes = np.linspace(test.model.min_n, min(2 * n + 4, MAX_N), points).round().astype(int)
     sizes = np.union1d(sizes, [n])
-    others = (_analysed(test, replace(rule, n_min=m, n_max=m), effect) for m in sizes.tolist())
+    others = (design_each(test, rule.at_looks([m]), [truth])[0] for m in sizes.tolist())
     curve = sizes, np.array([_compelling(other) for other in others])
-    lasts = bool(rule.h1) or not (is_design_prior(effect) or test.in_h1(effect))
+    lasts = bool(rule.h1) or not is_real(test, truth)
     return FixedDesign(n, float(power), result, max(wrong, key=_compelling), curve, lasts)
 
 
 def _smallest_study(
-    test: Test, effect: Any, power: float, h1: float | None, h0: float | None
+    test: Test, effect: float | DesignPrior, power: float, h1: float | None, h0: float | None
 ) -> DesignResult:
     power = check_power(power)
     if h1 is not None and h0 is not None:
@@ -176,7 +178,7 @@ def _smallest_study(
     def surplus(n: int) -> float:
         if n not in results:
             report("Searching", len(results), len(results) + 10)
-            results[n] = _analysed(test, one_look(n, h1, h0), effect)
+            results[n] = design_each(test, Rule(n, n, h1=h1, h0=h0), [effect])[0]
         chance = _compelling(results[n])
         doubt = margin(results[n], chance) if results[n].studies else -1e-12  # a tie is enough
         return probit(chance - doubt) - probit(power)
@@ -194,15 +196,6 @@ def _smallest_study(
         n = _sustained_with_rare_events(surplus, _sustained(surplus, n, test, rarest), rarest)
     report("Searching", 1, 1)
     return results[n]
-
-
-def _analysed(test: Test, rule: Rule, effect: Any) -> DesignResult:
-    return design_each(test, rule, [effect])[0]
-
-
-def one_look(n: int, h1: float | None, h0: float | None) -> Rule:
-    """Return the rule that looks only at `n`."""
-    return Rule(n_min=n, n_max=n, h1=h1, h0=h0)
 
 
 def _compelling(result: DesignResult) -> float:

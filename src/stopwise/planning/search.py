@@ -1,4 +1,4 @@
-"""The search for the cheapest rule on a set of looks.
+"""The search for the cheapest rule that never gives up.
 
 Each limit has one setting that mends it at a cost in participants: a higher `h1` mends false stops
 for H1, and a higher `h0` false stops for H0. So the cheapest rule has each setting as low as its
@@ -9,38 +9,33 @@ the last.
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, partial
+from operator import attrgetter
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from stopwise.arrays import Array
+from stopwise.planning.allowed import Thresholds
 from stopwise.planning.bracket import descend, lowest
-from stopwise.planning.chain import GivingUp
-from stopwise.planning.targets import (
-    FALSE_H0,
-    FALSE_H0_SMALL,
-    FALSE_H1,
-    MEAN_N,
-    MISSED_H0,
-    MISSED_H1,
-)
-from stopwise.planning.thresholds import Thresholds
+from stopwise.planning.induction import Induced
+from stopwise.planning.targets import FALSE_H0S, FALSE_H1, MEAN_N, MISSED, MISSED_H1
 
 _LATE_END = 0.015
 """A last look that is 10% later weighs as much as a mean n that is 0.15% larger."""
+_merit = attrgetter("merit")
 
 Values = dict[str | int, float]
-"""By setting: a threshold's name, or the row of the figures that has the price."""
+"""By setting: the log of the threshold "h1" or "h0", or the scaled price of a row of figures."""
 
 
 class Runner(Protocol):
-    """Runs rules on some `looks`; see `Chain.run`."""
+    """Finds the `targets.figures` of rules on some `looks`, which it takes by their index."""
 
     @property
     def looks(self) -> Array: ...
 
-    def run(self, first: int, last: int, bounds: Array) -> Array: ...
+    def run(self, first: int, last: int, h1: float, h0: float) -> Array: ...
 
 
 @dataclass(frozen=True)
@@ -54,11 +49,9 @@ class Candidate:
     figures: Array
     breach: float = 0
     """The sum of log(rate / limit) over the limits that it breaks."""
-    giving_up: GivingUp | None = None
-    prices: Array | None = None
-    """Those at which `giving_up` is best."""
+    giving_up: Induced | None = None
     unspent: float = 0
-    """What the room left within the limits is worth at those prices."""
+    """What the room left within the limits is worth at the prices of `giving_up`."""
 
     @property
     def merit(self) -> float:
@@ -69,8 +62,12 @@ class Candidate:
         return math.log(mean_n) + (0 if self.giving_up else _LATE_END * math.log(self.last))
 
 
+Solver = Callable[[int, Candidate], Candidate]
+"""Takes the index of a look and a rule to start from, and returns the best rule with that look."""
+
+
 class Setting(NamedTuple):
-    """A value from `low` to `high` that mends `rows`. Thresholds are logs, and prices asinh."""
+    """One of the `Values`, from `low` to `high`, that mends `rows` of the figures as it rises."""
 
     name: str | int
     rows: list[int]
@@ -80,7 +77,7 @@ class Setting(NamedTuple):
 
 @dataclass(frozen=True)
 class Search:
-    """Searches among the rules that `runner` can run. Looks are taken by their index.
+    """Searches among the rules that `runner` can run.
 
     A setting is low enough once its rate is within the share `tolerance` of its limit.
     """
@@ -94,54 +91,39 @@ class Search:
     """How fast each setting last mended its rate."""
 
     def cheapest(self, near: Candidate, scan: bool = False) -> Candidate:
-        """Return the best rule that does not give up, from a `scan` or from `near` a known one."""
-        end = self.runner.looks.size - 1
-        best = self._over_first(lambda first, start: self._plain(first, end, start), near, scan)
+        """Return the best rule `near` a known one, perhaps after a `scan` of earlier starts."""
+        best = self._over_first(partial(self._plain, self.runner.looks.size - 1), near, scan)
         if best.breach or self.thresholds.h0[0] == self.thresholds.h0[1]:
             return best
         # A higher h0 lets the study end sooner, which may also be cheaper.
         first, last = self._index(best.first), self._index(best.last)
-        shorter = self._minimised(
-            lambda end, start: self._plain(first, end, start),
-            best,
-            [last, min(self._index(near.last), last)],
-            range(first, last + 1),
-        )
+        ends, starts = range(first, last + 1), [last, min(self._index(near.last), last)]
+        shorter = self._minimised(lambda end, x: self._plain(end, first, x), best, starts, ends)
         if shorter.last == best.last:
             return min(best, shorter, key=_merit)
-        end = self._index(shorter.last)
-        again = self._over_first(lambda first, start: self._plain(first, end, start), shorter)
+        again = self._over_first(partial(self._plain, self._index(shorter.last)), shorter)
         return min(best, shorter, again, key=_merit)
 
     def finished(self, near: Candidate) -> Candidate:
-        """Return the best rule `near` a known one, as a `Rule` can hold it."""
+        """Like `cheapest`, among the rules that a `Rule` can hold."""
         return self.cheapest(near)
 
     def retuned(self, near: Candidate) -> Candidate:
-        """Like `cheapest`, but keep the first look of `near` and about its last, if they do."""
-        found = self._plain(self._index(near.first), self._index(1.02 * near.last), near)
-        return self.cheapest(near) if found.breach else found
+        """Return the best rule with the first look of `near`, and about its last."""
+        return self._plain(self._index(1.02 * near.last), self._index(near.first), near)
 
-    def _over_first(
-        self, solve: Callable[[int, Candidate], Candidate], near: Candidate, scan: bool = False
-    ) -> Candidate:
+    def _over_first(self, solve: Solver, near: Candidate, scan: bool = False) -> Candidate:
         if self.first_is_fixed:
             return solve(0, near)
-        count, start = self.runner.looks.size, self._index(near.first)
-        starts = np.linspace(0, start, 4).round().astype(int).tolist() if scan else [start]
-        found = self._minimised(solve, near, starts, range(count))
+        firsts, start = range(self.runner.looks.size), self._index(near.first)
+        found = self._minimised(solve, near, _evenly(start, 4) if scan else [start], firsts)
         if not found.breach:
             return found
         # Looks that are too early to reach a threshold change nothing, and hide a better start.
-        starts = np.linspace(0, count - 1, 7).round().astype(int).tolist()
-        return min(found, self._minimised(solve, near, starts, range(count)), key=_merit)
+        return min(found, self._minimised(solve, near, _evenly(firsts[-1], 7), firsts), key=_merit)
 
     def _minimised(
-        self,
-        solve: Callable[[int, Candidate], Candidate],
-        near: Candidate,
-        starts: Sequence[int],
-        allowed: range,
+        self, solve: Solver, near: Candidate, starts: list[int], allowed: range
     ) -> Candidate:
         """Minimise over the index of a look. Each solution starts from the best one so far."""
         found: dict[int, Candidate] = {}
@@ -156,88 +138,80 @@ class Search:
         stride = max(self._index(1.12 * self.runner.looks[start]) - start, 1)
         return found[descend(merit, start, stride, allowed[0], allowed[-1])]
 
-    def _plain(self, first: int, end: int, near: Candidate) -> Candidate:
+    def _plain(self, end: int, first: int, near: Candidate) -> Candidate:
         """Return the cheapest rule from `first` to `end` at most: it ends once it has its power."""
-        missed = [MISSED_H1, MISSED_H0]
 
         def run(values: Values) -> Candidate:
-            h1, h0 = self._thresholds(values)
-            bounds = self.thresholds.bounds(h1, h0, self.runner.looks)
-            figures = self.runner.run(first, max(first, end), bounds)
-            enough = (figures[missed] <= self.limits[missed, None]).all(axis=0)
-            return self._candidate(
-                first, h1, h0, figures[:, : np.append(enough, True).argmax() + 1]
-            )
+            h1, h0 = self._thresholds_at(values)
+            figures = self.runner.run(first, max(first, end), h1, h0)
+            enough = np.append((self.limits[MISSED] >= figures[MISSED].T).all(axis=1), True)
+            return self._candidate(first, h1, h0, figures[:, : enough.argmax() + 1])
 
-        def shortfall(found: Candidate, rows: list[int]) -> float:
+        def used(found: Candidate) -> Array:
+            shares = found.figures / self.limits
             # Power that a later last look could still supply is no reason to raise h0.
-            spare = found.last < self.runner.looks[end]
-            return self._room(found, [row for row in rows if row != MISSED_H1 or not spare])
+            shares[MISSED_H1] *= found.last >= self.runner.looks[end]
+            return shares
 
-        settings = self._free([FALSE_H0, FALSE_H0_SMALL, MISSED_H1])
         start: Values = {"h1": math.log(near.h1), "h0": math.log(near.h0)}
-        return self._settle(settings, start, run, shortfall)
+        return self._settle(self._free_thresholds([*FALSE_H0S, MISSED_H1]), start, run, used)
 
     def _settle(
         self,
         settings: Sequence[Setting],
         values: Values,
         run: Callable[[Values], Candidate],
-        room: Callable[[Candidate, list[int]], float],
+        used: Callable[[Candidate], Array],
     ) -> Candidate:
-        """Lower the first setting as far as its rows allow, with the others settled at each try."""
+        """Lower the first setting as far as its rows allow, with the others settled at each try.
+
+        `used` gives the share of each limit that a rule uses up.
+        """
         if not settings:
             return run(values)
-        name, rows, low, high = settings[0]
+        (name, rows, *ends), *inner = settings
 
         @cache
         def at(value: float) -> Candidate:
             values[name] = value
-            return self._settle(settings[1:], values, run, room)
+            return self._settle(inner, values, run, used)
+
+        def room(value: float) -> float:
+            """Return about log(limit / rate) for the worst row, but finite at a rate of 0."""
+            return 1.1 * math.log(1.1 / (max(*used(at(value))[rows], 0) + 0.1))
 
         # What the inner settings leave unsettled is noise to the outer ones.
-        tolerance = max(self.tolerance, 0.004 * (len(settings) - 1), 0.005 * isinstance(name, str))
-        values[name], self.slopes[name] = lowest(
-            lambda x: room(at(x), rows),
-            values[name],
-            (low, high),
-            tolerance,
-            self.slopes.get(name, 1),
-        )
+        tolerance = max(self.tolerance, 0.004 * len(inner), 0.005 * isinstance(name, str))
+        slope = self.slopes.get(name, 1)
+        values[name], self.slopes[name] = lowest(room, values[name], ends, tolerance, slope)
         return at(values[name])
 
-    def _free(self, h0_rows: list[int]) -> list[Setting]:
-        """Return the thresholds that are not fixed."""
+    def _free_thresholds(self, h0_rows: list[int]) -> list[Setting]:
         both = ("h0", h0_rows, self.thresholds.h0), ("h1", [FALSE_H1], self.thresholds.h1)
         return [Setting(key, rows, math.log(a), math.log(b)) for key, rows, (a, b) in both if a < b]
 
-    def _thresholds(self, values: Values) -> tuple[float, float]:
-        h1, h0 = (
-            least
-            if least == most or values[key] <= math.log(least)
-            else round_up(math.exp(values[key]), 3)
-            for key, (least, most) in (("h1", self.thresholds.h1), ("h0", self.thresholds.h0))
-        )
-        return h1, h0
+    def _thresholds_at(self, values: Values) -> tuple[float, float]:
+        def rounded(log_h: float, least: float, most: float) -> float:
+            return (
+                round_up(math.exp(log_h), 3) if least < most and log_h > math.log(least) else least
+            )
 
-    def _room(self, found: Candidate, rows: list[int]) -> float:
-        """Return about log(limit / rate) for the worst of `rows`, but finite at a rate of 0."""
-        share = max((found.figures[rows] / self.limits[rows]).tolist())
-        return 1.1 * math.log(1.1 / (max(share, 0) + 0.1))
+        return rounded(values["h1"], *self.thresholds.h1), rounded(
+            values["h0"], *self.thresholds.h0
+        )
 
     def _candidate(self, first: int, h1: float, h0: float, figures: Array) -> Candidate:
         """Return the rule that ends at the last column of `figures`."""
-        looks, at_end = self.runner.looks, figures[:, -1]
+        looks, at_end = self.runner.looks[first:][: figures.shape[1]], figures[:, -1]
         breach = float(np.log(np.maximum(at_end / self.limits, 1)).sum())
-        last = int(looks[first + figures.shape[1] - 1])
-        return Candidate(int(looks[first]), last, h1, h0, at_end, breach)
+        return Candidate(int(looks[0]), int(looks[-1]), h1, h0, at_end, breach)
 
     def _index(self, n: float) -> int:
         return int(self.runner.looks[:-1].searchsorted(n))
 
 
-def _merit(candidate: Candidate) -> float:
-    return candidate.merit
+def _evenly(last: int, count: int) -> list[int]:
+    return np.linspace(0, last, count).round().astype(int).tolist()
 
 
 def round_up(x: float, digits: int) -> float:

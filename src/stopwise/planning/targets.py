@@ -1,19 +1,17 @@
 """What a planned rule has to achieve, and the figures by which rules are compared."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from stopwise.arrays import Array
-from stopwise.engines.result import DesignResult
-from stopwise.planning.margins import margin
 
 MEAN_N, MISSED_H1, FALSE_H1, FALSE_H0, FALSE_H0_SMALL, MISSED_H0 = range(6)
 """The rows of `figures`. A true hypothesis is missed by any end but a stop for it."""
-EFFECT, NULL, SMALL, REVERSED, EDGE = range(5)
-"""The order of truths: the effect, H0, a small effect, the reversed one, and each edge of H0."""
+MISSED, FALSE_H0S = [MISSED_H1, MISSED_H0], [FALSE_H0, FALSE_H0_SMALL]
+EFFECT, NULL, SMALL, EDGE = range(4)
+"""The order of truths: the effect, H0, a small effect, and then each edge of H0."""
 
 
 @dataclass(frozen=True)
@@ -39,26 +37,14 @@ def figures(looks: Array, stop_h1: Array, stop_h0: Array, gave_up: Array, going_
     """Return the mean n and the error rates of a rule cut off at each look, shaped (6, looks).
 
     The arguments are probabilities by truth and look. The mean n is that of the expected n under
-    the effect and under H0.
+    the effect and under H0. Misses are added up, as a grid may leave out far stops for H1.
     """
-    h1, h0, ended = (np.cumsum(x, axis=1) for x in (stop_h1, stop_h0, gave_up))
+    h1, h0, ended = np.cumsum([stop_h1, stop_h0, gave_up], axis=2)
     undecided = ended + going_on
     added = np.diff(looks) * (going_on[EFFECT, :-1] + going_on[NULL, :-1]) / 2
     mean_n = np.cumsum(np.append(looks[0], added))
     missed_h1, missed_h0 = h0[EFFECT] + undecided[EFFECT], h1[NULL] + undecided[NULL]
     return np.array([mean_n, missed_h1, h1[EDGE:].max(axis=0), h0[EFFECT], h0[SMALL], missed_h0])
-
-
-def assured_figures(results: Sequence[DesignResult]) -> Array:
-    """Return `figures` from an engine's results by truth, with its error added to each rate."""
-    h1, h0, ended = (
-        np.array([getattr(result, name) for result in results])
-        for name in ("stop_h1", "stop_h0", "gave_up")
-    )
-    found = figures(results[0].looks, h1, h0, ended, 1 - np.cumsum(h1 + h0 + ended, axis=1))
-    rates = found[MISSED_H1:]
-    rates += np.maximum.reduce([margin(result, rates) for result in results])
-    return found
 
 
 def shortfall(limits: Array, found: Array) -> tuple[str, str]:
