@@ -7,7 +7,7 @@ from support import ROOT
 
 SOURCE = ROOT / "src" / "stopwise"
 LAYERS = """
-    arrays errors progress presentable output numerics priors rule models evidence engines
+    arrays messages errors progress presentable output numerics priors rule models evidence engines
     notation settings catalog data study planning auditing monitoring bandit views commands
     web cli __main__
 """.split()  # noqa: SIM905

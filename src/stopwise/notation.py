@@ -8,7 +8,7 @@ import csv
 import io
 import math
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import astuple, fields
 from decimal import Decimal
 
@@ -17,26 +17,6 @@ from stopwise.priors import PRIORS, ParametricPrior
 
 MAX_VALUES = 100_000
 """The most values in a list or a range."""
-_QUOTED_OR_ARGUMENT = re.compile(r"""(?<!\w)(?:'[^']*'|"[^"]*")|`([a-z]\w*)(?:=([^`]+))?`""")
-
-
-def option(name: str) -> str:
-    """Return the command-line option for the library's argument `name`."""
-    return "--" + name.replace("_", "-")
-
-
-def rename_arguments(message: str, rename: Callable[[str], str]) -> str:
-    """Give the backticked arguments in `message` other names, leaving quoted text alone."""
-
-    def rewrite(match: re.Match[str]) -> str:
-        return f"{rename(match[1])} {match[2] or ''}".strip() if match[1] else match[0]
-
-    return _QUOTED_OR_ARGUMENT.sub(rewrite, message)
-
-
-def as_options(message: str) -> str:
-    """Rewrite the library's `n_min` as --n-min."""
-    return rename_arguments(message, option)
 
 
 def parse_number(name: str, text: str) -> float:

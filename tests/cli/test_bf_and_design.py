@@ -15,7 +15,7 @@ import stopwise as sw
 from stopwise import catalog
 from stopwise.cli.main import main
 from stopwise.commands import COMMANDS
-from stopwise.notation import as_options
+from stopwise.messages import as_options
 
 DESIGN = "design paired-t --n-min 20 --n-max 60 --step 20"
 EXTRA = {"regression": "--predictors 2", "anova": "--groups 3", "contrast": "--weights 1,-1,-1,1"}

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import stopwise as sw
-from stopwise.views import words
+from stopwise.views import outcomes, words
 
 
 @pytest.mark.parametrize(
@@ -108,7 +108,7 @@ def test_what_a_design_assumes_is_no_fact_about_observed_data(test, assumed):
     assert assumed in words.methods(test)
     assert "base" not in f"{words.facts(test, observed=True)} {words.methods(test, observed=True)}"
     result = sw.design(test, sw.Rule(looks=[20]), 0.2, studies=100, seed=1)
-    assert assumed in words.small_effect_caution(result)
+    assert assumed in outcomes.small_effect_caution(result)
 
 
 def test_a_scipy_design_prior_is_named():

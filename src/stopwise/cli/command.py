@@ -8,9 +8,9 @@ from dataclasses import replace
 import click
 
 from stopwise import commands
-from stopwise.cli.output import Output
+from stopwise.cli.output import Output, output_options
 from stopwise.errors import InputError, suggest
-from stopwise.notation import as_options, option
+from stopwise.messages import as_options, option
 from stopwise.settings.fields import Setting, Texts
 from stopwise.settings.syntax import Flag
 from stopwise.study.design import Design
@@ -28,13 +28,9 @@ class Option(click.Option):
         text = as_options(setting.help) + ("" if brief else _details(setting))
         if isinstance(setting.syntax, Flag):
             negated = f"/--no-{names[0][2:]}" * (heading != _HEADINGS[""] or setting.default)
-            super().__init__(
-                [names[0] + negated, setting.name], is_flag=True, default=None, help=text
-            )
+            super().__init__([names[0] + negated], is_flag=True, default=None, help=text)
         else:
-            super().__init__(
-                [*names, setting.name], multiple=True, metavar=setting.placeholder, help=text
-            )
+            super().__init__(names, multiple=True, metavar=setting.placeholder, help=text)
 
 
 class RequestCommand(click.Command):
@@ -84,10 +80,9 @@ class RequestCommand(click.Command):
         return self.design
 
     def _wrong_family(self, design: Design) -> InputError:
-        family = design.family
-        known = [name for name in commands.COMMANDS if name.rpartition(" ")[0] == family]
+        known = ", ".join(f"{design.family} {x}".strip() for x in commands.of_family(design.family))
         return InputError(
-            f"stopwise {self.words} cannot use this design file, which is for: {', '.join(known)}."
+            f"stopwise {self.words} cannot use this design file, which is for: {known}."
         )
 
     def _offer(self, kinds: Collection[str]) -> None:
@@ -104,7 +99,7 @@ class RequestCommand(click.Command):
             names = [option(name), *["--n"] * (name == "looks" and "n" not in found)]
             brief = len(kinds) > 1 and heading in (_HEADINGS["test"], _HEADINGS["prior"])
             self.params.append(Option(one, heading, names, brief))
-        self.params += Output.options(self.request.exports)
+        self.params += output_options(self.request.exports)
 
     def _usage(self) -> str:
         source = "[DESIGN_FILE]" if self.request.design.family else "TEST|DESIGN_FILE"
@@ -133,16 +128,12 @@ class RequestCommand(click.Command):
         options = [param for param in self.params if isinstance(param, Option)]
         texts = {one.setting.name: _texts(ctx.params[one.setting.name]) for one in options}
         request = self.request.from_texts(source, {k: x for k, x in texts.items() if x}, data)
-        output = Output.of(self.request.exports, ctx.params)
+        output = Output(self.request.exports, ctx.params)
         output.check(request.inputs(), ctx.params["arguments"][0] if self.design else None)
         outcome = request.run()
-        outcome = replace(
-            outcome,
-            arguments=output.without_files(ctx.meta["arguments"]),
-            notes=(*_repeated(options, texts), *outcome.notes),
-        )
-        ctx.obj.clear()
-        output.deliver(outcome)
+        notes = (*_repeated(options, texts), *outcome.notes)
+        arguments = output.without_files(ctx.meta["arguments"])
+        output.deliver(replace(outcome, arguments=arguments, notes=notes))
 
     def _positional(self, ctx: click.Context) -> tuple[str | Design, Sequence[str]]:
         """Return the test or the design, and the data."""

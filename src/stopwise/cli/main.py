@@ -8,12 +8,10 @@ from typing import Any
 
 import click
 
-from stopwise import progress
+from stopwise import commands, messages, progress
 from stopwise.cli.progress_bar import ProgressBar
-from stopwise.commands import COMMANDS, GROUPS
+from stopwise.commands import GROUPS
 from stopwise.errors import StopwiseError, suggest
-
-_SERVE = "Do all of this in a browser."
 
 
 class Family(click.Group):
@@ -21,12 +19,7 @@ class Family(click.Group):
 
     def questions(self) -> dict[str, str]:
         """Return what each command answers."""
-        prefix = self.name if self.name in GROUPS else ""
-        return {
-            name.rpartition(" ")[2]: entry.question
-            for name, entry in COMMANDS.items()
-            if name.rpartition(" ")[0] == prefix
-        }
+        return commands.of_family(self.name or "")
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(self.questions())
@@ -62,22 +55,22 @@ class Commands(Family):
             gc.freeze()
 
     def questions(self) -> dict[str, str]:
-        return super().questions() | GROUPS | {"serve": _SERVE}
+        return commands.of_family("") | GROUPS | {"serve": "Do all of this in a browser."}
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         ctx.meta["arguments"] = list(args)  # for a report to quote
+        messages.begin(args)
         return super().parse_args(ctx, args)
 
-    def invoke(self, ctx: click.Context) -> Any:
+    def invoke(self, ctx: click.Context) -> object:
         ctx.obj = ProgressBar()
         try:
             with ctx.obj, progress.listening(ctx.obj.update):
                 return super().invoke(ctx)
         except StopwiseError as error:
-            from stopwise.notation import as_options  # --help need not load SciPy
-            from stopwise.views.words import printable
+            from stopwise.views.words import printable  # --help need not load SciPy
 
-            raise click.ClickException(printable(as_options(str(error)))) from None
+            raise click.ClickException(printable(messages.as_options(str(error)))) from None
         except MemoryError:
             raise click.ClickException("Out of memory. Ask for less at once.") from None
         except KeyboardInterrupt:

@@ -4,9 +4,7 @@ import os
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
 
 import click
 
@@ -14,29 +12,23 @@ from stopwise import output as files
 from stopwise.commands.exports import Export
 from stopwise.commands.outcome import Outcome
 from stopwise.errors import InputError
-from stopwise.notation import as_options, option
+from stopwise.messages import as_options, option
 from stopwise.views import exports, words
 
 
-@dataclass(frozen=True)
+def output_options(offered: Mapping[str, Export]) -> Iterator[click.Option]:
+    yield click.Option(["--json"], is_flag=True, help="Print JSON instead of tables.")
+    for key, export in offered.items():
+        yield click.Option([option(key)], metavar="FILE", help=export.help)
+    yield click.Option(["--force"], is_flag=True, help="Replace files that already exist.")
+
+
 class Output:
-    offered: Mapping[str, Export]
-    paths: Mapping[str, Path]
-    """The files to write, by option."""
-    json: bool
-    force: bool
+    """What was `given` for the `output_options`."""
 
-    @staticmethod
-    def options(offered: Mapping[str, Export]) -> Iterator[click.Option]:
-        yield click.Option(["--json"], is_flag=True, help="Print JSON instead of tables.")
-        for key, export in offered.items():
-            yield click.Option([option(key)], metavar="FILE", help=export.help)
-        yield click.Option(["--force"], is_flag=True, help="Replace files that already exist.")
-
-    @classmethod
-    def of(cls, offered: Mapping[str, Export], given: Mapping[str, Any]) -> Self:
-        paths = {key: Path(os.path.expanduser(given[key])) for key in offered if given[key]}  # noqa: PTH111 (never raises)
-        return cls(offered, paths, given["json"], given["force"])
+    def __init__(self, offered: Mapping[str, Export], given: Mapping[str, object]) -> None:
+        self.offered, self.json, self.force = offered, bool(given["json"]), bool(given["force"])
+        self.paths = {key: _expanded(str(given[key])) for key in offered if given[key]}
 
     def check(self, inputs: Sequence[str], design_file: str | None) -> None:
         """Refuse, before any work, files that could not be written or would harm an input."""
@@ -64,13 +56,9 @@ class Output:
 
     def deliver(self, outcome: Outcome) -> None:
         """Write the files, once all have been made, and print the outcome."""
-        contents = {
-            key: self.offered[key].content(outcome, _ending(path))
-            for key, path in self.paths.items()
-        }
-        if "-" in outcome.data:
-            for key, content in contents.items():
-                _protect_piped(self.paths[key], content, key)
+        contents = {k: self.offered[k].content(outcome, _ending(x)) for k, x in self.paths.items()}
+        for key in contents if "-" in outcome.data else ():
+            _protect_piped(self.paths[key], contents[key], key)
         data = outcome.summary.data() if self.json else None
         click.get_current_context().obj.clear()
         for key, content in contents.items():
@@ -94,13 +82,17 @@ class Output:
             click.echo(f"\nFor a preregistration:\n\n{paragraph}")
 
 
+def _expanded(name: str) -> Path:
+    return Path(os.path.expanduser(name))  # noqa: PTH111 (never raises)
+
+
 def _ending(path: Path) -> str:
     return path.suffix[1:].lower()
 
 
 def _protect(name: str, path: Path, key: str) -> None:
     """Refuse an output that is the input `name`, or would later be read as part of it."""
-    source = Path(os.path.expanduser(name))  # noqa: PTH111 (never raises)
+    source = _expanded(name)
     replaced = added = False
     with suppress(OSError, ValueError):  # what cannot be examined cannot be read or replaced
         if name == "-":

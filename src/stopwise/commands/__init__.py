@@ -5,55 +5,41 @@ when it is used.
 """
 
 import pkgutil
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from stopwise.commands.base import Request
 
-
-class Entry(NamedTuple):
-    target: str
-    question: str
-
-
 COMMANDS = {
-    "design": Entry(
-        "commands.planning:Design", "How often does a rule stop for H1 or H0, and how soon?"
-    ),
-    "plan": Entry("commands.planning:Plan", "Find the cheapest rule that meets your targets."),
-    "sample-size": Entry(
-        "commands.planning:SampleSize", "The smallest fixed n for compelling evidence."
-    ),
-    "bf": Entry("commands.evidence:BayesFactor", "A Bayes factor from summary statistics."),
-    "monitor": Entry("commands.evidence:Monitor", "What do the data say so far, and may you stop?"),
-    "adjusted-estimate": Entry(
-        "commands.evidence:Adjusted", "How large is the effect, allowing for the stop?"
-    ),
-    "audit": Entry(
-        "commands.auditing:Audit", "How can a rule mislead, and what does it guarantee?"
-    ),
-    "catch-up": Entry(
-        "commands.auditing:CatchUp", "How long does a real effect look like evidence for H0?"
-    ),
-    "calibrate": Entry("commands.auditing:Calibrate", "Demonstrate the guarantees by simulation."),
-    "bandit design": Entry(
-        "bandit.commands.requests:Design", "How many people, and how many games?"
-    ),
-    "bandit recover": Entry(
-        "bandit.commands.requests:Recover", "Can the parameters be recovered, and told apart?"
-    ),
-    "bandit fit": Entry(
-        "bandit.commands.requests:Fit", "Fit agents to real choices, and compare groups."
-    ),
-    "bandit monitor": Entry(
-        "bandit.commands.requests:Monitor", "What do the trials say so far, and may you stop?"
-    ),
+    "design": ("planning:Design", "How often does a rule stop for H1 or H0, and how soon?"),
+    "plan": ("planning:Plan", "Find the cheapest rule that meets your targets."),
+    "sample-size": ("planning:SampleSize", "The smallest fixed n for compelling evidence."),
+    "bf": ("evidence:BayesFactor", "A Bayes factor from summary statistics."),
+    "monitor": ("evidence:Monitor", "What do the data say so far, and may you stop?"),
+    "adjusted-estimate": ("evidence:Adjusted", "How large is the effect, allowing for the stop?"),
+    "audit": ("auditing:Audit", "How can a rule mislead, and what does it guarantee?"),
+    "catch-up": ("auditing:CatchUp", "How long does a real effect look like evidence for H0?"),
+    "calibrate": ("auditing:Calibrate", "Demonstrate the guarantees by simulation."),
+    "bandit design": ("requests:Design", "How many people, and how many games?"),
+    "bandit recover": ("requests:Recover", "Can the parameters be recovered, and told apart?"),
+    "bandit fit": ("requests:Fit", "Fit agents to real choices, and compare groups."),
+    "bandit monitor": ("requests:Monitor", "What do the trials say so far, and may you stop?"),
 }
-"""Given a design file of another family, ``stopwise monitor`` runs ``stopwise FAMILY monitor``."""
+"""Each command's class, within the ``commands`` package of its family, and its question.
+
+Given a design file of another family, ``stopwise monitor`` runs ``stopwise FAMILY monitor``.
+"""
 
 GROUPS = {"bandit": "Plan and fit experiments on learning from rewards."}
 
 
 def find(command: str) -> type["Request"]:
     """Return the class of a command's requests."""
-    return pkgutil.resolve_name(f"stopwise.{COMMANDS[command].target}")
+    (*family, _), (place, _) = command.split(), COMMANDS[command]
+    return pkgutil.resolve_name(".".join(["stopwise", *family, "commands", place]))
+
+
+def of_family(family: str) -> dict[str, str]:
+    """Return the question of each command that follows the word `family`, or no word."""
+    parts = ((*name.rpartition(" "), question) for name, (_, question) in COMMANDS.items())
+    return {name: question for first, _, name, question in parts if first == family}

@@ -5,7 +5,7 @@ import runpy
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, ParamSpec, TypeVar
 
 import stopwise as sw
 from stopwise import notation
@@ -16,6 +16,9 @@ from stopwise.presentable import Presentable
 from stopwise.settings.fields import Values, setting
 from stopwise.settings.syntax import Parsed
 from stopwise.study.study import Effect, Study
+
+P = ParamSpec("P")
+T = TypeVar("T")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,12 +36,8 @@ class Audit(StudyRequest):
     )
 
     def compute(self) -> Presentable:
-        return sw.audit(
-            self.study.test,
-            self.rule,
-            smallest_effect=self.study.smallest_effect,
-            max_false_h0=self.max_false_h0,
-        )
+        test, smallest = self.study.test, self.study.smallest_effect
+        return sw.audit(test, self.rule, smallest_effect=smallest, max_false_h0=self.max_false_h0)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -136,24 +135,23 @@ class Calibrate(StudyRequest):
         )
 
 
-def _load_function(text: str) -> Callable[..., Any]:
+def _load_function(text: str) -> Callable[..., bool]:
     """Run FILE.py and return its FUNCTION, whose failures become messages."""
     path, _, wanted = text.rpartition(":")
     if not path or not wanted.isidentifier():
         raise InputError(f"`stop` must look like rules.py:my_rule, got {text!r:.60}.", "stop")
     if not Path(path).is_file():
         raise InputError(f"`stop` names the file {path!r}, which does not exist.", "stop")
-    defined = _reporting(runpy.run_path, path)(path)
-    functions = [key for key, value in defined.items() if callable(value)]
+    functions = {k: x for k, x in _reporting(runpy.run_path, path)(path).items() if callable(x)}
     if wanted not in functions:
         advice = suggest(wanted, functions)
         raise InputError(f"{path!r} has no function {wanted!r}. {advice}", "stop")
-    return _reporting(defined[wanted], text)
+    return _reporting(functions[wanted], text)
 
 
-def _reporting(function: Callable[..., Any], origin: str) -> Callable[..., Any]:
+def _reporting(function: Callable[P, T], origin: str) -> Callable[P, T]:
     @functools.wraps(function)
-    def call(*args: Any, **options: Any) -> Any:
+    def call(*args: P.args, **options: P.kwargs) -> T:
         try:
             return function(*args, **options)
         except Exception as error:

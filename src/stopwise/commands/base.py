@@ -37,8 +37,8 @@ class Request(ABC):
     """An instance of `design`."""
     data: tuple[str, ...] = ()
     """The files and folders to read."""
-    stated: Values = field(default_factory=dict, compare=False)
-    """The command's own settings that were typed, and so are no defaults."""
+    typed: Values = field(default_factory=dict, compare=False)
+    """The settings that were typed, and so are neither defaults nor the design file's."""
 
     @abstractmethod
     def compute(self) -> Presentable:
@@ -55,9 +55,8 @@ class Request(ABC):
     def run(self) -> Outcome:
         """Return the result, with the departures from the design file."""
         result = self.compute()
-        return Outcome(
-            result, self.concluded(result), self.departures(), tuple(self.notes(result)), self.data
-        )
+        notes = tuple(self.notes(result))
+        return Outcome(result, self.concluded(result), self.departures(), notes, self.data)
 
     def departures(self) -> tuple[Departure, ...]:
         """Return what differs from the design file, in the study or in a setting of its rule."""
@@ -66,16 +65,14 @@ class Request(ABC):
         planned, used = self.study.registration.design, self.study.values()
         of_rule = {one.name for one in settings_of(Rule)}
         if of_rule & planned.values().keys():
-            used |= {k: x for k, x in self.stated.items() if k in of_rule and type(x) is not bool}
+            own = of_rule & {one.name for one in self.own_settings(self.study.kind)}
+            used |= {k: x for k, x in self.typed.items() if k in own and type(x) is not bool}
         return planned.departures_of(used)
 
     def inputs(self) -> list[str]:
         """Return every file that is read; a setting marks one with ``metadata["input"]``."""
-        values = values_of(self, ["study"]) | self.study.values()
-        settings = [
-            *self.own_settings(self.study.kind),
-            *self.design.settings(self.study.kind).values(),
-        ]
+        values, kind = values_of(self, ["study"]) | self.study.values(), self.study.kind
+        settings = [*self.own_settings(kind), *self.design.settings(kind).values()]
         named = (values.get(one.name) for one in settings if one.metadata.get("input"))
         return [*self.data, *filter(None, named)]
 
@@ -84,11 +81,8 @@ class Request(ABC):
     @classmethod
     def kinds(cls) -> Collection[str]:
         """Return what can stand in place of a design file."""
-        return (
-            [cls.design.family]
-            if cls.design.family
-            else [*catalog.TESTS, *[JOINT] * cls.takes_joint]
-        )
+        family = cls.design.family
+        return [family] if family else [*catalog.TESTS, *[JOINT] * cls.takes_joint]
 
     @classmethod
     def own_settings(cls, kind: str) -> list[Setting]:
@@ -127,14 +121,8 @@ class Request(ABC):
             study = cls.design.from_values(kind, {**cls.assumed(kind, changes), **changes})
         else:
             study = source.amended(**changes)
-        return build(
-            cls,
-            {**cls.defaults(study, typed), **own},
-            study=study,
-            data=tuple(data),
-            stated=own,
-            **cls.derived(study, typed),
-        )
+        values = {**cls.defaults(study, typed), **own}
+        return build(cls, values, study=study, data=tuple(data), typed=typed)
 
     @classmethod
     def assumed(cls, kind: str, typed: Values) -> Values:
@@ -144,11 +132,6 @@ class Request(ABC):
     @classmethod
     def defaults(cls, study: Any, typed: Values) -> Values:
         """Return the defaults that the design gives to the command's own settings."""
-        return {}
-
-    @classmethod
-    def derived(cls, study: Any, typed: Values) -> Values:
-        """Return the fields that are no settings, but follow from what was `typed`."""
         return {}
 
 
@@ -162,10 +145,8 @@ class StudyRequest(Request):
     def rule(self) -> Rule:
         """The rule, for a command that needs one."""
         if self.study.rule is None:
-            raise InputError(
-                "Say when to look: `n_min` and `n_max`, or `looks` (one number for a fixed n).",
-                "n_min",
-            )
+            advice = "`n_min` and `n_max`, or `looks` (one number for a fixed n)"
+            raise InputError(f"Say when to look: {advice}.", "n_min")
         return self.study.rule
 
 

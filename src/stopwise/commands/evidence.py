@@ -1,7 +1,7 @@
 """`bf`, `adjusted-estimate` and `monitor`."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 import stopwise as sw
 from stopwise import catalog
@@ -12,30 +12,29 @@ from stopwise.settings.fields import Setting, Values, setting
 from stopwise.study.study import Study
 from stopwise.views import exports
 
+if TYPE_CHECKING:
+    from stopwise.monitoring.result import MonitorResult
+
 _FEWEST = {"n_groups": 2, "predictors": 1}
 """Settings that the data decide unless they are given, with values to use until then."""
 _SCORES = Export(
     "Participants' scores",
     "Write the observations that the test saw, one row per participant, to this .csv file.",
     ["csv"],
-    lambda outcome, _: exports.as_csv(dict(outcome.result.scores())),  # type: ignore[attr-defined]
+    lambda outcome, _: exports.as_csv(outcome.result.scores().to_dict("list")),  # type: ignore[attr-defined]
 )
 
 
-@dataclass(frozen=True, kw_only=True)
 class _FromStatistics(StudyRequest):
     """A request whose settings include the statistics of the test."""
-
-    statistics: Mapping[str, float] = field(default_factory=dict)
 
     @classmethod
     def own_settings(cls, kind: str) -> list[Setting]:
         return [*catalog.statistics(catalog.find(kind)), *super().own_settings(kind)]
 
-    @classmethod
-    def derived(cls, study: Study, typed: Values) -> Values:
-        names = [one.name for one in catalog.statistics(type(study.test))]
-        return {"statistics": {name: typed[name] for name in names if name in typed}}
+    @property
+    def statistics(self) -> Values:
+        return {name: x for name, x in self.typed.items() if name in self.study.test.statistics}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -99,8 +98,6 @@ class Monitor(StudyRequest):
         None,
         label="What if this many more?",
     )
-    infer: tuple[str, ...] = ()
-    """The settings of the test that were not stated, for the data to fill in."""
 
     @classmethod
     def assumed(cls, kind: str, typed: Values) -> Values:
@@ -109,14 +106,11 @@ class Monitor(StudyRequest):
             unstated.discard("n_groups")
         return {name: count for name, count in _FEWEST.items() if name in unstated}
 
-    @classmethod
-    def derived(cls, study: Study, typed: Values) -> Values:
-        assumed = {} if study.registration else cls.assumed(study.kind, typed)
-        return {"infer": tuple(name.removeprefix("n_") for name in assumed)}
-
     def compute(self) -> Presentable:
-        source = self.data[0] if len(self.data) == 1 else list(self.data)
-        return sw.monitor(self.study, source, more=self.more, infer=self.infer)
+        study, source = self.study, self.data[0] if len(self.data) == 1 else list(self.data)
+        assumed = {} if study.registration else self.assumed(study.kind, self.typed)
+        infer = tuple(name.removeprefix("n_") for name in assumed)
+        return sw.monitor(study, source, more=self.more, infer=infer)
 
-    def concluded(self, result: Presentable) -> Study:
-        return replace(self.study, test=result.test)  # type: ignore[attr-defined]
+    def concluded(self, result: "MonitorResult") -> Study:
+        return replace(self.study, test=result.test)

@@ -1,19 +1,20 @@
 """The files that can be made from an outcome, on the command line and the page."""
 
+import datetime
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from stopwise import output
 from stopwise.commands.outcome import Outcome
 from stopwise.errors import InputError, StopwiseError
-from stopwise.notation import as_options
+from stopwise.messages import as_options
 from stopwise.presentable import Presentable
 from stopwise.study.design import Design
 from stopwise.study.design_file import dumps
 from stopwise.study.study import Study
 from stopwise.views import exports, figures
-from stopwise.views import report as view
 from stopwise.views.summary import Summary
 
 
@@ -64,20 +65,32 @@ def report(
 
 
 def _report(outcome: Outcome, ending: str = "html") -> str:
-    sections = [view.section(outcome.result, outcome.summary), *_sensitivity(outcome.study)]
+    from stopwise.views.html import TEMPLATES  # loads Jinja, which only a report needs
+
+    sections = [(outcome.summary, _picture(outcome.result)), *_sensitivity(outcome.study)]
     if outcome.command:
         sections = [(summary.reworded(as_options), picture) for summary, picture in sections]
-    study = outcome.study
+    study, design = outcome.study, None
     registration = study.registration if study else None
-    try:
-        unchanged = registration and registration.text and registration.design == study
-        design = dumps(study) if study and not unchanged else None
-    except InputError:  # a user's own model or design prior has no design file
-        design = None
-    return view.page(sections, outcome.command, outcome.data, registration, design)
+    registered = registration if registration and registration.text else None
+    if study and not (registered and registered.design == study):
+        with suppress(InputError):  # a user's own model or design prior has no design file
+            design = dumps(study)
+    return TEMPLATES.get_template("report.html").render(
+        sections=sections,
+        command=outcome.command,
+        data=["standard input" if name == "-" else name for name in outcome.data],
+        registered=registered,
+        design=design,
+        date=datetime.datetime.now().astimezone().strftime("%Y-%m-%d %H:%M %Z"),
+    )
 
 
-def _sensitivity(study: Design | None) -> Iterator[view.Section]:
+def _picture(result: Presentable) -> str:
+    return figures.address(figures.image(result))
+
+
+def _sensitivity(study: Design | None) -> Iterator[tuple[Summary, str]]:
     if not (isinstance(study, Study) and study.rule) or study.parts:
         return
     from stopwise.planning.variations import prior_sensitivity  # `bf` starts without the engines
@@ -86,9 +99,9 @@ def _sensitivity(study: Design | None) -> Iterator[view.Section]:
         found = prior_sensitivity(study.test, study.rule, study.planned_effect)
     except StopwiseError as error:  # such as a monitored rule with too many looks to analyse
         reason = f"This could not be computed. {error}"
-        yield Summary("Sensitivity of the design", cautions=[reason]), None
+        yield Summary("Sensitivity of the design", cautions=[reason]), ""
     else:
-        yield view.section(found, found.summary())
+        yield found.summary(), _picture(found)
 
 
 def _design_file(outcome: Outcome, ending: str) -> str:

@@ -8,8 +8,7 @@ from functools import cached_property
 from stopwise.presentable import Presentable
 from stopwise.study.design import Departure, Design
 from stopwise.study.study import Study
-from stopwise.views.departures import with_departures
-from stopwise.views.registered import with_data_plan
+from stopwise.views.registered import with_data_plan, with_departures
 from stopwise.views.summary import Summary
 
 
@@ -40,13 +39,11 @@ class Outcome:
         if isinstance(self.study, Study) and not named:
             summary = with_data_plan(summary, self.study)
         summary = with_departures(summary, self.departures)
-        if not self.simulated:
-            return summary
-        return replace(
-            summary,
-            title=f"{summary.title} (simulated example data)",
-            methods=f"These data are a simulated example. {summary.methods}",
-        )
+        if self.simulated:
+            title = f"{summary.title} (simulated example data)"
+            methods = f"These data are a simulated example. {summary.methods}"
+            return replace(summary, title=title, methods=methods)
+        return summary
 
     @property
     def command(self) -> str | None:

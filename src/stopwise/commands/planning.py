@@ -15,12 +15,12 @@ from stopwise.engines.truth import usual_effects
 from stopwise.rule import Threshold
 from stopwise.settings.fields import Texts, Values, setting, values_of
 from stopwise.study.design import Design as Contents
-from stopwise.study.study import Effect, Study
+from stopwise.study.study import Study
 from stopwise.views import words
 
 if TYPE_CHECKING:
-    from stopwise.planning import sample_size
     from stopwise.planning.result import Plan as Planned
+    from stopwise.planning.sample_size import FixedDesign
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -77,10 +77,8 @@ class Design(StudyRequest):
     def notes(self, result: DesignResult) -> Iterator[str]:
         idle = [f"`{name}`" for name, value in asdict(self.simulation).items() if value is not None]
         if idle and result.method == "exact":
-            yield (
-                f"This is exact, so {words.listing(idle)} had no effect. To simulate, add "
-                "`simulate`."
-            )
+            names = words.listing(idle)
+            yield f"This is exact, so {names} had no effect. To simulate, add `simulate`."
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -148,8 +146,6 @@ class Plan(StudyRequest):
     min_threshold: float = setting(
         "The lowest threshold to consider, for H1 and for H0.", 3, label="Lowest threshold"
     )
-    never_h0: bool = False
-    """Whether an `h0` of None was stated, and so is no request to search for one."""
 
     @classmethod
     def defaults(cls, study: Study, typed: Values) -> Values:
@@ -160,13 +156,10 @@ class Plan(StudyRequest):
         gives_up, by_direction = study.rule.gives_up, study.rule.uses_effect
         return kept | {"give_up": gives_up, "either_direction": gives_up and not by_direction}
 
-    @classmethod
-    def derived(cls, study: Study, typed: Values) -> Values:
-        return {"never_h0": {**cls.defaults(study, typed), **typed}.get("h0", 0) is None}
-
     def compute(self) -> "Planned":
         study, targets = self.study, values_of(self, ["study"])
-        if self.never_h0:
+        stated = {**self.defaults(study, self.typed), **self.typed}
+        if stated.get("h0", 0) is None:  # which is no request to search for one
             targets["h0"] = math.inf
         return sw.plan(
             study.test, study.planned_effect, smallest_effect=study.smallest_effect, **targets
@@ -195,26 +188,24 @@ class SampleSize(StudyRequest):
     power: float = setting("The wanted probability of compelling evidence.", 0.8)
     h1: float | None = setting("Plan for BF10 to reach this.", None, automatic="the rule's, or 10")
     h0: float | None = setting("Plan for BF01 to reach this instead.", None)
-    under_null: bool = False
-    """Whether the null replaces the study's effect."""
 
     @classmethod
     def defaults(cls, study: Study, typed: Values) -> Values:
         return {"h1": study.rule.lowest_h1} if study.rule and typed.get("h0") is None else {}
 
-    @classmethod
-    def derived(cls, study: Study, typed: Values) -> Values:
-        return {"under_null": typed.get("h0") is not None and "effect" not in typed}
-
     @property
-    def effect(self) -> Effect:
-        return self.study.test.typical_null if self.under_null else self.study.planned_effect
-
-    def compute(self) -> "sample_size.FixedDesign":
-        return sw.fixed_design(self.study.test, self.effect, self.power, h1=self.h1, h0=self.h0)
-
-    def concluded(self, result: "sample_size.FixedDesign") -> Study:
-        changes = {"effect": self.effect} if self.under_null else {}
+    def planned(self) -> Study:
+        """The study, with the null for its effect if the aim is evidence for H0."""
+        study = self.study
+        if self.typed.get("h0") is None or "effect" in self.typed:
+            return study
         return replace(
-            self.study.amended(**changes), rule=result.rule, registration=self.study.registration
+            study.amended(effect=study.test.typical_null), registration=study.registration
         )
+
+    def compute(self) -> "FixedDesign":
+        study = self.planned
+        return sw.fixed_design(study.test, study.planned_effect, self.power, h1=self.h1, h0=self.h0)
+
+    def concluded(self, result: "FixedDesign") -> Study:
+        return replace(self.planned, rule=result.rule)

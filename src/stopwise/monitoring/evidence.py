@@ -10,6 +10,7 @@ from stopwise.errors import InputError, number
 from stopwise.evidence.effect import checked_statistics
 from stopwise.evidence.linear import Regression
 from stopwise.evidence.test import Posterior, Test
+from stopwise.evidence.units import UnitsTest
 from stopwise.evidence.variants import assuming, widened_tests
 from stopwise.monitoring.coefficient import Coefficient
 from stopwise.monitoring.descriptives import Descriptive
@@ -109,6 +110,20 @@ class Evidence(BayesFactor, Presentable):
         if not (getattr(self.test, "sd", None) and self.observed_sd):
             return self.test
         return assuming(self.test, sd=self.observed_sd / self.test.design_unit)
+
+    @property
+    def raw_estimate(self) -> Posterior | None:
+        """`estimate` in the researcher's units, if they stated what converts it."""
+        test, found = self.test_in_observed_units, self.estimate
+        if not (found and isinstance(test, UnitsTest) and test.has_units):
+            return None
+        if test.model.layout.binary:  # the rate that was planned for says nothing about these data
+            if not 1e-6 < (rate := self.descriptives[0].mean) < 1 - 1e-6:
+                return None
+            test = type(test)(base_rate=rate)  # type: ignore[call-arg]
+        effects = np.array([found.median, found.lower, found.upper]) * test.design_unit
+        median, lower, upper = np.ravel(np.asarray(test.difference_at(effects))).tolist()
+        return Posterior(median, lower, upper, found.level)
 
     @property
     def lacks_events(self) -> bool:

@@ -1,17 +1,20 @@
 """An estimate that allows for the stopping rule, in words."""
 
-from typing import TYPE_CHECKING, Any
-
 import numpy as np
 
 from stopwise import catalog
+from stopwise.arrays import Array
 from stopwise.monitoring.adjusted import AdjustedEstimate
-from stopwise.views import figures, units, words
-from stopwise.views.hypotheses import in_units
-from stopwise.views.summary import Column, Summary, Table
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+from stopwise.views import figures, words
+from stopwise.views.figures import Figure
+from stopwise.views.hypotheses import in_units, raw_difference, raw_unit
+from stopwise.views.summary import (
+    Column,
+    Json,
+    Summary,
+    Table,
+    pick,
+)
 
 _HEADINGS = {"observed": "Observed", "median": "Adjusted", "lower": "From", "upper": "To"}
 
@@ -57,14 +60,12 @@ def sentence(found: AdjustedEstimate) -> str:
     return text
 
 
-def data(found: AdjustedEstimate) -> dict[str, Any]:
-    raw = {key: units.difference(found.test, getattr(found, key)) for key in _HEADINGS}
-    return {key: getattr(found, key) for key in (*_HEADINGS, "level", "n")} | {
-        f"raw_{key}": one["difference"] for key, one in raw.items() if one
-    }
+def data(found: AdjustedEstimate) -> Json:
+    raw = {f"raw_{key}": raw_difference(found.test, getattr(found, key)) for key in _HEADINGS}
+    return pick(found, *_HEADINGS, "level", "n") | (raw if raw_unit(found.test) else {})
 
 
-def draw(found: AdjustedEstimate, figure: "Figure") -> Any:
+def draw(found: AdjustedEstimate, figure: Figure) -> Array:
     (axes,) = panels = figures.panels(figure, 1, height=2.4)
     far = 4 * (1 + abs(found.observed))
     ends = np.nan_to_num([found.lower, found.upper], neginf=-far, posinf=far)
@@ -74,5 +75,5 @@ def draw(found: AdjustedEstimate, figure: "Figure") -> Any:
     axes.plot([found.observed], [1], "o", color=figures.INK)
     axes.set_yticks([0, 1], [f"adjusted, {100 * found.level:g}%", "observed"])
     axes.set(title="The effect, allowing for the stopping rule", ylim=(-0.7, 1.7))
-    units.label_effects(axes.xaxis, found.test)
+    figures.effect_axis(axes, found.test)
     return panels

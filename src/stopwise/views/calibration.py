@@ -1,7 +1,8 @@
 """A calibration in words and tables."""
 
 import math
-from typing import Any
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,10 +11,19 @@ from stopwise.auditing.odds import Case
 from stopwise.models.own import function_name
 from stopwise.views import words
 from stopwise.views.calibration_plot import case_label, draw, telling_bins
-from stopwise.views.summary import Column, Summary, Table
+from stopwise.views.summary import (
+    Column,
+    Json,
+    Summary,
+    Table,
+    counts,
+    pick,
+    records,
+)
 
 __all__ = ["draw", "summarise"]
 
+_CHECKS = ("calibrated", "mean_holds", "crossing_holds")
 _VERDICTS = {True: "holds", False: "broken", None: "undetermined"}
 
 
@@ -23,7 +33,7 @@ def summarise(result: Calibration) -> Summary:
         facts=_facts(result),
         sentences=[_calibration(result), _mean(result), _crossing(result)],
         tables=[_odds_table(result), _checks_table(result)],
-        cautions=_cautions(result),
+        cautions=[*_cautions(result)],
         methods=(
             f"{words.methods(result.test, None if result.stop else result.rule)} Its calibration "
             f"was checked with {words.software()}, from {result.studies:,} simulated studies under "
@@ -89,10 +99,13 @@ def _calibration(result: Calibration) -> str:
     )
 
 
+def _with_error(value: float, error: float, most: int = 5) -> str:
+    return " ± ".join(words.probability(x, error, most) for x in (value, error))
+
+
 def _mean_value(case: Case) -> str:
-    value = words.probability(case.mean_bf, case.mean_bf_error, 3)
-    error = words.probability(case.mean_bf_error, case.mean_bf_error, 3)
-    return f"{'at least ' if case.mean_is_lower_bound else ''}{value} ± {error}"
+    value = _with_error(case.mean_bf, case.mean_bf_error, 3)
+    return f"at least {value}" if case.mean_is_lower_bound else value
 
 
 def _mean(result: Calibration) -> str:
@@ -117,123 +130,95 @@ def _crossing(result: Calibration) -> str:
     )
 
 
-def _cautions(result: Calibration) -> list[str]:
-    promised, found = result.guarantees, []
+def _cautions(result: Calibration) -> Iterator[str]:
+    promised = result.guarantees
     if promised.independence.strength == "fails":
-        found.append(promised.independence.reason)
+        yield promised.independence.reason
     if promised.calibration.strength != "strong":
-        found.append(f"Theory does not promise strong calibration. {promised.calibration.reason}")
+        yield f"Theory does not promise strong calibration. {promised.calibration.reason}"
     if result.effect is not None:
-        found.append("Calibration is promised only for effects drawn from the test's own prior.")
+        yield "Calibration is promised only for effects drawn from the test's own prior."
     if result.stop and (group := result.test.structure.group):
-        found.append(
+        yield (
             f"Calibration and the mean are guaranteed only if your rule is invariant under {group}."
             " The bound on crossing does not depend on the rule."
         )
     if any(case.mean_is_lower_bound for case in result.cases):
-        found.append(
+        yield (
             "Without calibration, the studies under H1 cannot stand in for the rare, huge Bayes "
             "factors under H0, so the mean is known only from below."
         )
     if result.start and (kept := min(case.studies for case in result.cases)) < result.studies:
-        found.append(
+        yield (
             f"{kept:,} of {result.studies:,} studies under H0 were kept, so that the starting "
             "samples are alike under both hypotheses."
         )
     if result.rule.last is None:
-        found.append(f"Studies were cut off at n = {words.size(result.test, result.last_look)}.")
-    return found
+        yield f"Studies were cut off at n = {words.size(result.test, result.last_look)}."
 
 
-def _bins(case: Case) -> dict[str, Any]:
+def _bins(case: Case) -> list[Column]:
+    def edge(bf: float) -> str:
+        return _odds(math.log(bf)) if bf else "0"
+
     odds = case.odds
-    return {
-        "bf10_from": odds.bf_from,
-        "bf10_to": odds.bf_to,
-        "under_h1": odds.under_h1,
-        "under_h0": odds.under_h0,
-        "log_nominal_odds": odds.log_nominal,
-        "log_observed_odds": odds.log_observed,
-        "log_observed_lower": odds.log_band[0],
-        "log_observed_upper": odds.log_band[1],
-    }
+    return [
+        Column("bf10_from", "BF10 from", odds.bf_from, edge),
+        Column("bf10_to", "to", odds.bf_to, edge),
+        counts("under_h1", "H1 true", odds.under_h1),
+        counts("under_h0", "H0 true", odds.under_h0),
+        Column("log_nominal_odds", "Nominal odds", odds.log_nominal, _odds),
+        Column("log_observed_odds", "Observed odds", odds.log_observed, _odds),
+        Column("log_observed_lower", "95% from", odds.log_band[0], _odds),
+        Column("log_observed_upper", "to", odds.log_band[1], _odds),
+    ]
 
 
-def _case_column(result: Calibration, repeats: Any) -> list[Column]:
-    labels = np.repeat([case_label(result, case) for case in result.cases], repeats).tolist()
+def _case_column(result: Calibration, cases: Sequence[Case]) -> list[Column]:
+    labels = [case_label(result, case) for case in cases]
     return [Column("case", "Case", labels)] if any(labels) else []
 
 
 def _odds_table(result: Calibration) -> Table:
-    bins = [_bins(case) for case in result.cases]
-
-    def edge(bf: float) -> str:
-        return _odds(math.log(bf)) if bf else "0"
-
-    headings = ["BF10 from", "to", "H1 true", "H0 true", "Nominal odds", "Observed odds"]
-    shows: list[Any] = [edge, edge, "{:,}".format, "{:,}".format, *[_odds] * 4]
-    columns = [
-        Column(key, heading, np.concatenate([each[key] for each in bins]), show)
-        for key, heading, show in zip(bins[0], [*headings, "95% from", "to"], shows, strict=True)
-    ]
+    columns = _case_column(result, [case for case in result.cases for _ in case.odds.under_h1])
+    for parts in zip(*map(_bins, result.cases), strict=True):
+        columns.append(replace(parts[0], values=np.concatenate([one.values for one in parts])))
     caption, on_screen = "Odds of H1 to H0 among stopped studies", result.cases
     if len(result.cases) > 2:
         caption, on_screen = f"{caption}, in the case that agrees least", (_worst(result),)
     shown = np.concatenate([telling_bins(case) & (case in on_screen) for case in result.cases])
-    return Table(
-        caption,
-        _case_column(result, [len(each["under_h1"]) for each in bins]) + columns,
-        np.flatnonzero(shown).tolist(),
-    )
+    return Table(caption, columns, np.flatnonzero(shown).tolist())
 
 
 def _checks_table(result: Calibration) -> Table:
-    def column(key: str, heading: str, show: Any) -> Column:
-        return Column(key, heading, [show(case) for case in result.cases])
-
-    def rate(case: Case) -> str:
-        error = case.crossing_error
-        return f"{words.probability(case.crossing_rate, error)} ± {words.probability(error, error)}"
-
-    return Table(
-        "The three checks (± one standard error)",
-        [
-            *_case_column(result, 1),
-            column("calibrated", "Calibration", lambda case: _VERDICTS[case.calibrated]),
-            column("mean_bf10", "Mean BF10 under H0", _mean_value),
-            column("mean_holds", "At most 1", lambda case: _VERDICTS[case.mean_holds]),
-            column("crossing_rate", "Crossing rate under H0", rate),
-            column("crossing_holds", "Within bound", lambda case: _VERDICTS[case.crossing_holds]),
-        ],
-    )
+    cases = result.cases
+    rates = [_with_error(case.crossing_rate, case.crossing_error) for case in cases]
+    columns = [
+        *_case_column(result, cases),
+        Column("calibrated", "Calibration", [_VERDICTS[case.calibrated] for case in cases]),
+        Column("mean_bf10", "Mean BF10 under H0", [_mean_value(case) for case in cases]),
+        Column("mean_holds", "At most 1", [_VERDICTS[case.mean_holds] for case in cases]),
+        Column("crossing_rate", "Crossing rate under H0", rates),
+        Column("crossing_holds", "Within bound", [_VERDICTS[x.crossing_holds] for x in cases]),
+    ]
+    return Table("The three checks (± one standard error)", columns)
 
 
-def _data(result: Calibration) -> dict[str, Any]:
-    def verdicts(source: Calibration | Case) -> dict[str, Any]:
-        return {key: getattr(source, key) for key in ("calibrated", "mean_holds", "crossing_holds")}
-
-    def described(case: Case) -> dict[str, Any]:
-        bins = _bins(case)
-        return {
-            "nuisance": dict(case.nuisance),
-            **verdicts(case),
-            "calibration_p_value": case.odds.p_value,
-            "mean_bf10": case.mean_bf,
-            "mean_bf10_error": case.mean_bf_error,
-            "mean_is_lower_bound": case.mean_is_lower_bound,
-            "plain_mean_bf10": case.plain_mean,
-            "threshold": case.threshold,
-            "crossing_rate": case.crossing_rate,
-            "crossing_error": case.crossing_error,
-            "bins": [dict(zip(bins, row, strict=True)) for row in zip(*bins.values(), strict=True)],
-        }
-
+def _data(result: Calibration) -> Json:
     return {
-        **verdicts(result),
+        **pick(result, *_CHECKS, "start", "last_look", "studies", "seed"),
         "promised": {name: each.strength for name, each in vars(result.guarantees).items()},
-        "start": result.start,
-        "last_look": result.last_look,
-        "studies": result.studies,
-        "seed": result.seed,
-        "cases": [described(case) for case in result.cases],
+        "cases": [
+            {
+                "nuisance": dict(case.nuisance),
+                **pick(case, *_CHECKS, "threshold", "crossing_rate", "crossing_error"),
+                "calibration_p_value": case.odds.p_value,
+                "mean_bf10": case.mean_bf,
+                "mean_bf10_error": case.mean_bf_error,
+                "mean_is_lower_bound": case.mean_is_lower_bound,
+                "plain_mean_bf10": case.plain_mean,
+                "bins": records({column.key: column.values for column in _bins(case)}),
+            }
+            for case in result.cases
+        ],
     }

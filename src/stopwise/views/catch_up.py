@@ -1,17 +1,20 @@
 """The catch-up of a Bayes factor in words, a table and two plots."""
 
-from typing import TYPE_CHECKING, Any
-
 import numpy as np
 
 from stopwise import catalog
 from stopwise.arrays import Array
 from stopwise.auditing.catch_up import CatchUp
 from stopwise.views import figures, words
-from stopwise.views.summary import Column, Summary, Table
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+from stopwise.views.figures import Figure
+from stopwise.views.summary import (
+    Column,
+    Summary,
+    Table,
+    counts,
+    pick,
+    records,
+)
 
 _SIDES = {"h0": "BF01", "h1": "BF10"}
 
@@ -20,11 +23,9 @@ def summarise(curve: CatchUp) -> Summary:
     test, marked = curve.test, _marked(curve)
     crossings, (sizes, log_bf, critical) = curve.crossed, curve.table
     columns = [
-        Column("n", words.n_label(test), sizes, "{:,}".format),
+        counts("n", words.n_label(test), sizes),
         Column("log_bf10", "Bayes factor", log_bf, words.bayes_factor),
-        Column(
-            "evidence", "Evidence", [words.evidence(x).split(" evidence for ")[0] for x in log_bf]
-        ),
+        Column("evidence", "Evidence", [words.evidence(x).split(" evidence f")[0] for x in log_bf]),
     ]
     for side, found in critical.items():
         cells = [", ".join(words.number(x, 3) for x in row) or words.MISSING for row in found]
@@ -41,24 +42,18 @@ def summarise(curve: CatchUp) -> Summary:
         ],
         data=lambda: {
             **catalog.record(test),
-            "effect": curve.effect,
-            "n_at_minimum": curve.n_at_minimum,
-            "whole_n_at_minimum": curve.whole_n_at_minimum,
+            **pick(curve, "effect", "n_at_minimum", "whole_n_at_minimum", "h1", "h0"),
             "min_bf10": curve.min_bf,
             "min_log_bf10": curve.min_log_bf,
-            "h1": curve.h1,
-            "h0": curve.h0,
             "crossings": dict(crossings),
-            "curve": [
-                {"n": n, "log_bf10": log_bf[row]}
-                | {f"critical_{side}": found[row] for side, found in critical.items()}
-                for row, n in enumerate(sizes)
-            ],
+            "curve": records(
+                {"n": sizes, "log_bf10": log_bf} | {f"critical_{k}": x for k, x in critical.items()}
+            ),
         },
     )
 
 
-def draw(curve: CatchUp, figure: "Figure") -> Any:
+def draw(curve: CatchUp, figure: Figure) -> Array:
     axes = course, region = figures.panels(figure, 2)
     test, marked = curve.test, _marked(curve)
     sizes, log_bf, _ = curve.path
@@ -81,15 +76,11 @@ def draw(curve: CatchUp, figure: "Figure") -> Any:
     figures.bf_axis(course)
     course.set_title(f"If the observed effect is always {words.number(curve.effect)}")
     region.axhline(curve.effect, color=figures.INK, label="observed")
-    half = max(
-        3 * abs(curve.effect - test.null_effect), 4 * abs(test.small_effect - test.null_effect)
-    )
-    region.set_ylim(
-        np.clip([test.null_effect - half, test.null_effect + half], *test.model.effect_range)
-    )
-    region.set(
-        title="Observed effects at the thresholds", ylabel=words.effect_label(test, "observed")
-    )
+    null = test.null_effect
+    half = max(3 * abs(curve.effect - null), 4 * abs(test.small_effect - null))
+    region.set_ylim(np.clip([null - half, null + half], *test.model.effect_range))
+    region.set_title("Observed effects at the thresholds")
+    region.set_ylabel(words.effect_label(test, "observed"))
     for panel in axes:
         panel.set(xscale="log", xlabel=words.n_label(test), xlim=(sizes[0], sizes[-1]))
         panel.xaxis.set_major_formatter("{x:,.0f}")

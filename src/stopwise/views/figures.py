@@ -3,6 +3,7 @@
 Matplotlib is imported inside the functions, so that a view that only prints does not load it.
 """
 
+import base64
 import io
 import math
 import textwrap
@@ -12,11 +13,11 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypeVar
 
 import numpy as np
 
-from stopwise.arrays import Array
+from stopwise.arrays import Array, Numeric
 from stopwise.evidence.test import Test
 from stopwise.presentable import Presentable
 from stopwise.rule import Rule
-from stopwise.views import words
+from stopwise.views import hypotheses, words
 
 if TYPE_CHECKING:
     import matplotlib.axes
@@ -29,7 +30,14 @@ R = TypeVar("R")
 # Okabe and Ito's palette, which stays distinct under colour blindness.
 H1, H0, UNDECIDED, INK = "#0072B2", "#D55E00", "#8C8C8C", "#222222"
 PALETTE = (H1, H0, "#009E73", "#CC79A7", "#E69F00", "#56B4E9", INK)
-COLOUR_MAP = "cividis"
+GAVE_UP = PALETTE[4]
+ENDINGS = {
+    "p_h1": ("H1", H1, "-"),
+    "p_h0": ("H0", H0, "--"),
+    "p_inconclusive": ("inconclusive", UNDECIDED, ":"),
+    "p_gave_up": ("gave up", GAVE_UP, "-."),
+}
+"""The label, colour and dashes of each way in which studies end."""
 FORMATS = ("png", "svg", "pdf")
 WIDTH = 10.0
 _OURS = "stopwise"
@@ -42,7 +50,7 @@ _STYLE: dict[Any, Any] = {
     "axes.titlesize": 11,
     "axes.titleweight": "bold",
     "font.size": 10,
-    "image.cmap": COLOUR_MAP,
+    "image.cmap": "cividis",
     "legend.columnspacing": 1,
     "legend.frameon": False,
     "legend.fontsize": 9,
@@ -60,7 +68,8 @@ def plot(draw: Callable[[R, Figure], Array], result: R, figure: "Figure | None")
         figure = pyplot.figure(figsize=(WIDTH, 4.2), layout="constrained", gid=_OURS)
     with matplotlib.rc_context(_STYLE):
         axes = draw(result, figure)
-    if figure.get_gid() == _OURS and isinstance(test := getattr(result, "test", None), Test):
+    test = getattr(result, "measure", getattr(result, "test", None))  # a p-value has no prior
+    if figure.get_gid() == _OURS and isinstance(test, Test):
         _caption(figure, test, getattr(result, "rule", None))
     return axes
 
@@ -88,6 +97,11 @@ def image(result: Presentable, kind: str = "png", width: float = WIDTH, dpi: int
             figure.set_layout_engine(None)
         figure.savefig(file, format=kind, dpi=dpi)
     return file.getvalue()
+
+
+def address(png: bytes) -> str:
+    """Return a picture as an address that holds the picture itself."""
+    return f"data:image/png;base64,{base64.b64encode(png).decode()}"
 
 
 def panels(figure: Figure, count: int, height: float = 3.7) -> Array:
@@ -129,6 +143,46 @@ def literal(text: object, most: int = 60) -> str:
     shown = words.shortened(words.printable(text), most)
     # Dollars would start mathematics, and a legend skips a label that starts with an underscore.
     return (" " if shown.startswith("_") else "") + shown.replace("$", r"\$")
+
+
+def wrapped(title: str) -> str:
+    """Return a long title on lines that fit one of two panels."""
+    return textwrap.fill(literal(title, 120), 42)
+
+
+def effect_axis(axes: Axes, test: Test, prefix: str = "") -> None:
+    """Label a horizontal axis of effects, with each tick's raw difference below it."""
+    label, unit = words.effect_label(test, prefix), hypotheses.raw_unit(test)
+    digits = 2 if test.model.layout.binary else 4
+
+    def tick(x: float, _: float) -> str:
+        return f"{x:.4g}\n({hypotheses.raw_difference(test, x):.{digits}g})".replace("-", "−")
+
+    if unit:
+        axes.xaxis.set_major_formatter(tick)
+    axes.locator_params("x", nbins=5 if unit else 6)
+    axes.set_xlabel(f"{label} ({unit})" if unit else label)
+
+
+def ending_bars(axes: Axes, labels: Sequence[str], shares: Callable[[str], Array]) -> None:
+    """Draw a bar for each of `labels`, divided by the `shares` of each ending such as "p_h1"."""
+    rows, left = np.arange(len(labels)), np.zeros(len(labels))
+    for key, hatch in {"p_h1": "", "p_inconclusive": "", "p_h0": "//"}.items():
+        label, colour, _ = ENDINGS[key]
+        axes.barh(rows, shares(key), left=left, color=colour, hatch=hatch, label=label)
+        left = left + shares(key)
+    axes.set_yticks(rows, labels)
+    axes.invert_yaxis()
+    axes.set(xlabel="Probability", xlim=(0, 1))
+
+
+def ranges(
+    axes: Axes, n: Array, lower: Numeric, upper: Numeric, colour: str, label: str, width: float
+) -> None:
+    """Draw a vertical bar at each `n` where the range from `lower` to `upper` is not empty."""
+    lower, upper, n = np.broadcast_arrays(lower, upper, n)
+    if (there := lower < upper).any():
+        axes.vlines(n[there], lower[there], upper[there], colour, lw=width, label=label)
 
 
 def bf_axis(axes: Axes, which: Literal["x", "y"] = "y") -> None:
@@ -181,6 +235,4 @@ def thresholds(axes: Axes, rule: Rule | None) -> None:
                 looks, shown, c=colour, ls=dashes, lw=1.2, marker="_", label=f"stop for {name}"
             )
     lower, upper = np.clip([lower, upper], np.maximum(h0, -4), np.minimum(h1, 4))
-    if (used := lower < upper).any():
-        ranges = looks[used], lower[used], upper[used]
-        axes.vlines(*ranges, color=UNDECIDED, alpha=0.5, lw=4, label="give up")
+    ranges(axes, looks, lower, upper, GAVE_UP, "give up", 4)

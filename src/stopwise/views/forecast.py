@@ -1,21 +1,22 @@
 """What a study under way can still expect, in words and tables."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from stopwise import catalog
+from stopwise.arrays import Array
 from stopwise.engines.result import DesignResult
-from stopwise.engines.truth import is_design_prior
 from stopwise.monitoring.forecast import Forecast
-from stopwise.views import figures, words
-from stopwise.views.design import describe_method, outcome_columns
-from stopwise.views.design_plot import effects_of
-from stopwise.views.summary import Column, Summary, Table
+from stopwise.views import figures, outcomes, words
+from stopwise.views.summary import Column, Json, Summary, Table, pick
 
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+_TRUTHS = {
+    "under_h0": "H0",
+    "under_effect": "planned: {}",
+    "under_h1": "H1, its posterior",
+    "overall": "either, by the data",
+}
 
 
 def summarise(found: Forecast) -> Summary:
@@ -32,20 +33,13 @@ def summarise(found: Forecast) -> Summary:
 
 
 def _results(found: Forecast) -> dict[str, DesignResult]:
-    names = ("under_h0", "under_effect", "under_h1", "overall")
-    return {name: result for name in names if (result := getattr(found, name))}
+    return {name: result for name in _TRUTHS if (result := getattr(found, name))}
 
 
 def _truths(found: Forecast) -> list[str]:
     """Name each row of the table."""
-    planned = effects_of(found.under_effect) if found.under_effect else []
-    truths = {
-        "under_h0": ["H0"],
-        "under_effect": [f"planned: {words.describe_effect(effect)}" for effect in planned],
-        "under_h1": ["H1, its posterior"],
-        "overall": ["either, by the data"],
-    }
-    return [truth for name in _results(found) for truth in truths[name]]
+    rows = ((k, x) for k, result in _results(found).items() for x in outcomes.effects_of(result))
+    return [_TRUTHS[name].format(words.describe_effect(effect)) for name, effect in rows]
 
 
 def sentences(found: Forecast) -> Iterator[str]:
@@ -60,19 +54,16 @@ def sentences(found: Forecast) -> Iterator[str]:
         yield f"Forecast {span}, averaged over the posterior: {_endings(found, found.overall)}."
     opening = "If" if found.overall else f"Forecast {span}: if"
     yield f"{opening} H0 is true: {_endings(found, found.under_h0)}."
-    if found.under_effect and len(planned := effects_of(found.under_effect)) == 1:
+    if found.under_effect and len(planned := outcomes.effects_of(found.under_effect)) == 1:
         truth = words.describe_truth(test, planned[0])
         yield f"If {truth}, as planned: {_endings(found, found.under_effect)}."
 
 
 def _endings(found: Forecast, result: DesignResult) -> str:
-    h1, h0, rest = (
-        words.share(np.ravel(p)[0], result)
-        for p in (result.p_h1, result.p_h0, result.p_inconclusive)
-    )
-    chances = [f"{h1} to stop for H1"] if found.rule.h1 else []
-    chances += [f"{h0} to stop for H0"] if found.rule.h0 else []
-    chances.append(f"{rest} to {'end inconclusive' if found.complete else 'be still undecided'}")
+    chances = [f"{outcomes.share(result, 'p_h1')} to stop for H1"] if found.rule.h1 else []
+    chances += [f"{outcomes.share(result, 'p_h0')} to stop for H0"] if found.rule.h0 else []
+    rest = "end inconclusive" if found.complete else "be still undecided"
+    chances.append(f"{outcomes.share(result, 'p_inconclusive')} to {rest}")
     to_come = np.ravel(found.to_come(result))[0]
     return f"{words.listing(chances)}, after {to_come:,.0f} more participants on average"
 
@@ -87,13 +78,13 @@ def cautions(found: Forecast) -> Iterator[str]:
 
 def table(found: Forecast) -> Table:
     results = [*_results(found).values()]
-    to_come = np.concatenate([np.ravel(found.to_come(result)) for result in results])
+    to_come = np.hstack([found.to_come(result) for result in results])
     columns = [
         Column("truth", "Truth", _truths(found)),
-        *outcome_columns(*results, decimals=3),
+        *outcomes.columns(*results, decimals=3),
         Column("to_come", "Participants to come", to_come, "{:,.1f}".format),
     ]
-    caption = f"How the study ends from here ({describe_method(results[-1])})"
+    caption = f"How the study ends from here ({outcomes.method(results[-1])})"
     if found.overall:
         caption += "; the last row takes H0 and H1 as equally likely before the data"
     if rate := getattr(found.test, "base_rate", None):
@@ -101,41 +92,25 @@ def table(found: Forecast) -> Table:
     return Table(caption, columns)
 
 
-def data(found: Forecast) -> dict[str, Any]:
-    fields = ("p_h1", "p_h0", "p_inconclusive", "p_gave_up", "expected_n", "error")
-    results = {
-        name: {key: getattr(result, key) for key in fields} | {"to_come": found.to_come(result)}
-        for name, result in _results(found).items()
-    }
-    results["under_h0"]["effect"] = found.under_h0.effect
-    if found.under_effect:
-        effect = found.under_effect.effect
-        results["under_effect"]["effect"] = (
-            words.describe_effect(effect) if is_design_prior(effect) else effect
-        )
+def data(found: Forecast) -> Json:
+    results = {}
+    for name, result in _results(found).items():
+        results[name] = pick(result, *outcomes.KEYS) | {"to_come": found.to_come(result)}
+        if name in ("under_h0", "under_effect"):
+            results[name]["effect"] = words.plain_effect(result.effect)
     return {
         "start": dict(found.start.statistics),
-        "more": found.more,
+        **pick(found, "more", "complete"),
         "last_look": found.under_h0.looks[-1],
-        "complete": found.complete,
         "method": found.under_h0.method,
-        **dict.fromkeys(("under_h0", "under_effect", "under_h1", "overall")),
-        **results,
+        **{name: results.get(name) for name in _TRUTHS},
     }
 
 
-def draw(found: Forecast, figure: "Figure") -> Any:
+def draw(found: Forecast, figure: figures.Figure) -> Array:
     (axes,) = panels = figures.panels(figure, 1, height=3.2)
-    results, left = _results(found).values(), 0.0
-    for key, label, colour in (
-        ("p_h1", "stop for H1", figures.H1),
-        ("p_inconclusive", "inconclusive", figures.UNDECIDED),
-        ("p_h0", "stop for H0", figures.H0),
-    ):
-        shares = np.concatenate([np.ravel(getattr(result, key)) for result in results])
-        axes.barh(_truths(found), shares, left=left, color=colour, label=label)
-        left = left + shares
-    axes.set(title="How the study ends from here", xlabel="Probability", xlim=(0, 1))
-    axes.invert_yaxis()
-    axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.22), ncols=3)
+    results = _results(found).values()
+    figures.ending_bars(axes, _truths(found), lambda key: outcomes.joined(key, *results))
+    axes.set_title("How the study ends from here")
+    figures.legend_below(axes, drop=0.22)
     return panels

@@ -1,70 +1,67 @@
 """A monitored study: its decision, its looks and the path of its Bayes factor."""
 
 from collections.abc import Iterator
-from dataclasses import replace
-from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from stopwise import catalog
-from stopwise.monitoring.evidence import Evidence
+from stopwise.arrays import Array
 from stopwise.monitoring.result import Followed, MonitorResult
 from stopwise.monitoring.risk import EVERY_LOOK
 from stopwise.rule import Rule
-from stopwise.views import accounts, adjusted, contrasts, evidence, figures, forecast, words
-from stopwise.views.departures import with_departures
-from stopwise.views.registered import with_first_group
-from stopwise.views.summary import Column, Summary, Table
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
+from stopwise.views import accounts, adjusted, evidence, figures, forecast, outcomes, words
+from stopwise.views.figures import Axes, Figure
+from stopwise.views.registered import with_departures, with_first_group
+from stopwise.views.summary import (
+    Column,
+    Json,
+    Summary,
+    Table,
+    counts,
+    decisions,
+    pick,
+)
 
 _LOOK = np.dtype([("n", int), ("row", int), ("log_bf10", float)])
-_STEPS = ["continue", "stop for H1", "stop for H0", "inconclusive", "past the stop"]
-_ENDINGS = {"h1": 1, "h0": 2, "inconclusive": 3}
+_ENDINGS = {"h1": "stop for H1", "h0": "stop for H0"}
 
 
 def summarise(result: MonitorResult) -> Summary:
-    test, sample, looks = result.test, result.sample, result.looks
-    risk, risk_data = _risk(result)
+    test, sample, ahead = result.test, result.sample, result.forecast
+    used = accounts.describe(sample, words.unit(test) or "observations")
+    answer, (risk, risk_data) = list(_answer(result)), _risk(result)
+    outlook = [*forecast.sentences(ahead)] if ahead else []
     cautions = [*order_cautions(result, result.rule), *result.notes, *risk]
-    facts = [*words.facts(test, result.rule, sample.names, observed=True), ("Data", _data(result))]
+    facts = [*words.facts(test, result.rule, sample.names, observed=True), ("Data", used)]
     tables = [_looks_table(result), evidence.descriptives_table(result.evidence, "All data")]
     if not accounts.is_plain(sample.account):
         facts.append(("Read", accounts.read_and_used(sample)))
         tables.append(accounts.table(sample))
     if len(result.evidence.sensitivity) > 1:
-        widths = evidence.sensitivity_table(result.evidence)
-        tables.append(replace(widths, caption=f"{widths.caption}, from all data"))
-    answer = list(_answer(result))
-    outlook = [*forecast.sentences(result.forecast)] if result.forecast else []
-    if result.forecast:
-        tables.insert(1, forecast.table(result.forecast))
-        cautions[:0] = forecast.cautions(result.forecast)
+        tables.append(evidence.sensitivity_table(result.evidence, ", from all data"))
+    if ahead:
+        tables.insert(1, forecast.table(ahead))
+        cautions[:0] = forecast.cautions(ahead)
+    if (p := result.p_value) is not None:
+        shown = words.number(p, 3) if p > 1e-300 else "below 1e-300"
+        outlook.append(
+            f"The always-valid p-value, which allows for stopping at any time, is {shown}."
+        )
+    opening = words.methods(test, result.rule, sample.names, observed=True)
+    methods = [opening, *accounts.methods(sample, result.study.data), f"The data were {used}."]
     summary = Summary(
         title="Monitoring",
         facts=facts,
-        sentences=[*answer, *outlook, *_p_value(result)],
+        sentences=answer + outlook,
         tables=tables,
         cautions=cautions,
-        methods=" ".join(
-            [
-                words.methods(test, result.rule, sample.names, observed=True),
-                *accounts.methods(sample, result.study.data),
-                f"The data were {_data(result)}.",
-                *answer,
-                *risk,
-                f"The analysis used {words.software()}.",
-            ]
-        ),
+        methods=" ".join([*methods, *answer, *risk, f"The analysis used {words.software()}."]),
         data=lambda: {
             **catalog.record(test),
             **followed_data(result),
-            "stopped_at": result.stopped_at,
-            "stopped_at_row": None if result.stop is None else looks.row[result.stop],
-            "next_look": result.next_look,
-            "forecast": result.forecast and forecast.data(result.forecast),
+            **pick(result, "stopped_at", "next_look"),
+            "stopped_at_row": None if result.stop is None else result.looks.row[result.stop],
+            "forecast": ahead and forecast.data(ahead),
             "adjusted": result.adjusted and adjusted.data(result.adjusted),
             "small_effect": risk_data,
             "notes": cautions,
@@ -73,81 +70,40 @@ def summarise(result: MonitorResult) -> Summary:
     return with_departures(with_first_group(summary, sample.groups), result.departures)
 
 
-def followed_data(found: Followed) -> dict[str, Any]:
+def followed_data(found: Followed) -> Json:
     """Return what JSON states of any monitored hypothesis."""
     sample, looks = found.sample, found.looks
     return {
-        **evidence.evidence_data(found.evidence),
-        "decision": found.decision,
-        "at_end": found.evidence_at_end and evidence.evidence_data(found.evidence_at_end),
+        **evidence.data(found.evidence),
+        **pick(found, "decision", "sorted_by"),
+        "at_end": found.evidence_at_end and evidence.data(found.evidence_at_end),
         "always_valid_p": found.p_value,
-        "groups": sample.groups,
-        "sizes": sample.sizes,
-        "success": sample.success,
+        **pick(sample, "groups", "sizes", "success"),
         "rows_left_out": sample.left_out,
         "account": accounts.data(sample),
-        "sorted_by": found.sorted_by,
         "looks": np.rec.fromarrays([looks.n, looks.row, looks.log_bf], dtype=_LOOK),
     }
 
 
-def _data(result: MonitorResult) -> str:
-    sample = result.sample
-    if sample.groups:
-        counts = [f"{n:,} in {name}" for n, name in zip(sample.sizes, sample.groups, strict=True)]
-        adjusted = (
-            f", adjusted for {contrasts.covariate_names(sample)}" if sample.covariates else ""
-        )
-        measured = words.listing(sample.columns[-1:] if sample.covariates else sample.columns)
-        what = f"{measured} by {sample.group_column}{adjusted}: "
-        cells = "; ".join(counts) if ", " in "".join(sample.groups) else words.listing(counts)
-        text = (what if sample.group_column else "") + cells
-    elif sample.subjects:
-        text = f"{words.listing(sample.columns)} in {len(sample.rows):,} participants"
-    else:
-        unit = words.unit(result.test) or "observations"
-        text = (
-            f"{len(sample.rows):,} {unit} of {words.listing(sample.part_names or sample.columns)}"
-        )
-    if sample.success is not None:
-        text += f"; {sample.values.sum():,.0f} with the outcome {sample.success!r} (a success)"
-    if sample.order_column:
-        text += f"; in the order of {sample.order_column}"
-    return text
-
-
 def _answer(result: MonitorResult) -> Iterator[str]:
     """Say what the rule decides, then what the data show at the end of the study or so far."""
-    whole, end = result.evidence, result.evidence_at_end
-    allowing = [adjusted.sentence(result.adjusted)] if result.adjusted else []
+    whole, end = result.evidence, result.evidence_at_end or result.evidence
     yield from _outcome(result)
-    if end is None or end is whole:
-        yield from evidence.opposite_sentences(whole)
-        yield from _findings(whole, "With all data, ")
-        yield from allowing
-        return
     if whole.opposes_h1 and not end.opposes_h1:
         yield from evidence.opposite_sentences(whole, "All data, with those that came later,")
     yield from evidence.opposite_sentences(end)
-    yield from _findings(end, "At that look, ")
-    yield from allowing
-    used = result.looks.used[-1 if result.stop is None else result.stop]
-    past = "last look" if result.stop is None else "stop"
-    yield (
-        f"The data go on past the {past} ({len(result.sample.rows) - used:,} more), which "
-        f"does not change the decision. With all data, {words.bayes_factor(result.log_bf)}."
-    )
-
-
-def _findings(found: Evidence, opening: str) -> Iterator[str]:
-    yield opening + words.evidence_sentence(found.log_bf)
-    yield from evidence.findings(found)
-
-
-def _p_value(result: MonitorResult) -> Iterator[str]:
-    if (p := result.p_value) is not None:
-        shown = f"is {words.number(p, 3)}" if p > 1e-300 else "is below 1e-300"
-        yield f"The always-valid p-value, which allows for stopping at any time, {shown}."
+    when = "With all data" if end is whole else "At that look"
+    yield f"{when}, {words.evidence_sentence(end.log_bf)}"
+    yield from evidence.findings(end)
+    if result.adjusted:
+        yield adjusted.sentence(result.adjusted)
+    if end is not whole:
+        past, look = ("last look", -1) if result.stop is None else ("stop", result.stop)
+        later = len(result.sample.rows) - result.looks.used[look]
+        yield (
+            f"The data go on past the {past} ({later:,} more), which does not change the "
+            f"decision. With all data, {words.bayes_factor(result.log_bf)}."
+        )
 
 
 def _outcome(result: MonitorResult) -> Iterator[str]:
@@ -165,10 +121,8 @@ def _outcome(result: MonitorResult) -> Iterator[str]:
             hypothesis = str(result.decision).upper()
             yield f"Stop for {hypothesis}: the Bayes factor first crossed a boundary {at}."
     elif result.decision == "inconclusive":
-        yield (
-            f"Inconclusive: no boundary was crossed by the last look, at n = "
-            f"{words.size(test, looks.n[-1])}."
-        )
+        last = words.size(test, looks.n[-1])
+        yield f"Inconclusive: no boundary was crossed by the last look, at n = {last}."
     elif n := result.next_look:
         yield continuing(result, n, "no look has crossed a boundary")
     elif result.rule:
@@ -216,7 +170,7 @@ def order_cautions(result: Followed, rule: Rule | None) -> Iterator[str]:
         )
 
 
-def _risk(result: MonitorResult) -> tuple[list[str], dict[str, Any] | None]:
+def _risk(result: MonitorResult) -> tuple[list[str], Json | None]:
     """Return the caution on stopping for H0, and its figures."""
     risk = result.risk
     if risk is None:
@@ -225,52 +179,38 @@ def _risk(result: MonitorResult) -> tuple[list[str], dict[str, Any] | None]:
         caution = "Evidence for H0 does not show that there is no effect. How often this rule "
         return [f"{caution}misses a small real one could not be computed: {risk}"], None
     thinned = risk.stop_h0[EVERY_LOOK:].sum() > 1e-3
-    caution = words.small_effect_caution(risk)
+    caution = outcomes.small_effect_caution(risk)
     if risk.method == "simulation":
         caution += f" That is from {risk.studies:,} simulated studies."
     if thinned:
         caution += " It is approximate: late looks were thinned to one per 1% of n."
-    return [caution], {
-        "effect": risk.effect,
-        "p_h0": risk.p_h0,
-        "error": risk.error,
-        "method": risk.method,
-        "thinned": thinned,
-    }
+    return [caution], pick(risk, "effect", "p_h0", "error", "method") | {"thinned": thinned}
 
 
 def _looks_table(result: MonitorResult) -> Table:
-    looks, sample, stop = result.looks, result.sample, result.stop
-    count, whole = len(looks.n), "{:,}".format
-    rows = Column("row", "Data row", looks.row, whole)
-    columns = [rows]
+    looks, sample, stop, count = result.looks, result.sample, result.stop, len(result.looks.n)
+    columns, extra = [counts("row", "Data row", looks.row)], []
     if sample.subjects:
         last = np.array(sample.subjects, dtype=object)[looks.used - 1]
-        columns = [Column("subject", "Participant", last)]
-    if result.rule or not sample.groups:
-        heading = words.n_label(result.test)
-        if sample.groups:
-            heading = f"Planned {heading}".replace("group 1", sample.groups[0])
-        columns.append(Column("n", heading, looks.n, whole))
-    for j, name in enumerate(sample.groups):
-        columns.append(Column(f"n{j + 1}", name, looks.sizes[j], whole))
+        columns, extra = [Column("subject", "Participant", last)], columns
+    if not sample.groups:
+        columns.append(counts("n", words.n_label(result.test), looks.n))
+    elif result.rule:
+        heading = f"Planned {words.n_label(result.test)}".replace("group 1", sample.groups[0])
+        columns.append(counts("n", heading, looks.n))
+    columns += [counts(f"n{j + 1}", name, looks.sizes[j]) for j, name in enumerate(sample.groups)]
     columns.append(Column("log_bf10", "Bayes factor", looks.log_bf, words.bayes_factor))
     if result.decision:
-        steps = np.zeros(count, dtype=int)
-        if result.decision in _ENDINGS:
-            end = count - 1 if stop is None else stop
-            steps[end], steps[end + 1 :] = _ENDINGS[result.decision], -1
-        columns.append(Column("decision", "Decision", np.array(_STEPS, dtype=object)[steps]))
+        columns.append(decisions(count, stop, _ENDINGS.get(result.decision, result.decision)))
     around_stop = [] if stop is None else [max(stop - 1, 0), stop]
     shown = words.spaced(count, 25 if count <= 25 else 12, around_stop)
     if not result.in_order:
         shown = [look for look in shown if looks.used[look] == len(sample.rows)]
     each = "look" if result.rule else "participant" if sample.subjects else "row"
-    extra = [rows] if sample.subjects else []
     return Table(f"The Bayes factor at each {each}", columns, shown, extra)
 
 
-def draw(result: MonitorResult, figure: "Figure") -> Any:
+def draw(result: MonitorResult, figure: Figure) -> Array:
     varied = len(result.evidence.sensitivity) > 1
     axes = figures.panels(figure, 1 + varied, height=4.3)
     _draw_path(result, axes[0])
@@ -280,7 +220,7 @@ def draw(result: MonitorResult, figure: "Figure") -> Any:
     return axes
 
 
-def _draw_path(result: MonitorResult, axes: "Axes") -> None:
+def _draw_path(result: MonitorResult, axes: Axes) -> None:
     """Draw the Bayes factor against the planned n or, without a rule, the n that the data match."""
     test, rule, looks, stop = result.test, result.rule, result.looks, result.stop
     shares = np.divide(test.model.sizes(10**6), 10**6)
@@ -311,5 +251,5 @@ def _draw_path(result: MonitorResult, axes: "Axes") -> None:
     axes.set_xlabel(words.n_label(test) + averaged)
     axes.locator_params(axis="x", integer=True, nbins=6)
     axes.margins(y=0.12)
-    axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.16), ncols=2)
+    figures.legend_below(axes, 2)
     figures.bf_axis(axes)

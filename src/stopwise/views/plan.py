@@ -1,20 +1,27 @@
 """A planned rule in words, tables and a preregistration paragraph."""
 
 import math
-from collections.abc import Callable, Iterator
-from typing import Any
+from collections.abc import Iterator
 
-from stopwise import catalog
 from stopwise.engines.result import DesignResult
 from stopwise.planning.result import Performance, Plan
 from stopwise.rule import Threshold
-from stopwise.views import units, words
-from stopwise.views.design import describe_method
+from stopwise.views import outcomes, words
 from stopwise.views.hypotheses import has_margin
-from stopwise.views.plan_plot import by_truth
-from stopwise.views.plan_plot import draw as draw
+from stopwise.views.outcomes import share
+from stopwise.views.plan_plot import by_truth, draw
 from stopwise.views.registered import with_data_plan
-from stopwise.views.summary import Column, Summary, Table
+from stopwise.views.summary import (
+    Column,
+    Json,
+    Summary,
+    Table,
+    chances,
+    counts,
+    pick,
+)
+
+__all__ = ["draw", "summarise"]
 
 _KEPT = {
     "h1": "the H1 threshold",
@@ -27,125 +34,88 @@ _KEPT = {
 
 
 def summarise(plan: Plan) -> Summary:
-    return with_data_plan(_summary(plan), plan.study) if plan.study else _summary(plan)
-
-
-def _summary(plan: Plan) -> Summary:
-    test, rule = plan.test, plan.rule
-    plain = rule.never_giving_up()
-    looks = f"Look {words.describe_looks(test, rule)}, and stop {words.describe_stops(plain)}."
+    test, rule, paragraph = plan.test, plan.rule, _preregistration(plan)
+    stops = words.describe_stops(rule.never_giving_up())
+    looks = f"Look {words.describe_looks(test, rule)}, and stop {stops}."
     looks += " Otherwise give up as the last table says." * rule.gives_up
-    kept = [("Kept", words.listing([_KEPT[name] for name in plan.given]))] if plan.given else []
     if rule.step > 1 and "step" not in plan.given:
         looks += f" The batch of {rule.step:,} is the default for a study of this size; see `step`."
-    tables = [_endings(plan), _comparison(plan)]
-    if rule.gives_up:
-        tables.append(_give_up_table(plan))
-    paragraph = _preregistration(plan)
-    return Summary(
+    kept = [("Kept", words.listing([_KEPT[name] for name in plan.given]))] if plan.given else []
+    method = outcomes.method(plan.at_effect)
+    summary = Summary(
         title="The cheapest rule that meets your targets",
-        facts=[
-            *words.facts(test),
-            ("Targets", _targets(plan)),
-            *kept,
-            ("Method", describe_method(plan.at_effect)),
-        ],
+        facts=[*words.facts(test), ("Targets", _targets(plan)), *kept, ("Method", method)],
         sentences=[looks, _rates(plan), _saving(plan), *_giving_up(plan)],
-        tables=tables,
+        tables=[
+            _endings(plan),
+            _comparison(plan),
+            *([_give_up_table(plan)] if rule.gives_up else []),
+        ],
         cautions=list(_cautions(plan)),
         methods=paragraph,
         data=lambda: {
-            **catalog.record(test),
-            "rule": rule.settings(),
-            "given": plan.given,
-            "targets": vars(plan.targets),
+            **outcomes.design_data(plan.at_effect),
+            **pick(plan, "given", "targets", "either_direction", "lower_bound"),
+            **pick(plan, "saving", "saving_by_giving_up"),
             **_performance(plan),
-            "either_direction": plan.either_direction,
-            "lower_bound": plan.lower_bound,
-            "saving_by_giving_up": plan.saving_by_giving_up,
             "if_ignored": plan.if_ignored and _performance(plan.if_ignored),
             "if_reversed": plan.if_reversed and _record("reversed effect", plan.if_reversed),
-            "fixed": {
-                "n": plan.fixed.first,
-                "h1": plan.fixed.h1,
-                "h0": plan.fixed.h0,
-                **_performance(plan.one_look),
-            },
-            "saving": plan.saving,
+            "fixed": {"n": plan.fixed.first, **pick(plan.fixed, "h1", "h0")}
+            | _performance(plan.one_look),
             "method": plan.at_effect.method,
             "preregistration": paragraph,
         },
     )
+    return with_data_plan(summary, plan.study) if plan.study else summary
 
 
-def _performance(found: Performance) -> dict[str, Any]:
-    records = [_record(truth, result) for truth, result in by_truth(found).items()]
-    return {"results": records, "mean_n": found.mean_n}
+def _performance(found: Performance) -> Json:
+    results = [_record(truth, result) for truth, result in by_truth(found).items()]
+    return {"results": results, "mean_n": found.mean_n}
 
 
-def _record(truth: str, result: DesignResult) -> dict[str, Any]:
-    effect = result.effect
-    keys = "p_h1", "p_h0", "p_inconclusive", "p_gave_up", "expected_n", "error"
-    return {
-        "truth": truth,
-        "effect": float(effect) if isinstance(effect, float) else words.describe_effect(effect),
-        **units.difference(result.test, result.effect),
-        **{key: float(getattr(result, key)) for key in keys},
-        "median_n": int(result.n_quantile(0.5)),
-    }
+def _record(truth: str, result: DesignResult) -> Json:
+    return {"truth": truth, **outcomes.data(result), "median_n": int(result.n_quantile(0.5))}
 
 
 # Tables
 
 
-def _chance(plan: Plan) -> Callable[[float], str]:
-    error = max(float(result.error) for result in by_truth(plan).values())
-    return lambda p: words.probability(p, error, 4)
-
-
-def _threshold(value: Threshold) -> str:
-    return "by look" if isinstance(value, tuple) else f"{value:,g}"
-
-
 def _endings(plan: Plan) -> Table:
-    records, chance = _performance(plan)["results"], _chance(plan)
-    layout: dict[str, tuple[str, Any]] = {
-        "truth": ("Truth", str),
-        "effect": (words.effect_label(plan.test), words.describe_effect),
-        "p_h1": ("P(H1)", chance),
-        "p_h0": ("P(H0)", chance),
-        "p_inconclusive": ("P(no decision)", chance),
-        **({"p_gave_up": ("Gave up", chance)} if plan.rule.gives_up else {}),
-        "expected_n": (f"Mean {words.n_label(plan.test)}", "{:,.1f}".format),
-        "median_n": ("Median n", "{:,}".format),
-    }
-    columns = [Column(k, head, [r[k] for r in records], show) for k, (head, show) in layout.items()]
-    return Table("How studies end", units.with_differences(plan.test, columns))
+    results = by_truth(plan)
+    columns = [
+        Column("truth", "Truth", list(results)),
+        *outcomes.effect_columns(plan.test, [one.effect for one in results.values()]),
+        *outcomes.columns(*results.values(), decimals=4),
+        counts("median_n", "Median n", [int(one.n_quantile(0.5)) for one in results.values()]),
+    ]
+    return Table("How studies end", columns)
 
 
 def _comparison(plan: Plan) -> Table:
+    def threshold(value: Threshold) -> str:
+        return "by look" if isinstance(value, tuple) else f"{value:,g}"
+
     named = {"this rule": plan, "never giving up": plan.if_ignored, "one look": plan.one_look}
-    designs, chance = {name: found for name, found in named.items() if found}, _chance(plan)
-    layout: dict[str, tuple[str, Callable[[Performance], Any], Any]] = {
-        "h1": ("BF10 ≥", lambda found: found.rule.h1, _threshold),
-        "h0": ("BF01 ≥", lambda found: found.rule.h0, _threshold),
-        "power": ("Power", lambda found: found.at_effect.p_h1, chance),
-        "false_h1": ("False H1", lambda found: found.at_worst_null.p_h1, chance),
-        "power_h0": ("H0 found", lambda found: found.at_null.p_h0, chance),
-        "false_h0": ("False H0", lambda found: found.at_effect.p_h0, chance),
-        "mean_n": ("Mean n", lambda found: found.mean_n, "{:,.1f}".format),
-        "n_max": ("Last n", lambda found: found.rule.last, "{:,}".format),
-    }
+    designs = {name: found for name, found in named.items() if found}
+    each, error = designs.values(), outcomes.joined("error", *by_truth(plan).values())
     columns = [
-        Column(key, head, [value(found) for found in designs.values()], show)
-        for key, (head, value, show) in layout.items()
+        Column("design", "Design", list(designs)),
+        Column("h1", "BF10 ≥", [one.rule.h1 for one in each], threshold),
+        Column("h0", "BF01 ≥", [one.rule.h0 for one in each], threshold),
+        chances("power", "Power", [one.at_effect.p_h1 for one in each], error, 4),
+        chances("false_h1", "False H1", [one.at_worst_null.p_h1 for one in each], error, 4),
+        chances("power_h0", "H0 found", [one.at_null.p_h0 for one in each], error, 4),
+        chances("false_h0", "False H0", [one.at_effect.p_h0 for one in each], error, 4),
+        Column("mean_n", "Mean n", [one.mean_n for one in each], "{:,.1f}".format),
+        counts("n_max", "Last n", [one.rule.last for one in each]),
     ]
-    return Table("Beside other designs", [Column("design", "Design", list(designs)), *columns])
+    return Table("Beside other designs", columns)
 
 
 def _give_up_table(plan: Plan) -> Table:
     rule, looks = plan.rule, plan.rule.schedule()[:-1]
-    columns = [Column("n", words.n_label(plan.test), looks, "{:,}".format)]
+    columns = [counts("n", words.n_label(plan.test), looks)]
     if rule.give_up:
         lows, highs = zip(*(each or (None, None) for each in rule.give_up[:-1]), strict=True)
         columns.append(Column("lower", "BF10 from", lows, "{:g}".format))
@@ -158,10 +128,6 @@ def _give_up_table(plan: Plan) -> Table:
 
 
 # Sentences
-
-
-def _percent(result: DesignResult, outcome: str) -> str:
-    return words.share(getattr(result, outcome), result)
 
 
 def _null(plan: Plan) -> str:
@@ -186,16 +152,14 @@ def _rates(plan: Plan) -> str:
     real, null, worst = plan.at_effect, plan.at_null, plan.at_worst_null
     text = (
         f"If {words.describe_truth(plan.test, plan.effect)}, this rule stops for H1 in "
-        f"{_percent(real, 'p_h1')} of studies and wrongly for H0 in {_percent(real, 'p_h0')}. "
-        f"If {_null(plan)}, it stops for H0 in {_percent(null, 'p_h0')} and wrongly for H1 in "
-        f"{_percent(null, 'p_h1')}."
+        f"{share(real, 'p_h1')} of studies and wrongly for H0 in {share(real, 'p_h0')}. "
+        f"If {_null(plan)}, it stops for H0 in {share(null, 'p_h0')} and wrongly for H1 in "
+        f"{share(null, 'p_h1')}."
     )
-    if worst is null:
-        return text
-    return (
-        f"{text} At the worst point of H0, {worst.effect:g}, it stops for H1 in "
-        f"{_percent(worst, 'p_h1')}."
-    )
+    if worst is not null:
+        edge = f"At the worst point of H0, {worst.effect:g}"
+        text += f" {edge}, it stops for H1 in {share(worst, 'p_h1')}."
+    return text
 
 
 def _saving(plan: Plan) -> str:
@@ -210,17 +174,15 @@ def _saving(plan: Plan) -> str:
         return text
     return (
         f"{text} That design is stricter, which explains part of the gap: it stops wrongly for H1 "
-        f"in {_percent(theirs, 'p_h1')} of studies, not {_percent(ours, 'p_h1')}."
+        f"in {share(theirs, 'p_h1')} of studies, not {share(ours, 'p_h1')}."
     )
 
 
 def _giving_up(plan: Plan) -> Iterator[str]:
     saving = plan.saving_by_giving_up
     if plan.if_ignored:
-        saves = (
-            "" if saving is None else f"Giving up saves about {saving:.0%} of the participants. "
-        )
-        yield saves + _trade(plan, plan.if_ignored)
+        saves = f"Giving up saves about {saving or 0:.0%} of the participants. "
+        yield saves * (saving is not None) + _trade(plan, plan.if_ignored)
     elif saving is not None and saving >= 0.015:
         cost = ", as it would most studies of an effect that points the other way"
         yield (
@@ -240,12 +202,12 @@ def _giving_up(plan: Plan) -> Iterator[str]:
 def _trade(plan: Plan, ignored: Performance) -> str:
     return (
         "A study that gives up is inconclusive: that is never evidence for H0. It happens in "
-        f"{_percent(plan.at_null, 'p_gave_up')} of studies if {_null(plan)}, in "
-        f"{_percent(plan.at_small_effect, 'p_gave_up')} under the small effect and in "
-        f"{_percent(plan.at_effect, 'p_gave_up')} under the planned one. If the ranges are "
-        f"ignored, the power is {_percent(ignored.at_effect, 'p_h1')}, wrong stops for H1 occur in "
-        f"{_percent(ignored.at_worst_null, 'p_h1')} of studies and wrong stops for H0 in "
-        f"{_percent(ignored.at_effect, 'p_h0')}, and the mean n is {ignored.mean_n:,.1f}."
+        f"{share(plan.at_null, 'p_gave_up')} of studies if {_null(plan)}, in "
+        f"{share(plan.at_small_effect, 'p_gave_up')} under the small effect and in "
+        f"{share(plan.at_effect, 'p_gave_up')} under the planned one. If the ranges are "
+        f"ignored, the power is {share(ignored.at_effect, 'p_h1')}, wrong stops for H1 occur in "
+        f"{share(ignored.at_worst_null, 'p_h1')} of studies and wrong stops for H0 in "
+        f"{share(ignored.at_effect, 'p_h0')}, and the mean n is {ignored.mean_n:,.1f}."
     )
 
 
@@ -253,12 +215,12 @@ def _reversal(result: DesignResult) -> str:
     return (
         "The rule gives up on effects that point the other way: if "
         f"{words.describe_truth(result.test, result.effect)}, it stops for H1 in only "
-        f"{_percent(result, 'p_h1')} of studies."
+        f"{share(result, 'p_h1')} of studies."
     )
 
 
 def _cautions(plan: Plan) -> Iterator[str]:
-    targets, small, ignored = plan.targets, plan.at_small_effect, plan.if_ignored
+    targets, small = plan.targets, plan.at_small_effect
     if plan.saving < 0:
         coarse = [f"`{name}`" for name in ("n_min", "step", "looks") if name in plan.given]
         yield (
@@ -268,24 +230,22 @@ def _cautions(plan: Plan) -> Iterator[str]:
     if plan.rule.h0:
         unnamed = targets.smallest_effect is None and small.p_h0 > targets.max_false_h0
         advice = " If such an effect matters, give it as `smallest_effect`."
-        yield words.small_effect_caution(small) + advice * bool(unnamed)
+        yield outcomes.small_effect_caution(small) + advice * bool(unnamed)
     if targets.power_h0 is None and plan.at_null.p_inconclusive > 0.5:
         yield (
-            f"If {_null(plan)}, {_percent(plan.at_null, 'p_inconclusive')} of studies end "
+            f"If {_null(plan)}, {share(plan.at_null, 'p_inconclusive')} of studies end "
             "undecided: the targets do not ask that a true H0 be found. If you need that, give "
             "`power_h0`."
         )
     if reverse := plan.if_reversed:
         yield f"{_reversal(reverse)} To keep the power both ways, use `either_direction`."
-    if ignored and (
-        ignored.at_worst_null.p_h1 > targets.max_false_h1
-        or ignored.at_effect.p_h0 > targets.max_false_h0
-        or (
+    if ignored := plan.if_ignored:
+        real = [ignored.at_effect] + [ignored.at_small_effect] * (
             targets.smallest_effect is not None
-            and ignored.at_small_effect.p_h0 > targets.max_false_h0
         )
-    ):
-        yield "The limits on wrong stops hold only if studies do give up when the rule says so."
+        false_h1, false_h0 = ignored.at_worst_null.p_h1, outcomes.joined("p_h0", *real).max()
+        if false_h1 > targets.max_false_h1 or false_h0 > targets.max_false_h0:
+            yield "The limits on wrong stops hold only if studies do give up when the rule says so."
 
 
 def _preregistration(plan: Plan) -> str:
@@ -299,5 +259,5 @@ def _preregistration(plan: Plan) -> str:
         f"{words.size(test, round(float(plan.at_effect.expected_n), 1))} under the planned effect "
         f"and {plan.at_null.expected_n:,.1f} if {_null(plan)}. {trade}If "
         f"{words.describe_truth(test, small.effect)}, a small effect, the rule stops for H0 in "
-        f"{_percent(small, 'p_h0')} of studies. These figures were {how} with {words.software()}."
+        f"{share(small, 'p_h0')} of studies. These figures were {how} with {words.software()}."
     )

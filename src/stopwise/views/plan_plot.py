@@ -1,19 +1,13 @@
 """A planned rule in plots: how studies end, what they cost, and where the rule stops."""
 
-import textwrap
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from stopwise.arrays import Array
 from stopwise.engines.result import DesignResult
 from stopwise.planning.result import Performance, Plan
 from stopwise.views import figures, words
+from stopwise.views.figures import Axes, Figure
 from stopwise.views.hypotheses import has_margin
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
 
 
 def by_truth(found: Performance) -> dict[str, DesignResult]:
@@ -27,7 +21,7 @@ def by_truth(found: Performance) -> dict[str, DesignResult]:
     return named | edge
 
 
-def draw(plan: Plan, figure: "Figure") -> Array:
+def draw(plan: Plan, figure: Figure) -> Array:
     axes, results = figures.panels(figure, 5 + plan.rule.uses_effect, height=3), by_truth(plan)
     for panel, result in zip(axes[:3], results.values(), strict=False):
         _draw_course(panel, plan, result)
@@ -45,7 +39,7 @@ def draw(plan: Plan, figure: "Figure") -> Array:
     return axes
 
 
-def _draw_course(axes: "Axes", plan: Plan, result: DesignResult) -> None:
+def _draw_course(axes: Axes, plan: Plan, result: DesignResult) -> None:
     """Draw the share of studies that has ended each way, against n."""
     end = 1.05 * result.looks[-1]
     endings = [
@@ -53,46 +47,43 @@ def _draw_course(axes: "Axes", plan: Plan, result: DesignResult) -> None:
         (result.stop_h0, figures.H0, "--", "stopped for H0"),
     ]
     if plan.rule.gives_up:
-        endings.append((result.gave_up, figures.UNDECIDED, ":", "gave up"))
+        endings.append((result.gave_up, figures.GAVE_UP, ":", "gave up"))
     for stops, colour, dashes, label in endings:
         shares = np.cumsum([0, *stops, 0])
         axes.step([0, *result.looks, end], shares, dashes, where="post", c=colour, label=label)
     axes.set(xlim=(0, end), ylim=(0, 1), xlabel=words.n_label(plan.test), ylabel="Share of studies")
-    title = figures.literal(f"If {words.describe_truth(plan.test, result.effect)}", 120)
-    axes.set_title(textwrap.fill(title, 42))
+    axes.set_title(figures.wrapped(f"If {words.describe_truth(plan.test, result.effect)}"))
 
 
-def _draw_rule(axes: "Axes", plan: Plan) -> None:
+def _draw_rule(axes: Axes, plan: Plan) -> None:
     """Draw the Bayes factors at which each look ends the study."""
     looks = plan.at_effect.looks
     h0, h1, lower, upper = np.broadcast_arrays(*plan.rule.bounds(looks), looks)[:4]
     levels = np.concatenate([h0, h1, upper, [0]])
     bottom, top = (end(levels[np.isfinite(levels)]) for end in (np.min, np.max))
     bottom, top = bottom - 0.15 * (top - bottom), top + 0.15 * (top - bottom)
-    width = min(200 / looks.size, 8)
     for low, high, colour, label in (
         (h1, top, figures.H1, "stop for H1"),
-        (np.maximum(lower, h0), np.minimum(upper, h1), figures.UNDECIDED, "give up"),
+        (np.maximum(lower, h0), np.minimum(upper, h1), figures.GAVE_UP, "give up"),
         (bottom, h0, figures.H0, "stop for H0"),
     ):
-        low, high = np.broadcast_arrays(np.maximum(low, bottom), np.minimum(high, top))
-        if (there := low < high).any():
-            axes.vlines(looks[there], low[there], high[there], colour, lw=width, label=label)
+        low, high = np.clip(low, bottom, top), np.clip(high, bottom, top)
+        figures.ranges(axes, looks, low, high, colour, label, min(200 / looks.size, 8))
     axes.axhline(0, color=figures.UNDECIDED, linewidth=0.8)
     axes.set(xlim=(0, 1.05 * looks[-1]), ylim=(bottom, top), xlabel=words.n_label(plan.test))
     axes.set_title("Bayes factors that end the study")
-    axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.2), ncols=3)
+    figures.legend_below(axes, drop=0.2)
     figures.bf_axis(axes)
 
 
-def _draw_effect_limits(axes: "Axes", plan: Plan) -> None:
+def _draw_effect_limits(axes: Axes, plan: Plan) -> None:
     """Draw the observed effects at which each look gives up."""
     looks, null = plan.at_effect.looks, plan.test.typical_null
     limits = plan.rule.effect_limits(looks)[0 if plan.rule.give_up_below else 1]
     there = np.isfinite(limits)
     reach = 1.5 * max(*np.abs(limits[there] - null), abs(plan.test.small_effect - null))
     end = null - reach if plan.rule.give_up_below else null + reach
-    axes.vlines(looks[there], limits[there], end, figures.UNDECIDED, lw=min(200 / looks.size, 8))
+    axes.vlines(looks[there], limits[there], end, figures.GAVE_UP, lw=min(200 / looks.size, 8))
     axes.axhline(null, color=figures.UNDECIDED, linewidth=0.8)
     axes.set(xlim=(0, 1.05 * looks[-1]), ylim=(null - reach, null + reach))
     axes.set(xlabel=words.n_label(plan.test), ylabel=words.effect_label(plan.test, "observed"))

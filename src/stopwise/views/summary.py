@@ -2,8 +2,8 @@
 
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from dataclasses import asdict, dataclass, field, is_dataclass, replace
+from typing import Any, Self, TypeVar
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from stopwise.views import words
 
 Json = dict[str, object]
 """What ``--json`` prints; it may hold NumPy values."""
+Key = TypeVar("Key")
 Values = Sequence[object] | Array
 
 
@@ -115,10 +116,11 @@ def decisions(looks: int, stop: int | None, ending: str) -> Column:
 
 
 def pick(source: object, *names: str) -> Json:
-    """Return the named attributes of `source`, for JSON."""
-    return {name: getattr(source, name) for name in names}
+    """Return the named attributes of `source`, for JSON; a dataclass becomes a dict."""
+    found = {name: getattr(source, name) for name in names}
+    return {name: asdict(x) if is_dataclass(type(x)) else x for name, x in found.items()}
 
 
-def records(columns: Mapping[str, Iterable[object]]) -> list[Json]:
+def records(columns: Mapping[Key, Iterable[object]]) -> list[dict[Key, object]]:
     """Return named columns as one object for each row, for JSON."""
     return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]

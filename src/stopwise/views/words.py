@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Iterator, Sequence
 from itertools import groupby
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 import numpy as np
 
@@ -13,21 +13,16 @@ from stopwise.arrays import Numeric
 from stopwise.evidence.test import Test
 from stopwise.evidence.variants import ASSUMPTIONS
 from stopwise.rule import TIE, Rule
-from stopwise.views.hypotheses import (
-    describe_prior,
-    hypothesis,
-    in_units,
-    null_hypothesis,
-    truncation,
-)
+from stopwise.views import hypotheses
 
 if TYPE_CHECKING:
-    from stopwise.engines.result import DesignResult
     from stopwise.engines.state import State
 
+T = TypeVar("T")
 MISSING = "–"
 STRENGTHS = {100: "extreme", 30: "very strong", 10: "strong", 3: "moderate", 1: "anecdotal"}
 """Jeffreys' grades of evidence, as Lee and Wagenmakers (2013) name them."""
+_SYMBOLS = {"f": "F", "r2": "R²", "sd": "SD"}
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
@@ -48,7 +43,7 @@ def printable(text: object) -> str:
 
 def listing(items: Sequence[object], last: str = "and") -> str:
     """Return "a, b and c"."""
-    *rest, final = map(str, items)
+    *rest, final = map(str, items or [""])
     return f"{', '.join(rest)} {last} {final}" if rest else final
 
 
@@ -175,7 +170,7 @@ def effect_label(test: Test, prefix: str = "") -> str:
 
 def statistic(keyword: str) -> str:
     """Return the usual symbol of a statistic, so that F is not taken for Cohen's f."""
-    return {"f": "F", "r2": "R²"}.get(keyword, keyword)
+    return _SYMBOLS.get(keyword, keyword)
 
 
 def boundary_statistic(test: Test, keyword: str) -> str:
@@ -258,18 +253,13 @@ def _cost(rule: Rule) -> str:
     return ". A real effect in that direction is therefore often missed" * rule.uses_effect
 
 
-def _runs(rule: Rule, by_look: Sequence[Any]) -> Iterator[tuple[Any, str]]:
+def _runs(rule: Rule, by_look: Sequence[T | None]) -> Iterator[tuple[T, str]]:
     """Yield each entry that is not None, with the run of looks that share it."""
     pairs = zip(rule.looks_up_to(rule.last or 0).tolist(), by_look, strict=False)
     for entry, run in groupby(pairs, key=lambda pair: pair[1]):
         first, *rest = (n for n, _ in run)
         if entry is not None:
             yield entry, f"n = {first:,} to {rest[-1]:,}" if rest else f"n = {first:,}"
-
-
-def significance(rule: Rule) -> str:
-    """Return "p < .05" for a rule whose evidence is 1/p."""
-    return "p < " + f"{1 / (rule.lowest_h1 or math.inf):.4g}".removeprefix("0")
 
 
 def describe_state(state: "State") -> str:
@@ -289,20 +279,35 @@ def describe_effect(effect: Any) -> str:
     return number(float(effect), 6 if as_typed else 4)
 
 
-def describe_truth(test: Test, effect: Any) -> str:
+def describe_truth(test: Test, effect: object) -> str:
     """Return "Cohen's d is 0.5" or "Cohen's d is drawn from Normal(0.5, 0.1)"."""
-    verb = "is" if isinstance(effect, float | int | np.number) else "is drawn from"
-    raw = in_units(test, effect) if verb == "is" and (effect or test.null) else ""
-    return f"{test.model.effect_name} {verb} {describe_effect(effect)}{raw}"
+    if not isinstance(effect, float | int | np.number):
+        return f"{test.model.effect_name} is drawn from {describe_effect(effect)}"
+    raw = hypotheses.in_units(test, float(effect)) if effect or test.null else ""
+    return f"{test.model.effect_name} is {describe_effect(effect)}{raw}"
 
 
-def _settings(test: Test, *, of_truth: bool) -> list[str]:
-    """Return the test's own numbers: those that say how data arise, or the others."""
-    return [
-        f"{key.replace('_', ' ').replace('r2', 'R²').replace('sd', 'SD')} = {value}"
+def plain_effect(effect: object) -> object:
+    """Return an effect for a table or JSON: numbers as they are, and a design prior in words."""
+    return effect if isinstance(effect, float | int | np.ndarray) else describe_effect(effect)
+
+
+def effect_equals(test: Test, effect: float) -> str:
+    """Return "Cohen's d = 0.2, or 3 in raw units"."""
+    raw = hypotheses.in_units(test, effect, brackets=False)
+    return f"{test.model.effect_name.removeprefix('the ')} = {number(effect, 3)}{raw}"
+
+
+def assumptions(test: Test) -> list[str]:
+    """Return the test's own numbers that say how data arise."""
+    return [text for key, text in _settings(test).items() if key in ASSUMPTIONS]
+
+
+def _settings(test: Test) -> dict[str, str]:
+    return {
+        key: f"{' '.join(_SYMBOLS.get(word, word) for word in key.split('_'))} = {value}"
         for key, value in catalog.notable_settings(test).items()
-        if (key in ASSUMPTIONS) == of_truth
-    ]
+    }
 
 
 def facts(
@@ -312,21 +317,19 @@ def facts(
 
     What a design assumes about the data is left out once they are `observed`.
     """
-    settings = _settings(test, of_truth=False)
-    null = null_hypothesis(test, names)
-    found = [
-        ("Test", f"{test.title} ({', '.join(settings)})" if settings else test.title),
-        *([("H0", null)] if null else []),
-        ("H1", hypothesis(test, names)),
-        ("Prior", describe_prior(test) + truncation(test)),
-    ]
-    if not observed and (assumed := _settings(test, of_truth=True)):
-        found.append(("Assumed", listing(assumed)))
+    settings = ", ".join(text for key, text in _settings(test).items() if key not in ASSUMPTIONS)
+    found = {
+        "Test": f"{test.title} ({settings})" if settings else test.title,
+        "H0": hypotheses.null_hypothesis(test, names),
+        "H1": hypotheses.hypothesis(test, names),
+        "Prior": hypotheses.describe_prior(test) + hypotheses.truncation(test),
+        "Assumed": "" if observed else listing(assumptions(test)),
+    }
     if rule:
-        found += [("Looks", describe_looks(test, rule)), ("Stops", describe_stops(rule))]
+        found |= {"Looks": describe_looks(test, rule), "Stops": describe_stops(rule)}
     if rule and rule.gives_up:
-        found.append(("Gives up", f"as inconclusive {describe_give_up(rule, 4)}{_cost(rule)}"))
-    return found
+        found["Gives up"] = f"as inconclusive {describe_give_up(rule, 4)}{_cost(rule)}"
+    return [(label, text) for label, text in found.items() if text]
 
 
 def methods(
@@ -365,34 +368,6 @@ def software() -> str:
     from importlib.metadata import version
 
     return f"stopwise {version('stopwise')}"
-
-
-def overstatement_sentence(result: "DesignResult", index: int = 0) -> str | None:
-    """Say how far studies that stop for H1 overstate one effect of `result`, if they do."""
-    factor = np.ravel(result.overstatement)[index]
-    if not (factor > 1.05 and result.test.null_effect != np.ravel(result.effect)[index]):
-        return None
-    truth = describe_truth(result.test, float(np.ravel(result.effect)[index]))
-    return (
-        f"Studies that stop for H1 overstate the effect: if {truth}, they observe "
-        f"{number(np.ravel(result.observed_at_h1)[index], 2)} on average, {factor:.1f} times as "
-        "large an effect."
-    )
-
-
-def small_effect_caution(result: "DesignResult") -> str:
-    """Say how often a rule stops for H0, given its `result` at one small real effect."""
-    name = result.test.model.effect_name.removeprefix("the ")
-    effect = f"{name} = {number(float(result.effect), 3)}"
-    effect += in_units(result.test, float(result.effect), brackets=False)
-    truth = ", ".join([effect, *_settings(result.test, of_truth=True)])
-    doubt = "show that there is no effect: at a small real effect"
-    if getattr(result.test, "null_interval", None):
-        doubt = "rule out H1: a little way into H1"
-    return (
-        f"Evidence for H0 does not {doubt} ({truth}) "
-        f"this rule stops for H0 in {share(result.p_h0, result)} of studies."
-    )
 
 
 def spaced(count: int, most: int = 12, keep: Sequence[int] = ()) -> list[int]:

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from stopwise import commands, notation
+from stopwise import commands, messages
 from stopwise.commands.exports import Export
 from stopwise.commands.outcome import Outcome
 from stopwise.data import reader
@@ -18,7 +18,7 @@ from stopwise.settings.syntax import Flag
 from stopwise.study.design import Design
 from stopwise.study.design_file import dumps
 from stopwise.study.study import Study
-from stopwise.views import exports, figures, html, report, words
+from stopwise.views import exports, figures, html, words
 from stopwise.web import examples, layout
 
 Json = dict[str, object]
@@ -49,7 +49,7 @@ class Job:
         settings = {one.name: one for part in request.sections(kind).values() for one in part}
         arguments = [*self.command.split(), *map(_as_path, [*first, *self.data])]
         for name, texts in self.texts.items():
-            option, syntax = notation.option(name), settings[name].syntax
+            option, syntax = messages.option(name), settings[name].syntax
             if not isinstance(syntax, Flag):
                 typed = texts if syntax.textual else [text.replace(", ", ",") for text in texts]
                 arguments += [word for text in typed for word in (option, text)]
@@ -106,7 +106,7 @@ class Desk:
         }
 
     def plot(self, width: float, dpi: int) -> str:
-        return report.address(figures.image(self.outcome.result, "png", width, dpi))
+        return figures.address(figures.image(self.outcome.result, "png", width, dpi))
 
     def download(self, name: str) -> bytes:
         export = self.downloads[name]
@@ -129,7 +129,7 @@ def relabelled(message: str, labels: Mapping[str, str]) -> str:
     def label(name: str) -> str:
         return f"“{labels[name]}”" if name in labels else name.replace("_", " ")
 
-    return words.printable(notation.rename_arguments(message, label))
+    return words.printable(messages.rename_arguments(message, label))
 
 
 def _as_path(name: str) -> str:

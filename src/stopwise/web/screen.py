@@ -15,7 +15,7 @@ from stopwise.settings.syntax import Flag, Names
 from stopwise.study.design import Design
 from stopwise.study.joint import JointStudy
 from stopwise.study.study import JOINT, Study
-from stopwise.views import departures, words
+from stopwise.views import registered, words
 from stopwise.views.joint.shared import facts as joint_facts
 from stopwise.web import layout
 from stopwise.web.fields import Field, values
@@ -45,7 +45,7 @@ def screen(form: Form) -> Json:
         if not form.fault:
             study = form.study()
             found["study"] = list(_facts(form, study))
-            found["departures"] = list(map(departures.describe, study.departures))
+            found["departures"] = list(map(registered.describe, study.departures))
     return found
 
 

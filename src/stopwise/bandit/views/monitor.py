@@ -7,7 +7,7 @@ from stopwise.bandit.fitting.monitoring import BanditMonitor
 from stopwise.bandit.views import fit
 from stopwise.bandit.views import words as bandit
 from stopwise.views import figures, words
-from stopwise.views.departures import with_departures
+from stopwise.views.registered import with_departures
 from stopwise.views.summary import Column, Summary, Table
 
 if TYPE_CHECKING:

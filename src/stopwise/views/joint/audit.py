@@ -1,17 +1,18 @@
 """An audit of several hypotheses."""
 
 from collections.abc import Iterator
-from dataclasses import asdict, replace
-from typing import TYPE_CHECKING, Any
+from dataclasses import asdict
 
+from stopwise.arrays import Array
 from stopwise.auditing.joint import JointAudit
 from stopwise.views import words
 from stopwise.views.audit import guaranteed, moved
+from stopwise.views.figures import Figure
 from stopwise.views.joint import design, shared
-from stopwise.views.summary import Summary
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+from stopwise.views.summary import (
+    Summary,
+    pick,
+)
 
 
 def summarise(audit: JointAudit) -> Summary:
@@ -22,20 +23,12 @@ def summarise(audit: JointAudit) -> Summary:
     guarantees = ". ".join(f"For {words.listing(names)}, {text}" for text, names in held.items())
     findings = [design.false_positives(base) + _bound(audit)]
     findings += [design.dismissals(base)] if audit.rule.h0 else []
+    facts = shared.facts(joint, audit.rule)
     return Summary(
         title="Audit of a rule for several hypotheses (simulated)",
-        facts=[
-            *shared.facts(joint, audit.rule),
-            ("Method", design.method(base)),
-            ("Guarantees", guarantees),
-        ],
+        facts=[*facts, ("Method", design.method(base)), ("Guarantees", guarantees)],
         sentences=[*findings, *_advice(audit)],
-        tables=[
-            replace(
-                design.by_hypothesis(base), caption="Each hypothesis, if every effect is small"
-            ),
-            design.by_truth(base),
-        ],
+        tables=[design.by_hypothesis(base, ", if every effect is small"), design.by_truth(base)],
         methods=(
             f"{shared.methods(joint, audit.rule)} The guarantees are those of Hendriksen, de Heide "
             f"and Grünwald (2021). {guarantees}. {' '.join(findings)} The rule was audited with "
@@ -43,9 +36,7 @@ def summarise(audit: JointAudit) -> Summary:
         ),
         data=lambda: {
             **design.data(base),
-            "false_positive_rate": audit.false_positive_rate,
-            "false_positive_bound": audit.false_positive_bound,
-            "max_false_h0": audit.max_false_h0,
+            **pick(audit, "false_positive_rate", "false_positive_bound", "max_false_h0"),
             "remedies": [
                 {"lever": one.lever, "rule": one.rule.settings(), "extra_n": one.extra_n}
                 | {"small_effect": shared.outcome_data(one.at_small_effect)}
@@ -82,5 +73,5 @@ def _advice(audit: JointAudit) -> Iterator[str]:
         yield f"– {moved(one.lever, one.rule)}: mean n {one.extra_n:+,.0f}; that power is {power}"
 
 
-def draw(audit: JointAudit, figure: "Figure") -> Any:
+def draw(audit: JointAudit, figure: Figure) -> Array:
     return design.draw(audit.at_small_effect, figure)

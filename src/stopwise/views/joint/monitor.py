@@ -2,24 +2,28 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from itertools import cycle
 
-import numpy as np
-
+from stopwise.arrays import Array
 from stopwise.data.selection import Account
 from stopwise.monitoring.joint import INCOMPLETE, JointMonitorResult
 from stopwise.monitoring.result import Followed
-from stopwise.views import accounts, contrasts, evidence, figures, words
-from stopwise.views.departures import with_departures
+from stopwise.views import accounts, evidence, figures, words
+from stopwise.views.figures import Figure
 from stopwise.views.hypotheses import parameter_name
 from stopwise.views.joint import shared
 from stopwise.views.monitor import continuing, followed_data, order_cautions
-from stopwise.views.summary import Column, Summary, Table
+from stopwise.views.registered import with_departures
+from stopwise.views.summary import (
+    Column,
+    Summary,
+    Table,
+    counts,
+    decisions,
+    pick,
+)
 
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
-_VERDICTS = {"h1": "H1", "h0": "H0", "inconclusive": "inconclusive"}
+_VERDICTS = {"h1": "ends for H1,", "h0": "ends for H0,", "inconclusive": "ends inconclusive,"}
 
 
 def summarise(result: JointMonitorResult) -> Summary:
@@ -31,37 +35,26 @@ def summarise(result: JointMonitorResult) -> Summary:
     found = [_findings(*item) for item in each.items()]
     cautions, outcome = list(_cautions(result)), list(_outcome(result))
     by_account: dict[Account, list[str]] = {}
-    for name, one in each.items():
-        if not accounts.is_plain(one.account):
-            by_account.setdefault(one.account, []).append(name)
-    tables, reduced = [_looks_table(result), _estimates_table(result)], []
-    for same in by_account.values():
-        first, who = each[same[0]].sample, words.listing(same)
-        tables.append(replace(accounts.table(first), caption=f"Data for {who}"))
+    methods = [shared.methods(joint, result.rule, names)]
     for name, one in each.items():
         if said := accounts.methods(one.sample, result.study.parts[name].data):
-            reduced.append(f"For {name}: {' '.join(said)}")
+            by_account.setdefault(one.account, []).append(name)
+            methods.append(f"For {name}: {' '.join(said)}")
+    methods += [f"The data were {used}.", *outcome, *(full for _, full in found)]
+    tables = [_looks_table(result), _estimates_table(result)]
+    for same in by_account.values():
+        table = accounts.table(each[same[0]].sample)
+        tables.append(replace(table, caption=f"Data for {words.listing(same)}"))
     summary = Summary(
         title="Monitoring several hypotheses",
         facts=[*shared.facts(joint, result.rule, names), ("Data", used)],
         sentences=[*outcome, *(brief for brief, _ in found)],
         tables=tables,
         cautions=cautions,
-        methods=" ".join(
-            [
-                shared.methods(joint, result.rule, names),
-                *reduced,
-                f"The data were {used}.",
-                *outcome,
-                *(full for _, full in found),
-                f"The analysis used {words.software()}.",
-            ]
-        ),
+        methods=f"{' '.join(methods)} The analysis used {words.software()}.",
         data=lambda: {
             **shared.record(joint, result.rule),
-            "decision": result.decision,
-            "stopped_at": result.stopped_at,
-            "next_look": result.next_look,
+            **pick(result, "decision", "stopped_at", "next_look"),
             "participants": len(sample.rows),
             "each": {name: followed_data(one) for name, one in each.items()},
             "notes": cautions,
@@ -78,7 +71,7 @@ def _outcome(result: JointMonitorResult) -> Iterator[str]:
         yield continuing(counted, n, f"no look has had {which} Bayes factor past a threshold")
     elif result.decision:
         end = -1 if result.stop is None else result.stop
-        at = f"n = {shared.size(joint, looks.n[end])}"
+        at = f"n = {words.size(shared.counted(joint), looks.n[end])}"
         verdicts = {one.decision for one in result.each.values()}
         if result.stop is None:
             some = "not every" if which == "every" else "no"
@@ -96,15 +89,13 @@ def _outcome(result: JointMonitorResult) -> Iterator[str]:
 def _findings(name: str, one: Followed) -> tuple[str, str]:
     """Return the verdict with what was observed, and the same with the estimate too."""
     found = one.evidence_at_end or one.evidence
-    verdict = (
-        f"ends {'' if one.decision == 'inconclusive' else 'for '}{_VERDICTS[one.decision]},"
-        if one.decision in _VERDICTS
-        else "so far"
-    )
+    verdict = _VERDICTS.get(one.decision or "", "so far")
     head = f"{name}: {verdict} {words.bayes_factor(found.log_bf)} ({words.evidence(found.log_bf)})."
     head = " ".join([head, *evidence.opposite_sentences(found)])
     details = [*evidence.findings(found)]
-    brief = [contrasts.coefficient_sentence(found)] if found.coefficient else details[:1]
+    brief = (
+        [evidence.coefficient_sentence(found, fit)] if (fit := found.coefficient) else details[:1]
+    )
     return " ".join([head, *brief]), " ".join([head, *details])
 
 
@@ -141,37 +132,35 @@ def _cautions(result: JointMonitorResult) -> Iterator[str]:
 def _looks_table(result: JointMonitorResult) -> Table:
     looks, stop = result.looks, result.stop
     columns = [
-        Column("participants", "Participants", looks.used, "{:,}".format),
-        Column("n", shared.n_label(result.test), looks.n, "{:,}".format),
+        counts("participants", "Participants", looks.used),
+        counts("n", words.n_label(shared.counted(result.test)), looks.n),
         *(
             Column(f"log_bf10_{name}", name, one.looks.log_bf, words.bayes_factor)
             for name, one in result.each.items()
         ),
     ]
     if result.decision:
-        steps = np.full(looks.n.size, "continue", dtype=object)
-        if result.decision != "continue":
-            end = looks.n.size - 1 if stop is None else stop
-            steps[end], steps[end + 1 :] = result.decision, "past the stop"
-        columns.append(Column("decision", "Decision", steps))
+        columns.append(decisions(looks.n.size, stop, result.decision))
     shown = words.spaced(looks.n.size, 12, [] if stop is None else [max(stop - 1, 0), stop])
     return Table("The Bayes factors at each look", columns, shown)
 
 
-def draw(result: JointMonitorResult, figure: "Figure") -> Any:
+def draw(result: JointMonitorResult, figure: Figure) -> Array:
     (axes,) = panels = figures.panels(figure, 1, height=4.3)
     joint, n = result.test, result.looks.n
-    for index, (name, one) in enumerate(result.each.items()):
-        colour = figures.PALETTE[(index + 2) % len(figures.PALETTE)]
-        marker = "os^Dv"[index % 5] if n.size <= 60 else ""
-        axes.plot(
-            n, one.looks.log_bf, color=colour, marker=marker, ms=4, label=figures.literal(name, 30)
-        )
+    colours = cycle(figures.PALETTE[2:])  # the first two mean H1 and H0
+    for (name, one), colour, marker in zip(
+        result.each.items(), colours, cycle("os^Dv"), strict=False
+    ):
+        style = "-" + marker * (n.size <= 60)
+        axes.plot(n, one.looks.log_bf, style, color=colour, ms=4, label=figures.literal(name, 30))
     figures.thresholds(axes, result.rule)
     if result.stop is not None:
-        label = f"stopped at n = {shared.size(joint, n[result.stop])}"
+        label = f"stopped at n = {words.size(shared.counted(joint), n[result.stop])}"
         axes.axvline(n[result.stop], color=figures.INK, ls=":", lw=1, label=label)
-    axes.set(title="The Bayes factors as the data came in", xlabel=shared.n_label(joint))
+    axes.set(
+        title="The Bayes factors as the data came in", xlabel=words.n_label(shared.counted(joint))
+    )
     axes.locator_params(axis="x", integer=True)
     axes.legend(loc="upper left", bbox_to_anchor=(1, 1))
     figures.bf_axis(axes)

@@ -1,26 +1,27 @@
 """A plan or a sample size for several hypotheses."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
 
+from stopwise.arrays import Array
 from stopwise.planning.joint import JointPlan
+from stopwise.views import words
+from stopwise.views.figures import Figure
 from stopwise.views.joint import design, shared
 from stopwise.views.registered import with_data_plan
-from stopwise.views.summary import Summary
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+from stopwise.views.summary import (
+    Summary,
+)
 
 
 def summarise(plan: JointPlan) -> Summary:
-    summary, joint = design.summarise(plan.at_effect), plan.test
+    summary, n = design.summarise(plan.at_effect), words.size(shared.counted(plan.test), plan.n)
     target = f"a power of {100 * plan.power:g}%"
     title = "Sample size"
-    answer = f"A fixed n of {shared.size(joint, plan.n)} has {target} for the hypotheses together."
+    answer = f"A fixed n of {n} has {target} for the hypotheses together."
     if plan.rule != plan.fixed:
         title = "Plan"
         answer = (
-            f"The rule reaches {target} by n = {shared.size(joint, plan.n)}. One look with the "
+            f"The rule reaches {target} by n = {n}. One look with the "
             f"same thresholds and power would need {plan.fixed.first:,}."
         )
     found = {"n": plan.n, "fixed_n": plan.fixed.first, "mean_n": plan.mean_n}
@@ -34,5 +35,5 @@ def summarise(plan: JointPlan) -> Summary:
     return with_data_plan(summary, plan.study) if plan.study else summary
 
 
-def draw(plan: JointPlan, figure: "Figure") -> Any:
+def draw(plan: JointPlan, figure: Figure) -> Array:
     return design.draw(plan.at_effect, figure)

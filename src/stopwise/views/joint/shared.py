@@ -1,15 +1,19 @@
 """What the views of several hypotheses have in common."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import numpy as np
 
 from stopwise import catalog
 from stopwise.engines.joint_design import JointOutcomes
 from stopwise.evidence.joint import Joint
+from stopwise.evidence.test import Test
 from stopwise.rule import Rule
 from stopwise.views import words
+from stopwise.views.summary import (
+    Json,
+    pick,
+)
 
 Names = Mapping[str, Sequence[str]]
 """The groups or columns of each hypothesis."""
@@ -55,7 +59,7 @@ def facts(joint: Joint, rule: Rule | None, names: Names | None = None) -> list[t
     if not names:
         found.append(("Assumed", correlation(joint)))
     if rule:
-        looks = words.describe_looks(joint.tests[joint.counted], rule) + _other_sizes(joint, rule)
+        looks = words.describe_looks(counted(joint), rule) + _other_sizes(joint, rule)
         found += [("Looks", looks), ("Stops", _stops(joint, rule))]
     return found
 
@@ -77,20 +81,12 @@ def methods(joint: Joint, rule: Rule | None, names: Names | None = None) -> str:
     return text if names else f"{text} Planning assumes {correlation(joint)}."
 
 
-def size(joint: Joint, n: float) -> str:
-    return words.size(joint.tests[joint.counted], n)
+def counted(joint: Joint) -> Test:
+    """Return the test whose n the rule counts."""
+    return joint.tests[joint.counted]
 
 
-def n_label(joint: Joint) -> str:
-    return words.n_label(joint.tests[joint.counted])
-
-
-def plain(effect: object) -> float | str:
-    """Return a number as it is, and a design prior in words."""
-    return effect if isinstance(effect, float) else words.describe_effect(effect)
-
-
-def record(joint: Joint, rule: Rule | None) -> dict[str, Any]:
+def record(joint: Joint, rule: Rule | None) -> Json:
     """Return the design as JSON states it."""
     tests = {name: catalog.record(test)["test"] for name, test in joint.tests.items()}
     settings = {"stop_when": joint.stop_when, "correlation": joint.correlation}
@@ -100,7 +96,10 @@ def record(joint: Joint, rule: Rule | None) -> dict[str, Any]:
     }
 
 
-def outcome_data(found: JointOutcomes) -> dict[str, Any]:
+def outcome_data(found: JointOutcomes) -> Json:
     keys = ("expected_n", "p_stopped", "power", "p_any_false_positive", "p_any_false_h0", "error")
-    each = {k: {"effect": plain(found.effect[k]), **vars(one)} for k, one in found.each.items()}
-    return {key: getattr(found, key) for key in keys} | {"each": each}
+    each = {
+        k: {"effect": words.plain_effect(found.effect[k]), **vars(one)}
+        for k, one in found.each.items()
+    }
+    return pick(found, *keys) | {"each": each}
