@@ -118,7 +118,7 @@ def _false_positives(audit: Audit) -> str:
         strength = audit.guarantees.error_control.strength
         bound = f"1/{audit.rule.lowest_h1:g} = {100 * audit.false_positive_bound:.3g}%"
         bound += "" if strength == "strong" else f", which {_HELD[strength][0]} for this test"
-        where = "With no effect"
+        where = "Under H0" if words.no_effect(audit.test) else "With no effect"
         if has_margin(audit.test):
             where = f"At the worst point of H0 ({words.effect_equals(audit.test, worst.effect)})"
         text = f"{where}, {share(worst, 'p_h1')} of studies stop for H1; the bound is {bound}."
@@ -203,7 +203,8 @@ def _curve(audit: Audit) -> Table:
     effects = audit.curve.effect
     rough = replace(audit.curve, error=4 * audit.curve.error)
     first, *raw = outcomes.effect_columns(audit.test, effects)
-    columns = [replace(first, show=words.number), *raw, *outcomes.columns(rough, decimals=3)]
+    h1, h0, *rest = outcomes.columns(rough, decimals=3)
+    columns = [replace(first, show=words.number), *raw, h0, h1, *rest]
     null = int(np.abs(effects - audit.test.typical_null).argmin())
     ahead = null + (len(effects) - 1 - null) * np.array([0, 1, 2, 4]) // 8
     mirror = np.abs(effects + effects[ahead[-1]] - 2 * effects[null])[: null or 1]

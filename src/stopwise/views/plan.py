@@ -7,7 +7,6 @@ from stopwise.engines.result import DesignResult
 from stopwise.planning.result import Performance, Plan
 from stopwise.rule import Threshold
 from stopwise.views import outcomes, words
-from stopwise.views.hypotheses import has_margin
 from stopwise.views.outcomes import share
 from stopwise.views.plan_plot import by_truth, draw
 from stopwise.views.registered import with_data_plan
@@ -131,10 +130,7 @@ def _give_up_table(plan: Plan) -> Table:
 
 
 def _null(plan: Plan) -> str:
-    """Return "there is no effect", or with a margin the effect that stands for H0."""
-    if has_margin(plan.test):
-        return words.describe_truth(plan.test, plan.at_null.effect)
-    return "there is no effect"
+    return words.describe_null(plan.test, plan.at_null.effect)
 
 
 def _targets(plan: Plan) -> str:

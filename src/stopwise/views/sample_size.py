@@ -16,12 +16,14 @@ def summarise(fixed: FixedDesign) -> Summary:
     )
     sawtooth = test.model.layout.binary and fixed.power_lasts
     lasting = "from which it stays at or above" if sawtooth else "that reaches"
-    sentences = [f"{finding} This is the smallest n {lasting} {100 * fixed.target:g}%."]
+    margin = ", with a margin for the error of the simulation" if result.studies else ""
+    sentences = [f"{finding} This is the smallest n {lasting} {100 * fixed.target:g}%{margin}."]
     cautions = [] if fixed.rule.h1 else [outcomes.small_effect_caution(wrong)]
     if fixed.rule.h1:
-        null, chance = "there is no effect", outcomes.share(wrong, "p_h1")
-        if has_margin(test):
-            null = f"{words.describe_truth(test, wrong.effect)}, the worst point of H0"
+        null = words.describe_null(test, wrong.effect) + ", the worst point of H0" * has_margin(
+            test
+        )
+        chance = outcomes.share(wrong, "p_h1")
         sentences.append(f"If {null}, the probability of {evidence} is {chance}.")
     if not fixed.power_lasts:
         cautions.append("This effect is real, so a much larger study may no longer favour H0.")

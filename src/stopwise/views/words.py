@@ -10,6 +10,7 @@ import numpy as np
 
 from stopwise import catalog
 from stopwise.arrays import Numeric
+from stopwise.evidence.effect import EffectTest
 from stopwise.evidence.test import Test
 from stopwise.evidence.variants import ASSUMPTIONS
 from stopwise.rule import TIE, Rule
@@ -290,6 +291,17 @@ def describe_truth(test: Test, effect: object) -> str:
 def plain_effect(effect: object) -> object:
     """Return an effect for a table or JSON: numbers as they are, and a design prior in words."""
     return effect if isinstance(effect, float | int | np.ndarray) else describe_effect(effect)
+
+
+def no_effect(test: Test) -> float:
+    """Return the effect that means no difference, such as a rate of 0.5 for guessing."""
+    return test.no_effect if isinstance(test, EffectTest) else test.null_effect
+
+
+def describe_null(test: Test, effect: object) -> str:
+    """Return "there is no effect", or where that is not plain the `effect` that stands for H0."""
+    plain = not (hypotheses.has_margin(test) or no_effect(test))
+    return "there is no effect" if plain else describe_truth(test, effect)
 
 
 def effect_equals(test: Test, effect: float) -> str:
