@@ -1,7 +1,9 @@
-"""Names for the array types used throughout."""
+"""The array types used throughout, and work on long arrays in blocks."""
 
+from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
@@ -9,3 +11,15 @@ Numeric = float | Array
 """A number, or an array of them."""
 Statistics = dict[str, Any]
 """The keyword arguments of a test's ``log_bf``."""
+
+
+def in_blocks(f: Callable[..., Array], size: int, *arrays: Array) -> Array:
+    """Return ``f(*arrays)``, with one value for each entry of their last axis, `size` at a time.
+
+    That bounds the memory of f, and keeps its work in the processor's cache.
+    """
+    count = arrays[0].shape[-1]
+    if count <= size:
+        return f(*arrays) if count else np.empty(0)
+    blocks = (slice(start, start + size) for start in range(0, count, size))
+    return np.concatenate([f(*(x[..., block] for x in arrays)) for block in blocks])

@@ -136,3 +136,28 @@ def test_impossible_departures_are_refused(departure):
 def test_a_truth_that_does_not_fit_the_test_is_refused(test, data, message):
     with pytest.raises(sw.InputError, match=message):
         sw.simulate(test, RULE, 0.5, data=data, studies=10)
+
+
+@pytest.mark.parametrize(
+    "test", [sw.OneSampleT(), sw.TwoSampleT(ratio=2), sw.ZTest(), sw.Anova(3)], ids=lambda t: t.name
+)
+def test_skipping_missing_rows_equals_leaving_them_out(test):
+    rng, group = np.random.default_rng(2), np.arange(30) % test.model.layout.groups
+    values, ends = sw.RawData(dropout=0.4).draw(test, rng, np.zeros(20), group), np.arange(1, 31)
+    for study, found in zip(values, test.trajectory(values, group, ends), strict=True):
+        kept = ~np.isnan(study[:, 0])
+        alone = test.trajectory(study[kept], group[kept], np.arange(1, kept.sum() + 1))
+        assert found == pytest.approx(np.append(np.nan, alone)[kept.cumsum()], nan_ok=True)
+
+
+@pytest.mark.parametrize("settings", [{}, {"variances": "unequal"}, {"covariates": 1}])
+def test_a_study_that_lost_a_whole_group_does_not_give_up(settings):
+    test, rule = sw.TwoSampleT(**settings), sw.Rule(looks=[4, 20], give_up_below=[0, None])
+
+    def data(rng, effect, group):
+        values = test.model.draw(rng, np.array([effect]), group)[0]
+        values[:8][group[:8] == 1] = np.nan
+        return values
+
+    result = sw.simulate(test, rule, -3, data=data, studies=20, seed=1)
+    assert (result.p_gave_up, result.p_h1, result.expected_n) == (0, 1, 20)

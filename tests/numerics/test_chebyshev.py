@@ -1,8 +1,7 @@
 import numpy as np
 import pytest
 
-from stopwise.numerics.chebyshev import Series, along, interpolated
-from stopwise.numerics.surface import Surface
+from stopwise.numerics.chebyshev import Series, Surface, along, interpolated
 
 FUNCTIONS = {
     "smooth": lambda a, b: (a - 0.8 * b) ** 2 / (a + b + 50) - 3,

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from stopwise.numerics.surface import Surface
+from stopwise.numerics.chebyshev import Surface
 
 
 def smooth(x, y):

@@ -6,8 +6,8 @@ from stopwise.engines.one_look import OneLook
 from stopwise.engines.recursion import Recursion
 from stopwise.engines.state import State
 from stopwise.evidence.p_value import AnyTest
+from stopwise.models.base import OneLookModel
 from stopwise.models.counts import CountModel
-from stopwise.models.one_look import OneLookModel
 from stopwise.models.scalar import MarkovModel, ScalarModel
 from stopwise.rule import Rule
 

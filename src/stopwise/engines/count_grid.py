@@ -118,4 +118,4 @@ def _log_terms_at(test: Measure[CountModel], *point: Array) -> Array:
     sizes = [np.exp(sum(point[: group + 1])) for group in range(groups)]
     sizes = [np.maximum(np.round(n, 6), 1) for n in sizes]
     successes = [n * np.sin(angle) ** 2 for n, angle in zip(sizes, point[groups:], strict=True)]
-    return np.stack(test.log_terms(**test.model.statistics_of(successes, sizes)), axis=-1)
+    return np.stack(test.log_terms(**test.model.statistics_of(successes, sizes)))

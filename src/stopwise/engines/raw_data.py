@@ -80,7 +80,7 @@ class RawData:
     def draw(
         self, test: AnyMeasure, rng: np.random.Generator, effect: Array, group: Array
     ) -> Array:
-        """Draw as `Test.draw` does, with NaN in the rows that are lost."""
+        """Draw as the model's `draw` does, with NaN in the rows that are lost."""
         groups = test.model.layout.groups
         if self.sd_ratio != 1 and groups == 1:
             raise InputError(f"`sd_ratio` needs groups, and the {test.title} has none.", "sd_ratio")
@@ -113,10 +113,14 @@ class _Noise(np.random.Generator):
         if self.law.skew:
             cv = 2 * math.sinh(math.asinh(self.law.skew / 2) / 3)  # solves cv³ + 3·cv = skew
             sigma = math.sqrt(math.log1p(cv * cv))
-            noise = np.expm1(sigma * noise - sigma * sigma / 2) / cv
+            noise -= sigma / 2
+            noise *= sigma
+            np.expm1(noise, out=noise)
+            noise /= cv
         if df := self.law.tail_df:
             noise *= np.sqrt((df - 2) / self.chisquare(df, noise.shape))
-        return noise * self.sd.reshape(-1, *[1] * (noise.ndim - 2))
+        noise *= self.sd.reshape(-1, *[1] * (noise.ndim - 2))
+        return noise
 
 
 @dataclass(frozen=True)
@@ -131,7 +135,7 @@ class OwnData:
     def draw(
         self, test: AnyMeasure, rng: np.random.Generator, effect: Array, group: Array
     ) -> Array:
-        """Draw as `Test.draw` does; NaN marks a row as missing."""
+        """Draw as the model's `draw` does; NaN marks a row as missing."""
         studies = (self.function(rng, each, group.copy()) for each in effect.tolist())
         return np.stack(
             [checked_rows(rows, len(group), test.model.layout, "data") for rows in studies]

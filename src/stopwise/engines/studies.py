@@ -12,7 +12,6 @@ from stopwise.engines.boundaries import Boundaries
 from stopwise.errors import InputError
 from stopwise.evidence.measure import Measure
 from stopwise.evidence.p_value import AnyTest
-from stopwise.models.scalar import ScalarModel
 from stopwise.rule import CONTINUE, Rule
 
 MAX_VALUES = 2_000_000
@@ -67,12 +66,12 @@ class Studies:
     """Each study's log BF10 at a starting sample, on which later ones are then conditional."""
 
     @cached_property
-    def _present(self) -> Array:
-        return np.asarray(~np.isnan(self.values).any(axis=-1))
-
-    @cached_property
     def _complete(self) -> bool:
-        return bool(self._present.all())
+        return not np.isnan(self.values).any()
+
+    @property
+    def _in_one_call(self) -> bool:
+        return self._complete or self.test.model.skips_missing
 
     def _cut(self, studies: Array, looks: Array) -> tuple[Array, Array, Array]:
         ends = self.rows.ends[looks]
@@ -88,14 +87,13 @@ class Studies:
     ) -> Array:
         """Return a quantity at each look, from the rows that are present."""
         values, group, ends = self._cut(studies, looks)
-        if self._complete:
+        if self._in_one_call:
             return trajectory(values, group, ends)
         found = np.full((len(studies), len(looks)), np.nan)
-        for row, kept in enumerate(self._present[studies, : ends[-1]]):
+        for row, kept in enumerate(~np.isnan(values).any(axis=-1)):
             counts = kept.cumsum()[ends - 1]
             if (some := counts > 0).any():
-                remaining = values[row, kept], group[kept], counts[some]
-                found[row, some] = trajectory(*remaining)
+                found[row, some] = trajectory(values[row, kept], group[kept], counts[some])
         return found
 
     def log_bf_at(self, studies: Array, look: Array) -> Array:
@@ -107,19 +105,16 @@ class Studies:
 
     def judge(self, rule: Rule, boundaries: Boundaries | None) -> Judge:
         """Return the verdicts of `rule`, read from its `boundaries` where they apply."""
-        if boundaries is None or not self._complete:
-            return lambda studies, looks: rule.verdict(
-                self.log_bf(studies, looks),
-                self.rows.looks[looks],
-                self._along(self.test.model.observed_effects, studies, looks)
-                if rule.uses_effect
-                else None,
-            )
-        model = self.test.model
-        assert isinstance(model, ScalarModel)
-        return lambda studies, looks: boundaries.verdict(
-            model.transformed(model.summarise(*self._cut(studies, looks))), looks
-        )
+        model, by_boundaries = self.test.model, boundaries if self._complete else None
+
+        def verdicts(studies: Array, looks: Array) -> Array:
+            if by_boundaries:
+                statistics = model.summarise(*self._cut(studies, looks))
+                return by_boundaries.verdict(model.transformed(statistics), looks)
+            seen = self._along(model.observed_effects, studies, looks) if rule.uses_effect else None
+            return rule.verdict(self.log_bf(studies, looks), self.rows.looks[looks], seen)
+
+        return verdicts
 
     def follow(self, judge: Judge) -> tuple[Array, Array]:
         """Return the look at which each study ends, and its verdict there.
@@ -129,7 +124,7 @@ class Studies:
         count = len(self.rows.ends)
         running = np.arange(len(self.values))
         look, verdict = np.full(running.size, count - 1), np.full(running.size, CONTINUE)
-        first, least = 0, 4 if self._complete else 40  # with gaps, a block costs a call a study
+        first, least = 0, 4 if self._in_one_call else 40
         while first < count and running.size:
             block = np.arange(first, min(first + least + first // 2, count))
             verdicts = judge(running, block)

@@ -11,8 +11,8 @@ import numpy as np
 
 from stopwise.arrays import Array
 from stopwise.models.t import t_likelihood
+from stopwise.numerics.chebyshev import Surface
 from stopwise.numerics.mixture import log_g_mixture
-from stopwise.numerics.surface import Surface
 from stopwise.numerics.variance_ratio import GivenRatio, TwoSamples
 from stopwise.priors import Cauchy, Point, Restricted
 from stopwise.priors.base import WHOLE_LINE

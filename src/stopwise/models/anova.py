@@ -12,7 +12,7 @@ from stopwise.errors import InputError, broadcast_checked, numbers
 from stopwise.models.base import MAX_SAMPLE, Layout
 from stopwise.models.f import FModel
 from stopwise.models.scalar import MarkovModel
-from stopwise.models.sums import beyond_rounding, rescaled, running_moments
+from stopwise.models.sums import by_group, error_squares, rescaled
 from stopwise.numerics.kernels.base import BackwardKernel
 from stopwise.numerics.kernels.f import OrthogonalKernel
 from stopwise.numerics.kernels.t import t_kernels
@@ -29,6 +29,7 @@ class AnovaModel(FModel, MarkovModel):
 
     statistic = "f"
     min_n = 2
+    skips_missing = True
 
     groups: int
 
@@ -90,34 +91,21 @@ class AnovaModel(FModel, MarkovModel):
         return np.stack([estimate * cosine, estimate * sine, (length / math.cosh(x)) ** 2])
 
     def draw(
-        self,
-        rng: np.random.Generator,
-        effect: Array,
-        group: Array,
-        mean: Numeric = 0,
-        sigma: Numeric = 1,
-        **_: Numeric,
+        self, rng: np.random.Generator, effect: Array, group: Array, **nuisance: Numeric
     ) -> Array:
         """The means are evenly spaced; for equal groups only their standard deviation matters."""
         spacing = np.linspace(-1, 1, self.groups)
         standard = np.outer(effect, spacing[group] / spacing.std())
         standard += rng.standard_normal(standard.shape)
-        return rescaled(standard, mean, sigma)[..., None]
+        return rescaled(standard, nuisance)[..., None]
 
     def summarise(self, values: Array, group: Array, ends: Array) -> Statistics:
-        first = values[..., :1, 0]
-        x = values[..., 0] - first
-        sizes, means, within = [], [], np.zeros(())
-        for index in range(self.groups):
-            (rows,) = np.nonzero(group == index)
-            sizes.append(rows.searchsorted(ends))
-            mean, squares = running_moments(x[..., rows], sizes[-1])
-            means.append(mean)
-            within = within + squares
-        grand = sum(n * mean for n, mean in zip(sizes, means, strict=True)) / ends
+        groups = by_group(values, group, ends, self.groups)
+        sizes, means = [g.n for g in groups], [g.mean for g in groups]
+        within, total = error_squares(*groups), sum(sizes)
+        grand = sum(n * mean for n, mean in zip(sizes, means, strict=True)) / total
         between = sum(n * (mean - grand) ** 2 for n, mean in zip(sizes, means, strict=True))
-        within = beyond_rounding(within, ends, np.abs(first))
-        f = between / within * (ends - self.groups) / (self.groups - 1)
+        f = between / within * (total - self.groups) / (self.groups - 1)
         if all((n == sizes[0]).all() for n in sizes):
             return {"f": f, "n": sizes[0]}
         keys = [key for part in self._keywords() for key in part]

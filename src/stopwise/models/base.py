@@ -2,10 +2,10 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from types import MappingProxyType
-from typing import Any, ClassVar, Literal, Self
+from typing import ClassVar, Literal, Self, TypeVar
 
 import numpy as np
 
@@ -15,6 +15,8 @@ from stopwise.errors import InputError
 MAX_SAMPLE = 1e9
 """The largest n of a single Bayes factor."""
 MEAN_AND_SIGMA = MappingProxyType({"mean": 0.0, "sigma": 1.0})
+
+Size = TypeVar("Size", bound=Numeric)
 
 
 @dataclass(frozen=True)
@@ -31,12 +33,21 @@ class Layout:
 class SamplingModel(ABC):
     """Draws raw data for an effect, and summarises them. Subclasses are frozen dataclasses."""
 
-    effect_name: str
-    nuisance: Mapping[str, float] = MappingProxyType({})
-    """The nuisance parameters that `draw` takes, with their usual values."""
     possible_effects: tuple[float, float] = (-math.inf, math.inf)
     counts: ClassVar[tuple[str, ...]] = ("n", "n2")
     """The statistics that are whole numbers in real data."""
+    skips_missing: ClassVar[bool] = False
+    """Whether `summarise` leaves out rows with a NaN, so that many such studies take one call."""
+
+    @property
+    @abstractmethod
+    def effect_name(self) -> str:
+        """What the effect is called, such as "the rate"."""
+
+    @property
+    def nuisance(self) -> Mapping[str, float]:
+        """The nuisance parameters that `draw` takes, with their usual values."""
+        return {}
 
     @property
     def effect_range(self) -> tuple[float, float]:
@@ -52,7 +63,7 @@ class SamplingModel(ABC):
     def min_n(self) -> int:
         """The smallest n that can give evidence."""
 
-    def sizes(self, n: Any) -> tuple[Any, ...]:
+    def sizes(self, n: Size) -> tuple[Size, ...]:
         """Return the planned size of each group when group 1 has `n`."""
         return (n,) * self.layout.groups
 
@@ -109,9 +120,9 @@ class SufficientModel(SamplingModel):
 
     def observed_effects(self, values: Array, group: Array, ends: Array) -> Array:
         """Return the observed effect after each of `ends` rows, as `summarise` takes them."""
-        return np.asarray(self.observed_effect(self.summarise(values, group, ends)))
+        return where_defined(self.observed_effect, self.summarise(values, group, ends))
 
-    def sizes_of(self, statistics: Statistics) -> tuple[Any, ...]:
+    def sizes_of(self, statistics: Statistics) -> tuple[int, ...]:
         """Return the size of each group in a sample."""
         first, *planned = self.sizes(statistics["n"])
         return first, *(statistics.get(f"n{j}", size) for j, size in enumerate(planned, 2))
@@ -136,16 +147,42 @@ class SufficientModel(SamplingModel):
         raise InputError("This test cannot be continued from its statistics.", "start")
 
 
-def two_sizes(n: Any, ratio: float, at_least: tuple[int, ...] = ()) -> tuple[Any, Any]:
-    """Return the sizes of two groups: `n`, and `ratio` times that, rounded up.
+class OneLookModel(SufficientModel):
+    """A model of several statistics that can integrate for the law of the evidence at a fixed n."""
 
-    1.1 · 50 is 55 whatever its last bit, and a fractional `n` keeps its fraction. Neither size is
-    below that in `at_least`.
-    """
-    if at_least:
-        return tuple(map(np.maximum, two_sizes(n, ratio), at_least))
-    whole = n // 1
-    second = -(-ratio * whole * (1 - 1e-14) // 1)
-    if np.asarray(n).dtype.kind in "iu":
-        return n, np.asarray(second, dtype=int)[()]
-    return n, second + ratio * (n - whole)
+    @abstractmethod
+    def chance_below(
+        self, log_evidence: Callable[..., Array], levels: Array, n: int, effects: Array, order: int
+    ) -> Array:
+        """Return P(`log_evidence` ≤ level), shaped (effects, levels), by quadrature of `order`."""
+
+
+@dataclass(frozen=True)
+class TwoGroupModel(SufficientModel):
+    """A model whose second group has `ratio` times the size of the first, rounded up."""
+
+    ratio: float = 1
+    at_least: tuple[int, ...] = field(default=(), kw_only=True)
+    """The sizes from which a study goes on, if they are not the planned ones."""
+
+    def sizes(self, n: Size) -> tuple[Size, ...]:
+        # 1.1 · 50 is 55 whatever its last bit, and a fractional n keeps its fraction.
+        whole = n // 1
+        second = -(-self.ratio * whole * (1 - 1e-14) // 1) + self.ratio * (n - whole)
+        is_whole = np.asarray(n).dtype.kind in "iu"
+        sizes = n, np.asarray(second, dtype=int)[()] if is_whole else second
+        return tuple(map(np.maximum, sizes, self.at_least)) if self.at_least else sizes
+
+    def continued(self, statistics: Statistics) -> Self:
+        sizes = self.sizes_of(statistics)
+        return self if sizes == self.sizes(sizes[0]) else replace(self, at_least=sizes)
+
+
+def where_defined(f: Callable[[Statistics], Numeric], statistics: Statistics) -> Array:
+    """Return f of those `statistics` from `summarise` that give evidence, and NaN elsewhere."""
+    arrays = np.broadcast_arrays(*statistics.values())
+    defined = np.logical_and.reduce([np.isfinite(array) for array in arrays])
+    found = np.full(defined.shape, np.nan)
+    if defined.any():
+        found[defined] = f({key: x[defined] for key, x in zip(statistics, arrays, strict=True)})
+    return found

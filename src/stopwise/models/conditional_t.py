@@ -12,10 +12,10 @@ import numpy as np
 from scipy import special
 
 from stopwise.arrays import Array, Numeric, Statistics
-from stopwise.models.one_look import OneLookModel
+from stopwise.models.base import OneLookModel
 from stopwise.numerics.polynomials import crowded_gauss
 from stopwise.numerics.roots import solve
-from stopwise.numerics.special import WINDOW, chi_range
+from stopwise.numerics.special import t_range
 
 _SCORES = np.linspace(-5.4, 5.4, 29)
 _ZOOMS, _POINTS = 5, 25
@@ -43,8 +43,9 @@ class ConditionalTModel(OneLookModel):
             return np.arcsinh(log_evidence(**self._statistics_given(t, z, n)))
 
         unit, nu = self._t_law(_SCORES, n)
-        ends = np.arcsinh(_window(np.outer(effects, unit), nu))
-        ends, levels = np.array([ends[0].min(), ends[1].max()]), np.arcsinh(levels)
+        low, high = t_range(np.outer(effects, unit), nu)
+        ends = np.arcsinh(np.sqrt(nu) * np.array([low.min(), high.max()]))
+        levels = np.arcsinh(levels)
         ends = np.array([_outermost(height, levels[-1], ends, way) for way in (-1, 1)])
         z, weights = crowded_gauss(order, _edges(height, levels, ends))
         trough, depth = _lowest(height, z, ends)
@@ -74,15 +75,9 @@ def beta_at_score(a: float, b: float, z: Array) -> tuple[Array, Array]:
     return special.betaincinv(a, b, below)[place], special.betaincinv(b, a, above)[place]
 
 
-def _window(shift: Array, nu: float) -> Array:
-    """Return the values of t that enclose all but 1e-12 of the probability."""
-    low, high = (np.divide.outer(shift + way * WINDOW, chi_range(nu)) for way in (-1, 1))
-    return np.sqrt(nu) * np.stack([low.min(axis=-1), high.max(axis=-1)])
-
-
 def _cdf(t: Array, nu: float, shift: Array) -> Array:
     """SciPy gives NaN far out in a tail, where the probability is 0 or 1 to double precision."""
-    low, high = _window(shift, nu)
+    low, high = np.sqrt(nu) * np.array(t_range(shift, nu))
     found, inside = 1.0 * (t > shift), (low < t) & (t < high)
     found[inside] = special.nctdtr(nu, np.broadcast_to(shift, t.shape)[inside], t[inside])
     return np.where(np.isnan(found), t > shift, found)

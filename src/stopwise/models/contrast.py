@@ -1,22 +1,31 @@
 """A contrast of the means of normal cells that hold different people, perhaps with covariates."""
 
 import math
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from stopwise.arrays import Array, Numeric, Statistics
 from stopwise.errors import InputError, broadcast_checked, numbers
-from stopwise.models.base import MAX_SAMPLE, MEAN_AND_SIGMA, Layout
+from stopwise.models.base import MAX_SAMPLE, MEAN_AND_SIGMA, Layout, Size
 from stopwise.models.conditional_t import ConditionalTModel, beta_at_score
-from stopwise.models.sums import rescaled
-from stopwise.models.t import TModel, TwoSampleModel, checked_t, draw_given_t, t_likelihood
-from stopwise.numerics.cross_products import add_row, factored, normal_rows
-from stopwise.numerics.least_squares import running_contrast, total_weight
+from stopwise.models.sums import rescaled, running_sum
+from stopwise.models.t import (
+    TModel,
+    TwoSampleModel,
+    cell_means,
+    checked_t,
+    draw_given_t,
+    t_likelihood,
+)
+from stopwise.numerics.least_squares import running_contrast
+from stopwise.numerics.wishart import add_row, factored, normal_rows
 from stopwise.priors.integrals import Likelihood
+
+Stated = ArrayLike | None
+"""A statistic that a user may leave out, to take the planned one."""
 
 
 @dataclass(frozen=True)
@@ -24,27 +33,19 @@ class ContrastModel(TModel):
     """δ = Σ weight · cell mean / σ. With n in each of J cells, I = n / Σ weight², ν = J(n − 1)."""
 
     effect_name = "the standardised contrast"
+    sample_statistics = ("information", "residual_df")
     min_n = 2
 
     weights: tuple[float, ...]
     so_far: tuple[float, ...] = ()
     """The I and ν of unequal cells from which the study goes on."""
-    origin: ClassVar[float] = 0
 
-    @property
-    def nuisance(self) -> Mapping[str, float]:  # type: ignore[override]
-        return {"sigma": 1} if total_weight(np.array(self.weights)) else MEAN_AND_SIGMA
-
-    @property
-    def layout(self) -> Layout:
-        return Layout(groups=len(self.weights))
-
-    def design(self, n: Any) -> tuple[Any, Any]:
+    def design(self, n: Numeric) -> tuple[Numeric, Numeric]:
         if self.so_far and np.all(n == 0):
             return self.so_far[0], self.so_far[1]
         return n / sum(weight**2 for weight in self.weights), len(self.weights) * (n - 1)
 
-    def sizes_of(self, statistics: Statistics) -> tuple[Any, ...]:
+    def sizes_of(self, statistics: Statistics) -> tuple[int, ...]:
         """Unequal cells count as equal ones, so that any later look adds to both I and ν."""
         information, nu = self._design_of(statistics)
         n = max(information / self.design(1)[0], nu / len(self.weights) + 1)
@@ -56,25 +57,10 @@ class ContrastModel(TModel):
         return self if balanced else replace(self, so_far=so_far)
 
     def checked_design(
-        self, n: ArrayLike, information: ArrayLike | None = None, residual_df: Any = None
+        self, n: ArrayLike, information: Stated = None, residual_df: Stated = None
     ) -> tuple[Array, Array]:
         n = numbers("n", n, 2 if residual_df is None else 1, MAX_SAMPLE)
         return _as_stated(*self.design(n), information, residual_df)
-
-    def draw(
-        self,
-        rng: np.random.Generator,
-        effect: Array,
-        group: Array,
-        mean: Numeric = 0,
-        sigma: Numeric = 1,
-        **_: Numeric,
-    ) -> Array:
-        noise = rng.standard_normal((effect.size, group.size))
-        return rescaled(_cell_means(self.weights, effect, group) + noise, mean, sigma)[..., None]
-
-    def summarise(self, values: Array, group: Array, ends: Array) -> Statistics:
-        return _fitted(self, values, group, ends)
 
 
 Cells = ContrastModel | TwoSampleModel
@@ -97,7 +83,7 @@ class AdjustedModel(ConditionalTModel):
     r2: float = 0
 
     @property
-    def effect_name(self) -> str:  # type: ignore[override]
+    def effect_name(self) -> str:
         return self.cells.effect_name
 
     @property
@@ -108,10 +94,10 @@ class AdjustedModel(ConditionalTModel):
     def min_n(self) -> int:
         return next(n for n in range(1, self.covariates + 3) if self.design(n)[1] >= 1)
 
-    def sizes(self, n: Any) -> tuple[Any, ...]:
+    def sizes(self, n: Size) -> tuple[Size, ...]:
         return self.cells.sizes(n)
 
-    def design(self, n: Any) -> tuple[Any, Any]:
+    def design(self, n: Numeric) -> tuple[Numeric, Numeric]:
         """Return I if the cells have the same covariate means, and ν."""
         information, nu = self.cells.design(n)
         return information, nu - self.covariates
@@ -120,10 +106,9 @@ class AdjustedModel(ConditionalTModel):
         self,
         t: ArrayLike,
         n: ArrayLike,
-        n2: ArrayLike | None = None,
-        *,
-        information: ArrayLike | None = None,
-        residual_df: ArrayLike | None = None,
+        n2: Stated = None,
+        information: Stated = None,
+        residual_df: Stated = None,
     ) -> tuple[Array, Array, Array]:
         """Return t, I and ν for the statistics that a user gave."""
         sizes = [numbers("n", n, 1, MAX_SAMPLE)]
@@ -134,7 +119,7 @@ class AdjustedModel(ConditionalTModel):
             raise InputError(f"With these `covariates`, `n` must be at least {self.min_n}.", "n")
         return checked_t(t, *_as_stated(balanced, nu - self.covariates, information, residual_df))
 
-    def likelihood(self, **statistics: Any) -> Likelihood:
+    def likelihood(self, **statistics: ArrayLike) -> Likelihood:
         return t_likelihood(*self.checked(**statistics))
 
     def observed(self, effect: Numeric, n: Numeric) -> Statistics:
@@ -167,7 +152,7 @@ class AdjustedModel(ConditionalTModel):
             return sizes
         return {**sizes, "information": information, "residual_df": nu + self.covariates}
 
-    def sizes_of(self, statistics: Statistics) -> tuple[Any, ...]:
+    def sizes_of(self, statistics: Statistics) -> tuple[int, ...]:
         return self.cells.sizes_of(self._unadjusted(statistics))
 
     def continued(self, statistics: Statistics) -> Self:
@@ -204,22 +189,20 @@ class AdjustedModel(ConditionalTModel):
         return np.concatenate([factor, contrast])
 
     def draw(
-        self,
-        rng: np.random.Generator,
-        effect: Array,
-        group: Array,
-        mean: Numeric = 0,
-        sigma: Numeric = 1,
-        **_: Numeric,
+        self, rng: np.random.Generator, effect: Array, group: Array, **nuisance: Numeric
     ) -> Array:
         """The columns are the covariates and the outcome."""
         x = rng.normal(size=(effect.size, group.size, self.covariates))
         noise = math.sqrt(1 - self.r2) * rng.standard_normal((effect.size, group.size))
-        y = _cell_means(self.cells.weights, effect, group) + math.sqrt(self.r2) * x[..., 0] + noise
-        return np.dstack([x, rescaled(y, mean, sigma) + self.cells.origin * (group == 0)])
+        y = cell_means(self.cells.weights, effect, group) + math.sqrt(self.r2) * x[..., 0] + noise
+        return np.dstack([x, rescaled(y, nuisance) + self.cells.origin * (group == 0)])
 
     def summarise(self, values: Array, group: Array, ends: Array) -> Statistics:
-        return _fitted(self.cells, values, group, ends)
+        fit = running_contrast(values, group, np.array(self.cells.weights), ends)
+        t = fit._replace(estimate=fit.estimate - self.cells.origin).t
+        n = running_sum(group == 0, ends)
+        sizes = {"n": n, "n2": ends - n} if isinstance(self.cells, TwoSampleModel) else {"n": n}
+        return {"t": t, **sizes, "information": fit.information, "residual_df": fit.df}
 
     def advance(
         self, rng: np.random.Generator, effect: Array, state: Array | None, start: int, n: int
@@ -251,23 +234,9 @@ class AdjustedModel(ConditionalTModel):
         return np.concatenate([factor, contrast[None]]), statistics
 
 
-def _cell_means(weights: tuple[float, ...], effect: Array, group: Array) -> Array:
-    return np.outer(effect, np.take(weights, group) / np.dot(weights, weights))
-
-
-def _fitted(cells: Cells, values: Array, group: Array, ends: Array) -> Statistics:
-    fit = running_contrast(values, group, np.array(cells.weights), ends)
-    n = np.cumsum(group == 0)[ends - 1]
-    return {
-        "t": fit._replace(estimate=fit.estimate - cells.origin).t,
-        "n": n,
-        **({"n2": ends - n} if isinstance(cells, TwoSampleModel) else {}),
-        "information": fit.information,
-        "residual_df": fit.df,
-    }
-
-
-def _as_stated(balanced: Any, nu: Any, information: Any, residual_df: Any) -> tuple[Array, Array]:
+def _as_stated(
+    balanced: Numeric, nu: Numeric, information: Stated, residual_df: Stated
+) -> tuple[Array, Array]:
     """Return the `information` and `residual_df` that a user gave, or else the planned ones."""
     information = numbers("information", balanced if information is None else information, 1e-30)
     nu = numbers("residual_df", nu if residual_df is None else residual_df, 1, 1e12)

@@ -11,7 +11,7 @@ from stopwise.arrays import Array, Numeric, Statistics
 from stopwise.errors import broadcast_checked, numbers
 from stopwise.models.base import MAX_SAMPLE, MEAN_AND_SIGMA, Layout
 from stopwise.models.scalar import MarkovModel
-from stopwise.models.sums import beyond_rounding, positive, rescaled, running_moments
+from stopwise.models.sums import Moments, error_squares, positive, rescaled, running_sum
 from stopwise.numerics.kernels.base import BackwardKernel
 from stopwise.numerics.kernels.correlation import correlation_kernels
 from stopwise.numerics.special import log_cosh, log_null_density
@@ -66,26 +66,19 @@ class CorrelationModel(MarkovModel):
         return np.stack([(noise * x) ** 2, noise * x * along, along**2 + (1 - r * r) * y**2])
 
     def draw(
-        self,
-        rng: np.random.Generator,
-        effect: Array,
-        group: Array,
-        mean: Numeric = 0,
-        sigma: Numeric = 1,
-        **_: Numeric,
+        self, rng: np.random.Generator, effect: Array, group: Array, **nuisance: Numeric
     ) -> Array:
         """`mean` and `sigma` are those of y; x is standard normal."""
         x, noise = np.moveaxis(rng.standard_normal((effect.size, group.size, 2)), -1, 0)
         y = effect[:, None] * x + np.sqrt(1 - effect[:, None] ** 2) * noise
-        return np.stack([x, rescaled(y, mean, sigma)], axis=-1)
+        return np.stack([x, rescaled(y, nuisance)], axis=-1)
 
     def summarise(self, values: Array, group: Array, ends: Array) -> Statistics:
-        first = np.moveaxis(values[..., :1, :], -1, 0)
-        x, y = both = np.moveaxis(values, -1, 0) - first
-        means, squares = running_moments(both, ends)
-        roots = np.sqrt(beyond_rounding(squares, ends, np.abs(first)))
-        products = np.cumsum(x * y, axis=-1)[..., ends - 1] - ends * means[0] * means[1]
-        r = products / roots[0] / roots[1]
+        a, b = np.moveaxis(values, -1, 0)
+        x, y = (Moments.of(column, ends, column[..., :1]) for column in (a, b))
+        products = running_sum((a - a[..., :1]) * (b - b[..., :1]), ends)
+        r = (products - ends * x.mean * y.mean) / np.sqrt(error_squares(x))
+        r /= np.sqrt(error_squares(y))
         # Points on a line, like any two, leave no variance to measure the fit against.
         return {"r": r + 0 * positive((1 - 1e-14 - np.abs(r)) * (ends > 2)), "n": ends}
 

@@ -2,10 +2,10 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import cycle
 from types import MappingProxyType
-from typing import Any, ClassVar, Self
+from typing import ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,7 +13,8 @@ from scipy import special
 
 from stopwise.arrays import Array, Numeric, Statistics
 from stopwise.errors import InputError, broadcast_checked, numbers
-from stopwise.models.base import MAX_SAMPLE, Layout, SufficientModel, two_sizes
+from stopwise.models.base import MAX_SAMPLE, Layout, SufficientModel, TwoGroupModel
+from stopwise.models.sums import positive, running_sum
 from stopwise.priors.integrals import Likelihood
 from stopwise.priors.links import LOGIT
 
@@ -29,7 +30,7 @@ class CountModel(SufficientModel):
     min_n = 1
 
     @abstractmethod
-    def rates(self, effect: Numeric) -> tuple[Any, ...]:
+    def rates(self, effect: Numeric) -> tuple[Numeric, ...]:
         """Return each group's chance of success. Only the last may depend on `effect`."""
 
     def statistics_of(self, successes: Sequence[Numeric], trials: Sequence[Numeric]) -> Statistics:
@@ -57,11 +58,10 @@ class CountModel(SufficientModel):
         if (other := (outcome != 0) & (outcome != 1)).any():
             raise InputError(f"The outcomes must be 0 or 1, got {outcome[other][0]:g}.", "value")
         members = [group == index for index in range(self.layout.groups)]
-        successes = [(outcome * member).cumsum(axis=-1)[..., ends - 1] for member in members]
-        trials = [member.cumsum()[ends - 1] for member in members]
-        return self.statistics_of(successes, [np.where(n > 0, n, np.nan) for n in trials])
+        successes = [running_sum(outcome * member, ends) for member in members]
+        return self.statistics_of(successes, [positive(running_sum(m, ends)) for m in members])
 
-    def sizes_of(self, statistics: Statistics) -> tuple[Any, ...]:
+    def sizes_of(self, statistics: Statistics) -> tuple[int, ...]:
         return tuple(statistics[name] for name in self.counts[1::2])
 
     def resume(self, rng: np.random.Generator, effect: Array, statistics: Statistics) -> Array:
@@ -81,7 +81,7 @@ class CountModel(SufficientModel):
         checked = {name: numbers(name, x, least, MAX_SAMPLE) for name, x, least in named}
         broadcast_checked(**checked)
         for name, total in zip(self.counts[::2], self.counts[1::2], strict=True):
-            if (over := checked[name] > checked[total]).any():
+            if np.count_nonzero(over := checked[name] > checked[total]):
                 k, n = (np.broadcast_to(checked[x], over.shape)[over][0] for x in (name, total))
                 raise InputError(
                     f"`{name}` ({k:,.10g}) is more than `{total}` ({n:,.10g}). "
@@ -111,25 +111,18 @@ class BinomialModel(CountModel):
         misses = n - hits
 
         def log_ratio(theta: Array, row: Array) -> Array:
-            return hits.flat[row] * special.log_expit(theta) + misses.flat[row] * special.log_expit(
-                -theta
-            )
+            win, lose = special.log_expit(theta), special.log_expit(-theta)
+            return hits.flat[row] * win + misses.flat[row] * lose
 
         width = np.sqrt(1 / (hits + 0.5) + 1 / (misses + 0.5))
         # Without a success, or a failure, only the prior ends the tail: its shapes are ≥ 0.001.
         reach = 12 * width + 40 / np.maximum(np.minimum(hits, misses), 0.001)
-        return Likelihood(
-            log_ratio,
-            np.log((hits + 0.5) / (misses + 0.5)),
-            width,
-            LOGIT,
-            reach,
-            relative_to_zero=False,
-        )
+        peak = np.log((hits + 0.5) / (misses + 0.5))
+        return Likelihood(log_ratio, peak, width, LOGIT, reach, relative_to_zero=False)
 
 
 @dataclass(frozen=True)
-class ProportionsModel(CountModel):
+class ProportionsModel(TwoGroupModel, CountModel):
     """Two groups, of which the first has `base_rate`. The effect is group 2's log odds ratio."""
 
     effect_name = "the log odds ratio"
@@ -137,16 +130,7 @@ class ProportionsModel(CountModel):
     counts = ("successes1", "n1", "successes2", "n2")
     nuisance = MappingProxyType({"mean_log_odds": 0})
 
-    ratio: float = 1
     base_rate: float = 0.5
-    at_least: tuple[int, ...] = ()
-
-    def sizes(self, n: Any) -> tuple[Any, ...]:
-        return two_sizes(n, self.ratio, self.at_least)
-
-    def continued(self, statistics: Statistics) -> Self:
-        sizes = self.sizes_of(statistics)
-        return self if sizes == self.sizes(sizes[0]) else replace(self, at_least=sizes)
 
     def observed(self, effect: Numeric, n: Numeric) -> Statistics:
         n2 = np.maximum(self.ratio * n, 1)  # not rounded, so that curves over n are smooth

@@ -13,10 +13,10 @@ import numpy as np
 from scipy import special
 
 from stopwise.arrays import Array
+from stopwise.models.base import OneLookModel
 from stopwise.models.f import f_window, log_f_density
-from stopwise.models.one_look import OneLookModel
 from stopwise.models.regression import RegressionModel
-from stopwise.numerics.polynomials import crowded_gauss
+from stopwise.numerics.polynomials import crowded_gauss, gauss_rule
 from stopwise.numerics.roots import solve
 from stopwise.numerics.series import log_series
 from stopwise.numerics.special import chi_range
@@ -88,7 +88,5 @@ def _negative_binomial(order: int, shape: float, odds: float) -> tuple[Array, Ar
     """Return the Gauss rule of a negative binomial with mean `shape` · `odds` (Meixner's)."""
     j = np.arange(order)
     beside = np.sqrt(j * (j + shape - 1) * odds * (1 + odds))[1:]
-    jacobi = np.diag(j + (2 * j + shape) * odds) + np.diag(beside, -1)
-    nodes, vectors = np.linalg.eigh(jacobi)
-    kept = vectors[0] ** 2 > 1e-12
-    return nodes[kept], vectors[0, kept] ** 2
+    nodes, weights = gauss_rule(np.diag(j + (2 * j + shape) * odds) + np.diag(beside, -1))
+    return nodes[weights > 1e-12], weights[weights > 1e-12]

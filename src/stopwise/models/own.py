@@ -43,7 +43,7 @@ class Model(Protocol):
     def draw(self, rng: np.random.Generator, effect: float, n: int, /) -> ArrayLike:
         """Return a sample of size `n`; H0 is true when `effect` is ``null_effect``."""
 
-    def summarise(self, data: Array, /) -> Mapping[str, Any] | None:
+    def summarise(self, data: Array, /) -> Mapping[str, object] | None:
         """Return the keywords of `log_bf`, or None if these data have no Bayes factor yet."""
 
     def log_bf(self, *args: Any, **statistics: Any) -> float:
@@ -56,15 +56,17 @@ class OwnModel(SamplingModel):
 
     source: Model
 
-    def __post_init__(self) -> None:
-        vars(self).update(
-            effect_name=str(self.declared("effect_name", "the effect")),
-            nuisance=dict(self.declared("nuisance", {})),
-        )
-
     def declared(self, name: str, default: Any) -> Any:
         """Return an optional attribute of the user's model."""
         return getattr(self.source, name, default)
+
+    @property
+    def effect_name(self) -> str:
+        return str(self.declared("effect_name", "the effect"))
+
+    @property
+    def nuisance(self) -> Mapping[str, float]:
+        return dict(self.declared("nuisance", {}))
 
     @property
     def min_n(self) -> int:
@@ -97,7 +99,7 @@ class OwnModel(SamplingModel):
 
     def summaries(
         self, values: Array, group: Array, ends: Array
-    ) -> Iterator[tuple[tuple[int, ...], Mapping[str, Any]]]:
+    ) -> Iterator[tuple[tuple[int, ...], Mapping[str, object]]]:
         """Yield the place (..., look) and the statistics of each look that has a Bayes factor."""
         min_n, groups = self.min_n, self.layout.groups
         for study in np.ndindex(values.shape[:-2]):

@@ -13,12 +13,13 @@ from stopwise.models.base import MAX_SAMPLE, Layout
 from stopwise.models.f import FModel, LinearModel
 from stopwise.models.scalar import MarkovModel
 from stopwise.models.sums import rescaled
-from stopwise.numerics.cross_products import factored, normal_rows, running_r2
 from stopwise.numerics.kernels.base import BackwardKernel
 from stopwise.numerics.kernels.correlation import correlation_kernels
+from stopwise.numerics.least_squares import running_r2
 from stopwise.numerics.series import log_series
 from stopwise.numerics.special import chi_range
 from stopwise.numerics.tilted import tilted_chi, tilted_cosine
+from stopwise.numerics.wishart import factored, from_cholesky, normal_rows
 
 _MAX_R2 = 1 - 1e-16
 
@@ -39,7 +40,7 @@ class RegressionModel(LinearModel):
     ) -> tuple[Array, Array, Array]:
         """Return the statistics that a user gave, as arrays."""
         r2, n = _share("r2", r2), numbers("n", n, 1, MAX_SAMPLE)
-        if (n < self.min_n).any():
+        if np.count_nonzero(n < self.min_n):
             raise InputError(
                 f"`n` must be at least {self.min_n}, two more than the number of predictors and "
                 f"covariates, got {n.min():g}.",
@@ -47,9 +48,9 @@ class RegressionModel(LinearModel):
             )
         base = _share("r2_covariates", 0 if base is None and not self.covariates else base)
         broadcast_checked(r2=r2, n=n, r2_covariates=base)
-        if not self.covariates and np.any(base):
+        if not self.covariates and np.count_nonzero(base):
             raise needs_covariates("r2_covariates")
-        if (base > r2).any():
+        if np.count_nonzero(base > r2):
             raise InputError(
                 "`r2_covariates` is above `r2`, but more predictors cannot explain less. "
                 "`r2` is that of the full model, not its gain and not adjusted.",
@@ -113,10 +114,7 @@ class RegressionModel(LinearModel):
         factor[-1, -1] = y * math.sqrt(1 - r2)
         residual = factor[:q, -1] - slope * np.sqrt(total) * factor[:q, 0]
         factor[:q, q] = factor[:q, q] / np.sqrt(total) + effect * residual / total
-        diagonal = np.einsum("iis->is", factor).copy()
-        factor = np.ascontiguousarray(factor / diagonal[:, None])
-        np.einsum("iis->is", factor)[:] = diagonal**2
-        return factor
+        return from_cholesky(np.ascontiguousarray(factor))
 
     def _signal(self, effect: Array, x: Array) -> Array:
         """Return the outcome's mean, for independent standard predictors on the first axis."""
@@ -124,18 +122,12 @@ class RegressionModel(LinearModel):
         return effect * x[self.covariates] + base * x[0]
 
     def draw(
-        self,
-        rng: np.random.Generator,
-        effect: Array,
-        group: Array,
-        mean: Numeric = 0,
-        sigma: Numeric = 1,
-        **_: Numeric,
+        self, rng: np.random.Generator, effect: Array, group: Array, **nuisance: Numeric
     ) -> Array:
         """The columns are the covariates, the predictors and the outcome."""
         values = rng.standard_normal((effect.size, group.size, self.layout.columns))
-        y = values[..., -1] + self._signal(effect[:, None], np.moveaxis(values, -1, 0))
-        values[..., -1] = rescaled(y, mean, sigma)
+        values[..., -1] += self._signal(effect[:, None], np.moveaxis(values, -1, 0))
+        rescaled(values[..., -1], nuisance)
         return values
 
     def summarise(self, values: Array, group: Array, ends: Array) -> Statistics:
@@ -152,10 +144,8 @@ class RegressionModel(LinearModel):
             row[-1] += self._signal(effect, row)
         factor = factored(rows, state)
         explained = np.einsum("iis->is", factor)[:-1] * factor[:-1, -1] ** 2
-        base, gain = (
-            explained[: self.covariates].sum(axis=0),
-            explained[self.covariates :].sum(axis=0),
-        )
+        q = self.covariates
+        base, gain = explained[:q].sum(axis=0), explained[q:].sum(axis=0)
         error = factor[-1, -1]
         return factor, self.statistics_of(gain / error, n, base / (base + gain + error))
 
@@ -196,7 +186,7 @@ class SlopeModel(MultipleCorrelationModel, MarkovModel):
 
 def _share(name: str, value: ArrayLike | None) -> Array:
     r2 = numbers(name, value, 0, 1)
-    if (r2 == 1).any():
+    if np.count_nonzero(r2 == 1):
         raise InputError(
             f"`{name}` is 1: an exact fit has no Bayes factor. Give more digits.", name
         )

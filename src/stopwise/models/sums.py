@@ -1,42 +1,78 @@
 """Arithmetic on raw data that survives a huge common offset."""
 
+from collections.abc import Mapping
+from typing import NamedTuple
+
 import numpy as np
 
 from stopwise.arrays import Array, Numeric
 from stopwise.errors import numbers
 
 
-def rescaled(standard: Array, mean: Numeric, sigma: Numeric) -> Array:
-    """Return data shaped (studies, rows) in units with this `mean` and `sigma`, one a study."""
-    sigma = numbers("sigma", sigma, 1e-100, 1e100)
-    mean = numbers("mean", mean)
-    return np.reshape(mean, (-1, 1)) + np.reshape(sigma, (-1, 1)) * standard
+def rescaled(standard: Array, nuisance: Mapping[str, Numeric]) -> Array:
+    """Move data shaped (studies, rows), in place, to each study's `mean` and `sigma`, if given."""
+    if "sigma" in nuisance:
+        standard *= np.reshape(numbers("sigma", nuisance["sigma"], 1e-100, 1e100), (-1, 1))
+    if "mean" in nuisance:
+        standard += np.reshape(numbers("mean", nuisance["mean"]), (-1, 1))
+    return standard
 
 
-def running_moments(x: Array, ends: Array, origin: float = 0) -> tuple[Array, Array]:
-    """Return the mean and the sum of squared deviations of the first `ends` values of `x`.
+class Moments(NamedTuple):
+    """Those of one group at each look. Before its first value, the mean and squares are NaN."""
 
-    The values lie along the last axis, and the mean is measured from `origin`. Both results are
-    NaN where `ends` is 0.
-    """
+    n: Array
+    mean: Array
+    squares: Array
+    """The sum of squared deviations."""
+    magnitude: Array
+    """About how large the values are, which sets their rounding."""
+
+    @classmethod
+    def of(cls, x: Array, ends: Array, origin: Numeric = 0) -> "Moments":
+        """Summarise the first `ends` values of `x`, skipping any NaN; the mean is from `origin`."""
+        first, missing, n = first_value(x), np.isnan(x), ends
+        centred = x - first
+        if missing.any():
+            centred[missing], n = 0, running_sum(~missing, ends)
+        total = running_sum(centred, ends)
+        shift = total / positive(n)
+        squares = running_sum(np.square(centred, out=centred), ends) - total * shift
+        return cls(n, first - origin + shift, squares, np.abs(first))
+
+
+def by_group(values: Array, group: Array, ends: Array, groups: int) -> list[Moments]:
+    """Return each group's moments in one column of `values`, with means from its `first_value`."""
+    x, members = values[..., 0], (group == index for index in range(groups))
+    return [Moments.of(x.compress(m, -1), running_sum(m, ends), first_value(x)) for m in members]
+
+
+def first_value(x: Array) -> Array:
+    """Return the first value along the last axis that is not NaN."""
     if not x.shape[-1]:
-        nothing = np.full((*x.shape[:-1], len(ends)), np.nan)
-        return nothing, nothing
-    centred = x - x[..., :1]
-    count = positive(ends)
-    total = np.cumsum(centred, axis=-1)[..., ends - 1]
-    squares = np.cumsum(centred * centred, axis=-1)[..., ends - 1]
-    return x[..., :1] - origin + total / count, squares - total * total / count
+        return np.zeros((*x.shape[:-1], 1))
+    if not np.isnan(x[..., 0]).any():
+        return x[..., :1]
+    return np.take_along_axis(x, np.isnan(x).argmin(axis=-1, keepdims=True), axis=-1)
+
+
+def error_squares(*groups: Moments) -> Array:
+    """Return the squares within `groups`, or NaN where rounding could explain them.
+
+    Differences such as 0.3 - 0.2 and 0.2 - 0.1 disagree in their last bits, which is no variance.
+    """
+    rounding = (1e-15 * np.max([g.magnitude for g in groups], axis=0)) ** 2
+    squares = sum(g.squares for g in groups)
+    return np.where(squares > sum(g.n for g in groups) * rounding, squares, np.nan)
+
+
+def running_sum(x: Array, ends: Array) -> Array:
+    """Return the sum of the first `ends` values along the last axis of `x`."""
+    start = ends.min(initial=x.shape[-1])
+    terms = np.concatenate([x[..., :start].sum(axis=-1, keepdims=True), x[..., start:]], axis=-1)
+    return terms.cumsum(axis=-1, out=terms).take(ends - start, axis=-1)
 
 
 def positive(x: Numeric) -> Array:
     """Return `x` with NaN wherever it is not above 0, so that it is safe to divide by."""
     return np.where(x > 0, x, np.nan)
-
-
-def beyond_rounding(squares: Array, count: Array, magnitude: Array) -> Array:
-    """Return sums of squares, or NaN where rounding of values this large could explain them.
-
-    Differences such as 0.3 - 0.2 and 0.2 - 0.1 disagree in their last bits, which is no variance.
-    """
-    return np.where(squares > count * (1e-15 * magnitude) ** 2, squares, np.nan)

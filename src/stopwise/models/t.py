@@ -2,22 +2,22 @@
 
 import math
 from abc import abstractmethod
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from types import MappingProxyType
-from typing import Any, Self, cast
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from stopwise.arrays import Array, Numeric, Statistics
 from stopwise.errors import InputError, broadcast_checked, numbers
-from stopwise.models.base import MAX_SAMPLE, MEAN_AND_SIGMA, Layout, two_sizes
+from stopwise.models.base import MAX_SAMPLE, MEAN_AND_SIGMA, Layout, TwoGroupModel
 from stopwise.models.scalar import MarkovModel
-from stopwise.models.sums import beyond_rounding, positive, rescaled, running_moments
+from stopwise.models.sums import by_group, error_squares, first_value, positive, rescaled
 from stopwise.numerics.kernels.base import BackwardKernel
 from stopwise.numerics.kernels.t import t_kernels
-from stopwise.numerics.special import WINDOW, chi_range, log_null_density, log_t_ratio
+from stopwise.numerics.least_squares import total_weight
+from stopwise.numerics.special import log_null_density, log_t_ratio, t_range
 from stopwise.numerics.tilted import tilted_chi
 from stopwise.priors.integrals import Likelihood
 
@@ -56,15 +56,34 @@ def draw_given_t(
     return np.stack([length * math.sin(angle) / root, (length * math.cos(angle)) ** 2])
 
 
-class TModel(MarkovModel):
-    """t is noncentral with ν degrees of freedom and shift δ·√I, where δ is Cohen's d.
+def cell_means(weights: Sequence[float], effect: Array, group: Array) -> Array:
+    """Return the smallest means whose contrast is `effect`, shaped (studies, rows)."""
+    return np.outer(effect, np.take(weights, group) / np.dot(weights, weights))
 
-    The transformed statistic is asinh(t / √ν).
+
+class TModel(MarkovModel):
+    """Groups with equal variances, for which Σ weight · mean is `origin` + δ·σ.
+
+    t is noncentral with ν degrees of freedom and shift δ·√I. The transformed statistic is
+    asinh(t / √ν).
     """
 
-    effect_name = "Cohen's d"
     effect_range = (-1e6, 1e6)
     statistic = "t"
+    skips_missing = True
+    sample_statistics: ClassVar[tuple[str, ...]]
+    """Those that `summarise` gives, besides t and n."""
+
+    weights: tuple[float, ...]
+    origin: float = 0
+
+    @property
+    def nuisance(self) -> Mapping[str, float]:
+        return {"sigma": 1} if total_weight(self.weights) else MEAN_AND_SIGMA
+
+    @property
+    def layout(self) -> Layout:
+        return Layout(groups=len(self.weights))
 
     @abstractmethod
     def design(self, n: Numeric) -> tuple[Numeric, Numeric]:
@@ -74,11 +93,15 @@ class TModel(MarkovModel):
     def checked_design(self, *args: Any, **sizes: Any) -> tuple[Array, Array]:
         """Return I and ν for the sizes that a user gave."""
 
-    def checked(self, t: ArrayLike, *args: Any, **sizes: Any) -> tuple[Array, Array, Array]:
+    def checked(
+        self, t: ArrayLike, *args: ArrayLike | None, **sizes: ArrayLike | None
+    ) -> tuple[Array, Array, Array]:
         """Return t, I and ν for the statistics that a user gave."""
         return checked_t(t, *self.checked_design(*args, **sizes))
 
-    def likelihood(self, t: ArrayLike, *args: Any, **sizes: Any) -> Likelihood:
+    def likelihood(
+        self, t: ArrayLike, *args: ArrayLike | None, **sizes: ArrayLike | None
+    ) -> Likelihood:
         return t_likelihood(*self.checked(t, *args, **sizes))
 
     def observed(self, effect: Numeric, n: Numeric) -> Statistics:
@@ -93,6 +116,26 @@ class TModel(MarkovModel):
 
     def observed_effect(self, statistics: Statistics) -> Numeric:
         return statistics["t"] / np.sqrt(self._design_of(statistics)[0])
+
+    def draw(
+        self, rng: np.random.Generator, effect: Array, group: Array, **nuisance: Numeric
+    ) -> Array:
+        y = cell_means(self.weights, effect, group)
+        y += rng.standard_normal(y.shape)
+        rescaled(y, nuisance)
+        y += self.origin * (group == 0)
+        return y[..., None]
+
+    def summarise(self, values: Array, group: Array, ends: Array) -> Statistics:
+        groups = by_group(values, group, ends, len(self.weights))
+        weighted = list(zip(self.weights, groups, strict=True))
+        offset = self.origin - total_weight(self.weights) * first_value(values[..., 0])
+        estimate = sum(w * g.mean for w, g in weighted) - offset
+        information = 1 / sum(w * w / positive(g.n) for w, g in weighted)
+        nu = sum(g.n - 1.0 for g in groups)
+        t = estimate * np.sqrt(information * nu / error_squares(*groups))
+        others = {"n2": groups[-1].n, "information": information, "residual_df": nu}
+        return {"t": t, "n": groups[0].n} | {key: others[key] for key in self.sample_statistics}
 
     def resume(self, rng: np.random.Generator, effect: Array, statistics: Statistics) -> Array:
         return draw_given_t(rng, effect, statistics["t"], *map(float, self._design_of(statistics)))
@@ -133,12 +176,8 @@ class TModel(MarkovModel):
 
     def window(self, effect: Numeric, n: Numeric) -> tuple[Array, Array]:
         information, nu = self.design(n)
-        least, most = chi_range(nu)
-        low, high = (effect * np.sqrt(information) + side * WINDOW for side in (-1, 1))
-        return (
-            np.arcsinh(np.minimum(low / least, low / most)),
-            np.arcsinh(np.maximum(high / least, high / most)),
-        )
+        low, high = t_range(effect * np.sqrt(information), nu)
+        return np.arcsinh(low), np.arcsinh(high)
 
     def log_density(self, x: Array, n: Array, effect: Array) -> Array:
         information, nu = self.design(n)
@@ -154,14 +193,15 @@ class TModel(MarkovModel):
 class OneSampleModel(TModel):
     """One sample, or the differences of `paired` ones, whose mean is `origin` + δ·σ."""
 
-    nuisance = MappingProxyType({"sigma": 1})
+    weights = (1.0,)
+    sample_statistics = ()
     min_n = 2
 
     origin: float = 0
     paired: bool = False
 
     @property
-    def effect_name(self) -> str:  # type: ignore[override]
+    def effect_name(self) -> str:
         return "Cohen's d_z" if self.paired else "Cohen's d"
 
     @property
@@ -175,60 +215,35 @@ class OneSampleModel(TModel):
         n = numbers("n", n, 2, MAX_SAMPLE)
         return n, n - 1
 
-    def draw(
-        self,
-        rng: np.random.Generator,
-        effect: Array,
-        group: Array,
-        sigma: Numeric = 1,
-        **_: Numeric,
-    ) -> Array:
-        standard = effect[:, None] + rng.standard_normal((effect.size, group.size))
-        return rescaled(standard, self.origin, sigma)[..., None]
-
-    def summarise(self, values: Array, group: Array, ends: Array) -> Statistics:
-        mean, squares = running_moments(values[..., 0], ends, self.origin)
-        squares = beyond_rounding(squares, ends, np.abs(values[..., :1, 0]))
-        return {"t": mean * np.sqrt(ends * (ends - 1.0) / squares), "n": ends}
-
 
 @dataclass(frozen=True)
-class TwoSampleModel(TModel):
+class TwoSampleModel(TwoGroupModel, TModel):
     """Two groups with equal variances. Group 1 lies `origin` + δ·σ above group 2."""
 
-    nuisance = MEAN_AND_SIGMA
-    layout = Layout(groups=2)
     weights = (1.0, -1.0)
+    sample_statistics = ("n2",)
 
-    ratio: float = 1
     origin: float = 0
-    at_least: tuple[int, ...] = ()
 
     @property
-    def effect_name(self) -> str:  # type: ignore[override]
+    def effect_name(self) -> str:
         return "Cohen's d from the margin" if self.origin else "Cohen's d"
-
-    def sizes(self, n: Any) -> tuple[Any, ...]:
-        return two_sizes(n, self.ratio, self.at_least)
-
-    def continued(self, statistics: Statistics) -> Self:
-        sizes = self.sizes_of(statistics)
-        return self if sizes == self.sizes(sizes[0]) else replace(self, at_least=sizes)
 
     def _statistics(self, t: Array, n: Numeric) -> Statistics:
         sizes = self.sizes(n) if self.at_least else [n]
         return {"t": t, **dict(zip(("n", "n2"), sizes, strict=False))}
 
-    def design(self, n: Numeric, n2: Numeric | None = None) -> tuple[Numeric, Numeric]:
+    def design(self, n: Numeric, n2: Numeric | None = None) -> tuple[Array, Array]:
         n, n2 = self.sizes(1.0 * n) if n2 is None else (n, n2)
-        return n * n2 / (n + n2), n + n2 - 2
+        total = np.add(n, n2)
+        return n * n2 / total, total - 2
 
     def checked_design(self, n: ArrayLike, n2: ArrayLike | None = None) -> tuple[Array, Array]:
         n = numbers("n", n, 1, MAX_SAMPLE)
         if n2 is not None:
             n, n2 = broadcast_checked(n=n, n2=numbers("n2", n2, 1, MAX_SAMPLE))
-        information, nu = cast(tuple[Array, Array], self.design(n, n2))
-        if (nu < 1).any():
+        information, nu = self.design(n, n2)
+        if np.count_nonzero(nu < 1):
             raise InputError("The two groups need at least 3 values in all. Raise `n`.", "n")
         return information, nu
 
@@ -240,27 +255,3 @@ class TwoSampleModel(TModel):
         # Not rounded, so that curves over n are smooth.
         n2 = np.maximum(self.ratio * n, np.maximum(3 - n, 1))
         return {"t": effect * np.sqrt(self.design(n, n2)[0]), "n": n, "n2": n2}
-
-    def draw(
-        self,
-        rng: np.random.Generator,
-        effect: Array,
-        group: Array,
-        mean: Numeric = 0,
-        sigma: Numeric = 1,
-        **_: Numeric,
-    ) -> Array:
-        standard = np.outer(effect, 0.5 - group) + rng.standard_normal((effect.size, group.size))
-        return (rescaled(standard, mean, sigma) + self.origin * (group == 0))[..., None]
-
-    def summarise(self, values: Array, group: Array, ends: Array) -> Statistics:
-        first = values[..., :1, 0]
-        x = values[..., 0] - first
-        n = np.cumsum(group == 0)[ends - 1]
-        n2 = ends - n
-        mean, squares = running_moments(x[..., group == 0], n)
-        mean2, squares2 = running_moments(x[..., group == 1], n2)
-        squares = beyond_rounding(squares + squares2, ends, np.abs(first) + np.abs(mean - mean2))
-        information, nu = self.design(positive(n), positive(n2))
-        t = (mean - mean2 - self.origin) * np.sqrt(information * nu / squares)
-        return {"t": t, "n": n, "n2": n2}

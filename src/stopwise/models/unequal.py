@@ -3,19 +3,19 @@
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from types import MappingProxyType
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from stopwise.arrays import Array, Numeric, Statistics
 from stopwise.errors import InputError, broadcast_checked, numbers
-from stopwise.models.base import MAX_SAMPLE, Layout, two_sizes
+from stopwise.models.base import MAX_SAMPLE, Layout, TwoGroupModel
 from stopwise.models.conditional_t import ConditionalTModel, beta_at_score
-from stopwise.models.sums import beyond_rounding, positive, rescaled, running_moments
+from stopwise.models.sums import by_group, error_squares, positive, rescaled
 from stopwise.models.t import MAX_T, OneSampleModel, TModel, TwoSampleModel, draw_given_t
+from stopwise.numerics.chebyshev import Surface
 from stopwise.numerics.special import log_t_ratio
-from stopwise.numerics.surface import Surface
 from stopwise.numerics.variance_ratio import TwoSamples
 from stopwise.priors.integrals import Likelihood, LogRatio
 
@@ -23,7 +23,7 @@ _MAX_SD_RATIO = 1e15
 
 
 @dataclass(frozen=True)
-class UnequalVarianceModel(ConditionalTModel):
+class UnequalVarianceModel(TwoGroupModel, ConditionalTModel):
     """Group 1 lies `origin` + δ·σ above group 2, where σ² is the mean of their variances.
 
     The statistics are Welch's t and each group's size and standard deviation. In designs, the
@@ -34,21 +34,16 @@ class UnequalVarianceModel(ConditionalTModel):
     nuisance = MappingProxyType({"mean": 0, "sigma": 1, "sd_ratio": 1})
     layout = Layout(groups=2)
 
-    ratio: float = 1
     origin: float = 0
     sd_ratio: float = 1
-    at_least: tuple[int, ...] = ()
 
     @property
-    def effect_name(self) -> str:  # type: ignore[override]
+    def effect_name(self) -> str:
         return TwoSampleModel(origin=self.origin).effect_name
 
     @property
     def min_n(self) -> int:
         return max(2, int(1 / self.ratio * (1 + 1e-13)) + 1)
-
-    def sizes(self, n: Any) -> tuple[Any, ...]:
-        return two_sizes(n, self.ratio, self.at_least)
 
     def checked(
         self,
@@ -78,7 +73,7 @@ class UnequalVarianceModel(ConditionalTModel):
             raise InputError(f"`sd1` and `sd2` differ over {_MAX_SD_RATIO:g}-fold.", "sd2")
         return t, n, n2, 2 * log_ratio
 
-    def likelihood(self, **statistics: Any) -> Likelihood:
+    def likelihood(self, **statistics: ArrayLike) -> Likelihood:
         """Return the likelihood ratio against δ = 0, with the variance ratio integrated out."""
         columns = np.broadcast_arrays(*self.checked(**statistics))
         samples = TwoSamples(*map(np.ravel, columns))
@@ -129,42 +124,28 @@ class UnequalVarianceModel(ConditionalTModel):
         return np.stack(parts, axis=1)
 
     def draw(
-        self,
-        rng: np.random.Generator,
-        effect: Array,
-        group: Array,
-        mean: Numeric = 0,
-        sigma: Numeric = 1,
-        sd_ratio: Numeric | None = None,
-        **_: Numeric,
+        self, rng: np.random.Generator, effect: Array, group: Array, **nuisance: Numeric
     ) -> Array:
-        ratio = numbers("sd_ratio", self.sd_ratio if sd_ratio is None else sd_ratio, 1e-12, 1e12)
+        ratio = numbers("sd_ratio", nuisance.get("sd_ratio", self.sd_ratio), 1e-12, 1e12)
         sd = np.sqrt(np.column_stack(_variances(ratio)))[:, group]
         noise = sd * rng.standard_normal((effect.size, group.size))
-        y = rescaled(np.outer(effect, 0.5 - group) + noise, mean, sigma)
+        y = rescaled(np.outer(effect, 0.5 - group) + noise, nuisance)
         return (y + self.origin * (group == 0))[..., None]
 
     def summarise(self, values: Array, group: Array, ends: Array) -> Statistics:
-        n = np.cumsum(group == 0)[ends - 1]
-        first, means, variances = values[..., :1, 0], [], []
-        for j, size in enumerate((n, ends - n)):
-            mean, squares = running_moments(values[..., group == j, 0] - first, size)
-            means.append(mean)
-            squares = beyond_rounding(squares, size, np.abs(first) + np.abs(mean))
-            variances.append(squares / positive(size - 1))
-        difference = means[0] - means[1] - self.origin
-        return _statistics(difference, n, ends - n, *variances)
+        a, b = groups = by_group(values, group, ends, 2)
+        variances = (error_squares(g) / positive(g.n - 1) for g in groups)
+        return _statistics(a.mean - b.mean - self.origin, a.n, b.n, *variances)
 
     def advance(
         self, rng: np.random.Generator, effect: Array, state: Array | None, start: int, n: int
     ) -> tuple[Array, Statistics]:
         """The state is that of a one-sample model of each group's standardised noise."""
         one, sizes, none = OneSampleModel(), self.sizes(n), np.zeros(effect.size)
-        parts = [None, None] if state is None else list(state)
-        for j, (before, size) in enumerate(zip(self.sizes(start), sizes, strict=True)):
+        state = np.zeros((2, 2, effect.size)) if state is None else state.copy()
+        for part, before, size in zip(state, self.sizes(start), sizes, strict=True):
             if size > before:
-                parts[j] = one.advance(rng, none, parts[j], before, size)[0]
-        state = np.stack(parts)  # type: ignore[arg-type]
+                part[:] = one.advance(rng, none, part if before else None, before, size)[0]
         variances = np.array(_variances(self.sd_ratio))[:, None]
         means = np.sqrt(variances) * state[:, 0]
         observed = variances * state[:, 1] / (np.array(sizes)[:, None] - 1)

@@ -11,7 +11,7 @@ from stopwise.arrays import Array, Numeric, Statistics
 from stopwise.errors import broadcast_checked, numbers
 from stopwise.models.base import MAX_SAMPLE
 from stopwise.models.scalar import MarkovModel
-from stopwise.models.sums import running_moments
+from stopwise.models.sums import Moments
 from stopwise.numerics.kernels.base import BackwardKernel
 from stopwise.numerics.kernels.normal import BridgeKernel
 from stopwise.numerics.special import WINDOW
@@ -28,6 +28,7 @@ class ZModel(MarkovModel):
     effect_name = "the mean"
     statistic = "mean"
     min_n = 1
+    skips_missing = True
 
     sigma: float = 1
 
@@ -65,12 +66,12 @@ class ZModel(MarkovModel):
         return np.full(effect.size, statistics["mean"] * statistics["n"], dtype=float)
 
     def draw(self, rng: np.random.Generator, effect: Array, group: Array, **_: Numeric) -> Array:
-        return effect[:, None, None] + self.sigma * rng.standard_normal(
-            (effect.size, group.size, 1)
-        )
+        noise = rng.standard_normal((effect.size, group.size, 1))
+        return effect[:, None, None] + self.sigma * noise
 
     def summarise(self, values: Array, group: Array, ends: Array) -> Statistics:
-        return {"mean": running_moments(values[..., 0], ends)[0], "n": ends}
+        moments = Moments.of(values[..., 0], ends)
+        return {"mean": moments.mean, "n": moments.n}
 
     def advance(
         self, rng: np.random.Generator, effect: Array, state: Array | None, start: int, n: int

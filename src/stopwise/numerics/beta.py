@@ -1,18 +1,18 @@
 """The beta distribution in logs, accurate for huge parameters and far into the tails."""
 
 import math
-from typing import Any
 
 import numpy as np
 from scipy import special
 
+from stopwise.arrays import Array, Numeric
 from stopwise.numerics.special import LOG_ROOT_2PI, log_difference
 
 _UNDERFLOW = 1e-200
 _TERMS = 30
 
 
-def log_density(x: Any, a: Any, b: Any) -> Any:
+def log_density(x: Numeric, a: Numeric, b: Numeric) -> Array:
     """Return the log density of Beta(a, b) at x, within (0, 1).
 
     Stirling's formula takes out the large terms of the beta function, which would cancel.
@@ -33,16 +33,16 @@ def log_beta(a: float, b: float) -> float:
     return first + second - both + LOG_ROOT_2PI - math.log(a + b) / 2 - powers
 
 
-def _stirling_error(a: Any) -> Any:
+def _stirling_error(a: Numeric) -> Array:
     """Return log Γ(a) less Stirling's formula; past 1000 it falls as 1 / a, to within 1e-12."""
     held = np.minimum(a, 1000)
     return (special.gammaln(held) - (held - 0.5) * np.log(held) + held - LOG_ROOT_2PI) * held / a
 
 
-def log_mass(x: Any, a: Any, b: Any, side: int) -> Any:
+def log_mass(x: Numeric, a: Numeric, b: Numeric, side: int) -> Array:
     """Return the log mass of Beta(a, b) above x (`side` 1), below it (-1) or anywhere (0)."""
     if not side:
-        return 0.0
+        return np.zeros(())[()]
     near, p, q = (x, a, b) if side < 0 else (1 - x, b, a)
     mass = special.betainc(p, q, near)
     result = np.asarray(np.log(np.maximum(mass, _UNDERFLOW)))
@@ -52,7 +52,7 @@ def log_mass(x: Any, a: Any, b: Any, side: int) -> Any:
     return result[()]
 
 
-def log_between(lower: float, upper: float, a: Any, b: Any) -> Any:
+def log_between(lower: float, upper: float, a: Numeric, b: Numeric) -> Array:
     """Return the log mass of Beta(a, b) between two points, from the tail in which they lie."""
     if upper <= max(lower, 0) or lower >= 1:
         return np.full(np.shape(a), -np.inf)[()]
@@ -65,9 +65,9 @@ def log_between(lower: float, upper: float, a: Any, b: Any) -> Any:
     return np.where(2 * a / (a + b) > lower + upper, below, above)[()]
 
 
-def _fraction(x: Any, a: Any, b: Any) -> Any:
+def _fraction(x: Numeric, a: Numeric, b: Numeric) -> Numeric:
     """Return the continued fraction of the incomplete beta function, quick far into the tail."""
-    value = 1.0
+    value: Numeric = 1.0
     for m in range(_TERMS, 0, -1):
         value = 1 + m * (b - m) * x / ((a + 2 * m - 1) * (a + 2 * m)) / value
         value = 1 - (a + m - 1) * (a + b + m - 1) * x / ((a + 2 * m - 2) * (a + 2 * m - 1)) / value

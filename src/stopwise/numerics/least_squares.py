@@ -1,4 +1,4 @@
-"""A contrast of cell means, adjusted for covariates, as observations arrive.
+"""Least-squares fits as observations arrive: R², and a contrast adjusted for covariates.
 
 Let W hold the sums of squares and products of the covariates and the outcome about their cell
 means, d the contrast of those means, and v = Σ weight² / size. Eliminating the covariates from
@@ -9,6 +9,7 @@ means, d the contrast of those means, and v = Σ weight² / size. Eliminating th
 which is the least-squares fit of the analysis of covariance (the sweep operator; Goodnight, 1979).
 """
 
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -56,12 +57,8 @@ def running_contrast(values: Array, cell: Array, weights: Array, ends: Array) ->
         rows = np.flatnonzero(cell == j)
         if not rows.size:
             return Fit(*np.full((4, *contrast.shape[1:]), np.nan))
-        count, size = np.arange(1, rows.size + 1), rows.searchsorted(ends)
-        origin = x[..., rows[:1]]
-        own = x[..., rows] - origin
-        means = own.cumsum(axis=-1) / count
-        # The products of Helmert's residuals add up to centred ones, with nothing to cancel.
-        residuals[..., rows] = (own - means) * np.sqrt(count / np.maximum(count - 1, 1))
+        origin, size = x[..., rows[:1]], rows.searchsorted(ends)
+        residuals[..., rows], means = _helmert(x[..., rows] - origin)
         means = (origin + means)[..., size - 1]
         contrast += weight * means
         magnitude = np.maximum(magnitude, np.abs(means))
@@ -69,28 +66,77 @@ def running_contrast(values: Array, cell: Array, weights: Array, ends: Array) ->
     contrast[-1] += total_weight(weights) * first[-1] / unit[-1]
     rounding = ends * (_ROUNDING * (level + magnitude)) ** 2
 
-    parts = []
-    total = np.zeros((len(x), *x.shape[:-1], 1))
-    block, row, done = _VALUES_AT_ONCE // total.size + 1, 0, 0
-    while done < len(ends):
-        looks = slice(done, ends.searchsorted(ends[done] + block))
-        here = ends[looks]
-        skipped, part = residuals[..., row : here[0] - 1], residuals[..., here[0] - 1 : here[-1]]
-        total += np.einsum("i...r,j...r->ij...", skipped, skipped, optimize=True)[..., None]
-        sums = total + (part[:, None] * part).cumsum(axis=-1)
-        products = sums[..., here - here[0]]
-        parts.append(_sweep(products, contrast[..., looks], v[looks], rounding[..., looks]))
-        total, row, done = sums[..., -1:], here[-1], looks.stop
+    parts = [
+        _sweep(sums, contrast[..., looks], v[looks], rounding[..., looks])
+        for looks, sums in _running_products(residuals, ends)
+    ]
     estimate, squares, spread, rank = np.concatenate(parts, axis=-1)
     df = ends - len(weights) - rank
     variance = squares / np.where(df > 0, df, np.nan)
     return Fit(estimate * unit[-1], variance * unit[-1] ** 2, 1 / spread, df)
 
 
-def total_weight(weights: Array) -> float:
+def running_r2(values: Array, ends: Array, models: list[int]) -> Array:
+    """Return R² of the last column on the first few, in the first `ends` (rising) rows.
+
+    `values` is shaped (..., rows, columns), and the result (models, ..., ends), where each of
+    `models` is a number of leading columns. It is NaN where a column is constant, predictors are
+    collinear or the fit is exact.
+    """
+    x = np.moveaxis(values, -1, 0)
+    size = np.maximum(np.abs(x).max(axis=-1, keepdims=True), 1e-300)
+    level, x = np.abs(x[..., :1]) / size, (x - x[..., :1]) / size
+    r2 = np.empty((len(models), *x.shape[1:-1], len(ends)))
+    for looks, sums in _running_products(_helmert(x)[0], ends):
+        r2[..., looks] = _explained(sums, ends[looks] * (_ROUNDING * level) ** 2)[models]
+    return r2
+
+
+def total_weight(weights: Sequence[float] | Array) -> float:
     """Return the sum of `weights`, which is 0 for (0.1, 0.2, -0.3) whatever its last bit."""
-    total = float(np.sum(weights))
-    return total if abs(total) > 1e-12 * np.abs(weights).sum() else 0.0
+    total = float(sum(weights))
+    return total if abs(total) > 1e-12 * sum(map(abs, weights)) else 0.0
+
+
+def _helmert(x: Array) -> tuple[Array, Array]:
+    """Turn `x` into Helmert's residuals in place, and return them with its running means.
+
+    Their products add up to centred ones, with nothing to cancel.
+    """
+    count = np.arange(1, x.shape[-1] + 1)
+    means = x.cumsum(axis=-1)
+    means /= count
+    x -= means
+    x *= np.sqrt(count / np.maximum(count - 1, 1))
+    return x, means
+
+
+def _running_products(x: Array, ends: Array) -> Iterator[tuple[slice, Array]]:
+    """Yield blocks of looks, and the sums of products there of `x` (columns, ..., rows)."""
+    total = np.zeros((len(x), *x.shape[:-1], 1))
+    block, row, done = _VALUES_AT_ONCE // total.size + 1, 0, 0
+    while done < len(ends):
+        looks = slice(done, ends.searchsorted(ends[done] + block))
+        here = ends[looks]
+        skipped, part = x[..., row : here[0] - 1], x[..., here[0] - 1 : here[-1]]
+        if skipped.size:
+            total += np.einsum("i...r,j...r->ij...", skipped, skipped, optimize=True)[..., None]
+        sums = total + (part[:, None] * part).cumsum(axis=-1)
+        yield looks, sums[..., here - here[0]]
+        total, row, done = sums[..., -1:], here[-1], looks.stop
+
+
+def _explained(sums: Array, rounding: Array) -> Array:
+    """Return R² on the first 0, 1, 2, … columns, by eliminating them from `sums` in place."""
+    squares = np.einsum("ii...->i...", sums)
+    whole = np.where(squares > rounding, squares, np.nan)
+    noise = (rounding / whole).max(axis=0)
+    left = np.ones_like(whole)
+    for j in range(len(sums) - 1):
+        pivot = np.where(sums[j, j] > (_COLLINEAR + noise) * whole[j], sums[j, j], np.nan)
+        sums[j + 1 :, j + 1 :] -= sums[j + 1 :, j, None] * (sums[j, j + 1 :] / pivot)
+        left[j + 1] = sums[-1, -1] / whole[-1]
+    return np.where(left[-1] > _EXACT_FIT + noise, 1 - left, np.nan)
 
 
 def _sweep(sums: Array, contrast: Array, v: Array, rounding: Array) -> Array:

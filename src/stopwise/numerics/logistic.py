@@ -6,16 +6,16 @@ mass lies; Gauss–Hermite then serves for β given ψ, and Gauss–Legendre for
 
 import math
 from dataclasses import dataclass, replace
-from functools import cache
-from typing import Self
+from functools import cache, cached_property
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from stopwise.arrays import Array
+from stopwise.arrays import Array, in_blocks
 from stopwise.errors import AccuracyError
 from stopwise.numerics.polynomials import gauss
+from stopwise.numerics.special import LOG_ROOT_2PI
 
-_HALVES = (-0.5, 0.5)
 _DROP, _SLACK = 20, 3
 """ψ is integrated until the log integrand has fallen by `_DROP`, give or take `_SLACK`."""
 _BLOCK = 512
@@ -26,18 +26,18 @@ _CURVATURES, _HERMITE = (10, 30, 250, 4000), (18, 16, 11, 7, 4)
 _WIDTHS, _LEGENDRE = (4, 10, 25), (22, 28, 44, 128)
 
 
-@dataclass(frozen=True)
-class Shape:
+class Shape(NamedTuple):
     """The log integrand near a point, with β at its best for each ψ."""
 
     shift: Array
     """The Newton step in β alone."""
-    firmness: Array
+    curvature_b: Array
     """The curvature in β."""
     drift: Array
     """How fast the best β moves with ψ."""
     slope: Array
     curvature: Array
+    """These two are in ψ."""
 
 
 @dataclass(frozen=True)
@@ -71,15 +71,25 @@ class Tables:
         names = ("rare", "trials", "sign", "origin")
         return replace(self, **{name: getattr(self, name)[..., chosen] for name in names})
 
+    @cached_property
+    def _groups(self) -> list[tuple[float, Array, Array, Array]]:
+        """Each group's share of ψ, and its `rare`, `trials` and `sign`."""
+        return list(zip((-0.5, 0.5), self.rare, self.trials, self.sign, strict=True))
+
     def log_likelihood(self, b: Array, psi: Array) -> Array:
         """Return the log of likelihood × prior of β, relative to b = ψ = 0."""
-        total = b * (-0.5 * b - (self.origin - self.mean_location)) * self.mean_scale**-2
-        for half, rare, trials, sign in zip(
-            _HALVES, self.rare, self.trials, self.sign, strict=True
-        ):
-            move = sign * (b + half * psi)
-            rate = 1 / (1 + np.exp(-sign * self.origin))
-            total += rare * move - trials * np.log1p(rate * np.expm1(move))
+        total = b + 2 * (self.origin - self.mean_location)
+        total *= b  # in place throughout: this is where the time goes
+        total *= -0.5 * self.mean_scale**-2
+        for half, rare, trials, sign in self._groups:
+            move = b + half * psi
+            move *= sign
+            total += rare * move
+            np.expm1(move, out=move)
+            move /= 1 + np.exp(-sign * self.origin)
+            np.log1p(move, out=move)
+            move *= trials
+            total -= move
         return total
 
     def log_prior(self, psi: Array) -> Array:
@@ -87,20 +97,18 @@ class Tables:
 
     def shape(self, b: Array, psi: Array) -> Shape:
         beta, scores, weights = self.origin + b, [], []
-        for half, rare, trials, sign in zip(
-            _HALVES, self.rare, self.trials, self.sign, strict=True
-        ):
+        for half, rare, trials, sign in self._groups:
             odds = np.exp(sign * (beta + half * psi))
             expected = trials * odds / (1 + odds)
             scores.append(sign * (rare - expected))
             weights.append(expected / (1 + odds))
         (r1, r2), (w1, w2), precision = scores, weights, self.scale**-2
         w0 = self.mean_scale**-2
-        score, firmness = r1 + r2 - (beta - self.mean_location) * w0, w0 + w1 + w2
-        drift = (w1 - w2) / (2 * firmness)
+        score, curvature_b = r1 + r2 - (beta - self.mean_location) * w0, w0 + w1 + w2
+        drift = (w1 - w2) / (2 * curvature_b)
         slope = (r2 - r1) / 2 + drift * score - (psi - self.location) * precision
-        curvature = (w1 * w2 + w0 * (w1 + w2) / 4) / firmness + precision
-        return Shape(score / firmness, firmness, drift, slope, curvature)
+        curvature = (w1 * w2 + w0 * (w1 + w2) / 4) / curvature_b + precision
+        return Shape(score / curvature_b, curvature_b, drift, slope, curvature)
 
     def ridge(self, b: Array, psi: Array) -> tuple[Array, Shape]:
         """Return the best b at each ψ, starting from `b`."""
@@ -108,7 +116,7 @@ class Tables:
             shape = self.shape(b, psi)
             # A logistic curvature changes at most e-fold per unit, so this step never overshoots.
             b = b + np.copysign(np.log1p(abs(shape.shift)), shape.shift)
-            if (shape.shift**2 * shape.firmness).max() < 0.01:
+            if (shape.shift**2 * shape.curvature_b).max() < 0.01:
                 return b, shape
         raise _lost()
 
@@ -122,7 +130,7 @@ class Tables:
             length = abs(across) + abs(along) / 2 + 1e-300
             damping = np.log1p(length) / length
             b, psi = b + damping * across, psi + damping * along
-            if (along * shape.slope + shape.shift**2 * shape.firmness).max() < 0.01:
+            if (along * shape.slope + shape.shift**2 * shape.curvature_b).max() < 0.01:
                 allowed = np.clip(psi, *interval)
                 if (allowed == psi).all():
                     return b, psi
@@ -152,7 +160,7 @@ class Tables:
     def log_marginal(self, b: Array, psi: Array, order: int = _HERMITE[0]) -> Array:
         """Return `log_likelihood` integrated over β, whose best value is near `b`."""
         b, shape = self.ridge(b, psi)
-        sd = shape.firmness**-0.5
+        sd = shape.curvature_b**-0.5
         order = int(order * max(self.mean_scale, 1) ** 2)  # a wide prior leaves a skewed integrand
         nodes, weights = _hermite(order)
         values = self.log_likelihood(b + np.multiply.outer(nodes, sd), psi)
@@ -165,7 +173,7 @@ class Tables:
         # Nodes spread out away from the peak, since a wide prior can leave a long plateau.
         bend = np.minimum(4 / np.sqrt(peak.curvature), 8)
         lower, upper = np.arcsinh((limits - psi) / bend)
-        inner = np.searchsorted(_CURVATURES, peak.firmness)
+        inner = np.searchsorted(_CURVATURES, peak.curvature_b)
         kinds = np.searchsorted(_WIDTHS, limits[1] - limits[0]) * len(_HERMITE) + inner
         total = np.empty_like(psi)
         for kind in set(kinds.tolist()):
@@ -180,18 +188,16 @@ class Tables:
             mass = nodes.weights @ (np.exp(values - top) * np.cosh(u))
             total[at] = top + np.log(mass * (upper - lower)[at] / 2 * bend[at])
         zero = np.zeros_like(psi)
-        return total - self.log_marginal(zero, zero) - math.log(self.scale * math.sqrt(2 * math.pi))
+        return total - self.log_marginal(zero, zero) - math.log(self.scale) - LOG_ROOT_2PI
 
 
 def log_marginal_ratio(
     successes: Array, trials: Array, priors: tuple[float, ...], interval: tuple[float, float]
 ) -> Array:
     """Return `Tables.log_ratio` for counts shaped (2, tables), in blocks that fit the cache."""
-    total = np.empty(successes.shape[1])
-    for start in range(0, total.size, _BLOCK):
-        block = np.s_[..., start : start + _BLOCK]
-        total[block] = Tables.of(successes[block], trials[block], *priors).log_ratio(interval)
-    return total
+    return in_blocks(
+        lambda k, n: Tables.of(k, n, *priors).log_ratio(interval), _BLOCK, successes, trials
+    )
 
 
 @cache

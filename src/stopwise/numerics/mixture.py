@@ -1,16 +1,15 @@
 """The Bayes factor of a linear model under a mixture of g-priors."""
 
 import math
-from typing import Any
 
 import numpy as np
 
-from stopwise.arrays import Array
+from stopwise.arrays import Array, Numeric, in_blocks
 
 _ROWS_AT_ONCE = 512
 
 
-def log_g_mixture(odds: Any, p: int, nu: Any, spread: Any) -> Any:
+def log_g_mixture(odds: Numeric, p: int, nu: Numeric, spread: Numeric) -> Array:
     """Return log E[(1 + g)^(ν/2) · (1 + g / (1 + odds))^(-(ν + p)/2)], broadcasting.
 
     Here `odds` is R² / (1 - R²) for `p` predictors with `nu` residual degrees of freedom, and
@@ -20,16 +19,13 @@ def log_g_mixture(odds: Any, p: int, nu: Any, spread: Any) -> Any:
     """
     if isinstance(odds, float) and isinstance(nu, float) and isinstance(spread, float):
         return _trapezoid(odds, p, nu, spread, odds * nu / spread, spread)
+
+    def block(*rows: Array) -> Array:
+        odds, nu, spread = (x[:, None] for x in rows)
+        return _trapezoid(odds, p, nu, spread, (odds * nu / spread).max(), spread.min())
+
     arrays = np.broadcast_arrays(odds, nu, spread)
-    odds, nu, spread = (array.reshape(-1, 1) for array in arrays)
-    peak = odds * nu / spread
-    result = np.empty(odds.size)
-    for start in range(0, odds.size, _ROWS_AT_ONCE):
-        rows = slice(start, start + _ROWS_AT_ONCE)
-        result[rows] = _trapezoid(
-            odds[rows], p, nu[rows], spread[rows], peak[rows].max(), spread[rows].min()
-        )
-    return result.reshape(arrays[0].shape)[()]
+    return in_blocks(block, _ROWS_AT_ONCE, *map(np.ravel, arrays)).reshape(arrays[0].shape)[()]
 
 
 def g_grid(p: int, peak: float, least: float) -> tuple[Array, Array]:
@@ -45,7 +41,9 @@ def g_grid(p: int, peak: float, least: float) -> tuple[Array, Array]:
     return g, math.log(step / math.sqrt(2 * math.pi)) - 0.5 * (log_g + 1 / g)
 
 
-def _trapezoid(odds: Any, p: int, nu: Any, spread: Any, peak: float, least: float) -> Array:
+def _trapezoid(
+    odds: Numeric, p: int, nu: Numeric, spread: Numeric, peak: float, least: float
+) -> Array:
     g, log_prior = g_grid(p, peak, least)
     g = g * spread
     shrunk = g / (1 + odds)

@@ -45,6 +45,15 @@ def crowded_gauss(size: int, edges: Array) -> tuple[Array, Array]:
     return x.ravel(), (width * rule.weights * np.sin(angle) * np.pi / 4).ravel()
 
 
+def gauss_rule(jacobi: Array) -> tuple[Array, Array]:
+    """Return the nodes and weights of a distribution's Gauss rule (Golub and Welsch, 1969).
+
+    `jacobi` holds the recurrence of its orthonormal polynomials, on and below the diagonal.
+    """
+    nodes, vectors = np.linalg.eigh(jacobi)
+    return nodes, vectors[0] ** 2
+
+
 @cache
 def lobatto(size: int) -> Nodes:
     """Return the Gauss-Lobatto rule, whose nodes include both ends."""

@@ -1,11 +1,12 @@
 """Adaptive quadrature of many integrands at once, in logs."""
 
+import math
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from stopwise.arrays import Array
+from stopwise.arrays import Array, in_blocks
 from stopwise.errors import AccuracyError
 from stopwise.numerics.polynomials import gauss
 from stopwise.numerics.roots import solve
@@ -14,6 +15,8 @@ LogIntegrand = Callable[[Array, Array], Array]
 """Takes points shaped (nodes, panels) and the row that each panel belongs to."""
 
 _NODES = 16
+_AROUND = np.clip(np.arange(_NODES) + np.array([[-1], [0], [1]]), 0, _NODES - 1)
+"""In each column, a node between its neighbours."""
 RUNGS = np.array([-12, -3.5, 0, 3.5, 12])
 """Break points for a peak, in its standard deviations."""
 # Gauss's rule has twice the order of the polynomial whose roughness is held to this share of
@@ -29,18 +32,16 @@ def log_integral(log_f: LogIntegrand, edges: Array) -> Array:
 
     A row holds break points in any order; the outermost are the limits.
     """
-    result = np.empty(len(edges))
-    for start in range(0, len(edges), _ROWS_AT_ONCE):
-        rows = slice(start, start + _ROWS_AT_ONCE)
-        result[rows] = _refine(log_f, edges[rows], start)[0]
-    return result
+    rows = np.arange(len(edges))
+    return in_blocks(lambda row: _refine(log_f, edges[row], row[0])[0], _ROWS_AT_ONCE, rows)
 
 
-def quantiles(log_f: LogIntegrand, edges: Array, probabilities: Any) -> Array:
+def quantiles(log_f: LogIntegrand, edges: Array, probabilities: ArrayLike) -> Array:
     """Return quantiles of the density proportional to exp(log_f), for one row of `edges`."""
-    (log_total,), lower, upper, log_mass = _refine(log_f, np.reshape(edges, (1, -1)), 0)
-    order = np.argsort(lower)
-    lower, upper, mass = lower[order], upper[order], np.exp(log_mass[order] - log_total)
+    (log_total,), rounds = _refine(log_f, np.reshape(edges, (1, -1)), 0)
+    lower, upper, log_mass, rough = map(np.concatenate, zip(*rounds, strict=True))
+    kept = np.flatnonzero(~rough)[np.argsort(lower[~rough])]
+    lower, upper, mass = lower[kept], upper[kept], np.exp(log_mass[kept] - log_total)
     before = np.cumsum(mass) - mass
     wanted = np.asarray(probabilities, dtype=float)
     panel = np.searchsorted(before, wanted) - 1
@@ -57,29 +58,34 @@ def quantiles(log_f: LogIntegrand, edges: Array, probabilities: Any) -> Array:
     return start + width * solve(excess, np.full(wanted.shape, 1e-12), np.ones(wanted.shape))
 
 
-def _refine(log_f: LogIntegrand, edges: Array, first_row: int) -> tuple[Array, Array, Array, Array]:
-    """Halve rough panels. Return each row's log integral, and each panel's ends and log mass."""
+def _refine(
+    log_f: LogIntegrand, edges: Array, first_row: int
+) -> tuple[Array, list[tuple[Array, ...]]]:
+    """Halve rough panels, and return each row's log integral.
+
+    Also return, for each round, the panels' ends, their log masses and which were halved.
+    """
     edges = np.sort(edges, axis=1)
-    row, column = np.nonzero(edges[:, 1:] > edges[:, :-1])
-    lower, upper = edges[row, column], edges[row, column + 1]
+    wide = edges[:, 1:] > edges[:, :-1]
+    row, lower, upper = wide.nonzero()[0], edges[:, :-1][wide], edges[:, 1:][wide]
     settled = np.full(len(edges), -np.inf)
-    panels = []
+    rounds: list[tuple[Array, ...]] = []
     for _ in range(_MAX_HALVINGS):
         log_mass, log_error = _measure(log_f, lower, upper, row + first_row)
         total = settled.copy()
         np.logaddexp.at(total, row, log_mass)
         if not np.isfinite(total).all() or row.size > _MAX_PANELS_A_ROW * len(edges):
             break
-        # Halving cannot beat the rounding of a large log, nor that of the nodes themselves.
-        rounding = 1e-14 * np.abs(total)
-        allowed = total + np.log(_ROUGHNESS + rounding) + rounding
-        rough = (log_error > allowed[row]) & (upper - lower > 1e-12 * np.abs(upper))
-        smooth = ~rough
-        panels.append((lower[smooth], upper[smooth], log_mass[smooth]))
-        if not rough.any():
-            lower, upper, log_mass = map(np.concatenate, zip(*panels, strict=True))
-            return total, lower, upper, log_mass
-        np.logaddexp.at(settled, row[smooth], log_mass[smooth])
+        rough = log_error > total[row] + math.log(_ROUGHNESS)
+        if np.count_nonzero(rough):
+            # Halving cannot beat the rounding of a large log, nor that of the nodes themselves.
+            rounding = 1e-14 * np.abs(total)
+            allowed = total + np.log(_ROUGHNESS + rounding) + rounding
+            rough = (log_error > allowed[row]) & (upper - lower > 1e-12 * np.abs(upper))
+        rounds.append((lower, upper, log_mass, rough))
+        if not np.count_nonzero(rough):
+            return total, rounds
+        np.logaddexp.at(settled, row[~rough], log_mass[~rough])
         lower, upper, row = lower[rough], upper[rough], np.tile(row[rough], 2)
         middle = (lower + upper) / 2
         lower, upper = np.concatenate([lower, middle]), np.concatenate([middle, upper])
@@ -93,15 +99,11 @@ def _measure(log_f: LogIntegrand, lower: Array, upper: Array, row: Array) -> tup
     """Return the log of each panel's integral, and of a bound on its error."""
     nodes = gauss(_NODES)
     log_values = np.maximum(log_f(nodes.on(lower, upper), row), -1e300)
-    best, panel = log_values.argmax(axis=0), np.arange(row.size)
-    top = log_values[best, panel]
-    # A peak between the nodes, or past the outermost, rises above the best node by at most a
-    # share of the drop to that node's neighbours.
-    neighbour = np.minimum(
-        log_values[np.maximum(best - 1, 0), panel],
-        log_values[np.minimum(best + 1, _NODES - 1), panel],
-    )
+    before, top, after = log_values[_AROUND.take(log_values.argmax(axis=0), 1), np.arange(row.size)]
     values = np.exp(log_values - top)
     log_scale = top + np.log((upper - lower) / 2 + 1e-300)
-    log_error = log_scale + np.log(nodes.roughness(values) + 1e-300) + 0.3 * (top - neighbour)
+    # A peak between the nodes, or past the outermost, rises above the best node by at most a
+    # share of the drop to that node's neighbours.
+    rise = 0.3 * (top - np.minimum(before, after))
+    log_error = log_scale + np.log(nodes.roughness(values) + 1e-300) + rise
     return log_scale + np.log(nodes.weights @ values), log_error

@@ -1,7 +1,7 @@
 """Roots and minima of many functions at once.
 
 SciPy has both. But importing `scipy.optimize` takes longer than most design analyses, and its
-`elementwise.find_root`, which takes no first guess, needs two to four times as long for boundaries.
+`elementwise.find_root`, which takes no first guess, takes 2 to 3 times as long for boundaries.
 """
 
 import math

@@ -1,11 +1,11 @@
 """Hypergeometric series of positive terms, in logs, where SciPy's would overflow."""
 
-from typing import Any
+from functools import partial
 
 import numpy as np
 from scipy import special
 
-from stopwise.arrays import Array
+from stopwise.arrays import Array, Numeric, in_blocks
 
 _FAR = 150
 _BELL_SHAPED = 30
@@ -13,7 +13,7 @@ _SCORES = np.arange(-9.1, 7.5, 0.7)[:, None]
 _BLOCK = 2048
 
 
-def log_series(a: Any, b: Any, c: float, x: Any) -> Array:
+def log_series(a: Numeric, b: Numeric | None, c: float, x: Numeric) -> Array:
     """Return log 2F1(a, b; c; x) for x in [0, 1), or log 1F1(a; c; x) if `b` is None; a, b ≥ c.
 
     Terms that peak early are added up. Those that peak late form a wide bell, whose sum is its
@@ -33,13 +33,12 @@ def log_series(a: Any, b: Any, c: float, x: Any) -> Array:
     result = np.log(total, out=total)
     if far.any():
         upper = [a] if b is None else [a, b]
-        chosen = np.array([v[far] for v in np.broadcast_arrays(peak, sd, x, *upper)])
-        blocks = np.array_split(chosen, chosen.shape[1] // _BLOCK + 1, axis=1)
-        result[far] = np.concatenate([_log_integral(c, *block) for block in blocks])
+        chosen = [v[far] for v in np.broadcast_arrays(peak, sd, x, *upper)]
+        result[far] = in_blocks(partial(_log_integral, c), _BLOCK, *chosen)
     return result
 
 
-def _bell(a: Any, b: Any, c: float, x: Any) -> tuple[Array, Array]:
+def _bell(a: Numeric, b: Numeric | None, c: float, x: Numeric) -> tuple[Array, Array]:
     """Return about the mean and the standard deviation of the index, weighted by the terms."""
     if b is None:  # the ratio of terms is about (a + k)·x / ((c + k)·k)
         square, linear, constant = 1, x - c, a * x

@@ -2,13 +2,12 @@
 
 import math
 from functools import cache
-from typing import Any
 
 import numpy as np
 from numpy.polynomial import chebyshev
 from scipy import special
 
-from stopwise.arrays import Array
+from stopwise.arrays import Array, Numeric
 from stopwise.numerics.polynomials import chebyshev_to_powers, horner
 
 LOG_ROOT_2PI = math.log(2 * math.pi) / 2
@@ -17,27 +16,33 @@ WINDOW = 7.2
 _TAU_NODES, _K_NODES = 40, 20
 
 
-def chi_range(nu: Any) -> tuple[Any, Any]:
+def chi_range(nu: Numeric) -> tuple[Array, Array]:
     """Return limits that a chi variable passes once in 1e12."""
     return np.sqrt(2 * special.gammaincinv(nu / 2, 1e-12)), np.sqrt(nu) + WINDOW
 
 
-def log_cosh(x: Any) -> Array:
+def t_range(shift: Numeric, nu: Numeric) -> tuple[Array, Array]:
+    """Return the same for t / √ν, where t is noncentral with this `shift`."""
+    (least, most), low, high = chi_range(nu), shift - WINDOW, shift + WINDOW
+    return np.minimum(low / least, low / most), np.maximum(high / least, high / most)
+
+
+def log_cosh(x: Numeric) -> Array:
     return np.log1p(np.sinh(x) ** 2) / 2
 
 
-def log_difference(larger: Any, smaller: Any) -> Array:
+def log_difference(larger: Numeric, smaller: Numeric) -> Array:
     """Return log(exp(`larger`) − exp(`smaller`))."""
     with np.errstate(divide="ignore", invalid="ignore"):
         return larger + np.log(-np.expm1(np.fmin(np.subtract(smaller, larger), 0)))
 
 
-def log_null_density(x: Array, nu: Any) -> Array:
+def log_null_density(x: Array, nu: Numeric) -> Array:
     """Return the log density of asinh(t / √ν) for Student's t, which is ∝ sech(x)^ν."""
     return -nu * log_cosh(x) - special.betaln(nu / 2, 0.5)
 
 
-def log_t_ratio(shift: Array, z: Array, nu: Any) -> Array:
+def log_t_ratio(shift: Array, z: Array, nu: Numeric) -> Array:
     """Return the log of the noncentral over the central t density, at t = `z` √ν.
 
     With λ = `shift` and u = z / √(1 + z²), the ratio is exp(-λ²/2) · E[exp(λuR)] for a chi

@@ -22,7 +22,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from stopwise.arrays import Array
+from stopwise.arrays import Array, Numeric, in_blocks
 from stopwise.numerics.quadrature import log_integral
 
 GivenRatio = Callable[[Array, Array, Array], Array]
@@ -53,7 +53,7 @@ class TwoSamples(NamedTuple):
         ratio = np.exp(self.log_ratio)
         return (1 + ratio) / (2 * (ratio / self.n + 1 / self.n2))
 
-    def log_integral(self, log_f: GivenRatio | None = None, shift: Array | float = 0) -> Array:
+    def log_integral(self, log_f: GivenRatio | None = None, shift: Numeric = 0) -> Array:
         """Return the log likelihood under H0, with exp(`log_f`) as a factor of its integrand.
 
         `log_f` is a likelihood ratio against H0 for effects about as large as `shift`.
@@ -66,8 +66,9 @@ class TwoSamples(NamedTuple):
         width, reach = self._width_and_reach(shift)
         result = np.full(self.t.size, np.nan)
         near = np.flatnonzero(reach.max(axis=1) < _NODES[-1] * width)
-        for entry in np.array_split(near, 1 + near.size // _ENTRIES_AT_ONCE) if near.size else ():
-            result[entry] = _trapezoid(log_integrand(_NODES * width[entry], entry))
+        result[near] = in_blocks(
+            lambda i: _trapezoid(log_integrand(_NODES * width[i], i)), _ENTRIES_AT_ONCE, near
+        )
         result += np.log(width)
         if (rest := np.flatnonzero(np.isnan(result))).size:
             tails = 45 / (np.stack([self.n2, self.n], axis=1) - 1)
@@ -89,7 +90,7 @@ class TwoSamples(NamedTuple):
         log_weight = (twice - (nu + 1) * np.log(misfit)) / 2
         return log_weight, t * np.sqrt(k2), (1 + true) / (2 * (true / n + 1 / n2))
 
-    def _width_and_reach(self, shift: Array | float) -> tuple[Array, Array]:
+    def _width_and_reach(self, shift: Numeric) -> tuple[Array, Array]:
         """Return the standard deviation of e, and how far below and above 0 it may peak.
 
         The peak is at 0 for an effect that fits the data. Otherwise either variance may grow to

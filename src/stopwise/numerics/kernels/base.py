@@ -9,7 +9,7 @@ from scipy import special
 
 from stopwise.arrays import Array
 from stopwise.numerics.beta import log_beta
-from stopwise.numerics.polynomials import gauss
+from stopwise.numerics.polynomials import gauss, gauss_rule
 
 TAIL = 1e-11
 """The probability of the noise that a kernel leaves out."""
@@ -89,5 +89,5 @@ class BetaAngle:
             vector = vector - basis @ vector @ basis
             row[:] = vector / math.sqrt(vector @ vector)
             vector = x * row
-        points, vectors = np.linalg.eigh(basis * x @ basis.T)
-        return np.arctanh(points + centre), vectors[0] ** 2
+        points, weights = gauss_rule(basis * x @ basis.T)
+        return np.arctanh(points + centre), weights

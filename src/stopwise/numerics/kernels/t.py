@@ -20,6 +20,7 @@ import numpy as np
 
 from stopwise.arrays import Array
 from stopwise.numerics.kernels.base import BackwardKernel, BetaAngle, Coefficients
+from stopwise.numerics.polynomials import gauss_rule
 
 
 class InformationKernel(BackwardKernel):
@@ -134,11 +135,9 @@ class VarianceKernel(BackwardKernel):
 
 @lru_cache(maxsize=64)
 def _gamma_rule(shape: float) -> tuple[Array, Array]:
-    """Return a Gauss rule of the gamma distribution (Golub and Welsch, 1969)."""
+    """Return a Gauss rule of the gamma distribution."""
     j = np.arange(6)
-    jacobi = np.diag(2 * j + shape) + np.diag(np.sqrt(j * (j + shape - 1))[1:], -1)
-    nodes, vectors = np.linalg.eigh(jacobi)
-    return nodes, vectors[0] ** 2
+    return gauss_rule(np.diag(2 * j + shape) + np.diag(np.sqrt(j * (j + shape - 1))[1:], -1))
 
 
 def t_kernels(
