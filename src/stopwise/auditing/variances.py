@@ -6,9 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from stopwise.arrays import Array, Statistics
-from stopwise.engines.design import SEED, design_each, results
+from stopwise.engines.design import design_each, results
 from stopwise.engines.result import DesignResult
-from stopwise.engines.simulation import Simulation
+from stopwise.engines.simulation import Runs, Simulation
 from stopwise.evidence.groups import TwoSampleT
 from stopwise.evidence.test import Test
 from stopwise.evidence.variants import with_other_variances
@@ -54,7 +54,7 @@ def under_unequal_variances(test: Test, rule: Rule, null: float) -> UnequalVaria
     found: list[DesignResult | None] = [None, None]
     if pooled:
         misled = _Misled(**{one.name: getattr(pooled, one.name) for one in fields(test)})
-        engine = Simulation.of(misled, rule, None, None, _STUDIES, SEED, 1, None)
+        engine = Simulation(misled, rule, runs=Runs(_STUDIES, workers=1))
         found[0] = replace(results(engine, [null])[0], measure=pooled)
     if unequal and (unequal is test or rule.schedule().size <= _MOST_LOOKS):
         unequal = replace(unequal, sd_ratio=_sd_ratio(test.ratio))

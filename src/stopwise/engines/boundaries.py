@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,6 +11,9 @@ from stopwise.arrays import Array
 from stopwise.evidence.measure import AnyMeasure, ScalarMeasure, is_scalar
 from stopwise.numerics.roots import descend, solve
 from stopwise.rule import CONTINUE, GAVE_UP, Rule
+
+LevelSets = tuple[Array, Array]
+"""For each level and n, the transformed statistics between which log BF10 is under the level."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,7 +80,7 @@ class Boundaries:
     def h1_upper(self) -> Array:
         return self.values[3]
 
-    @property
+    @cached_property
     def give_up(self) -> Array | None:
         """The ranges in which the rule gives up, in rising order, shaped (ranges, 2, looks).
 
@@ -92,16 +96,13 @@ class Boundaries:
         )
         middles = np.clip(x[:-1], -1e300, 1e300) / 2 + np.clip(x[1:], -1e300, 1e300) / 2
         giving_up = self.verdict(middles, np.arange(self.n.size)) == GAVE_UP
-        found = np.tile([[np.inf], [-np.inf]], (len(middles), 1, self.n.size))
-        last = np.full(self.n.size, len(found))
-        for row in reversed(range(len(middles))):
-            (look,) = np.nonzero(giving_up[row] & (values[row] < values[row + 1]))
-            joins = found[np.minimum(last[look], len(found) - 1), 0, look] == values[row + 1, look]
-            new = look[~joins | (last[look] == len(found))]
-            last[new] -= 1
-            found[last[new], 1, new] = values[row + 1, new]
-            found[last[look], 0, look] = values[row, look]
-        return found[min(last.min(), len(found) - 2) :]
+        by_look: list[list[tuple[float, float]]] = [[] for _ in self.n]
+        for row, look in np.argwhere(giving_up & (values[:-1] < values[1:])).tolist():
+            ranges, (low, high) = by_look[look], values[row : row + 2, look]
+            ranges.append((ranges.pop()[0] if ranges and ranges[-1][1] == low else low, high))
+        count = max(2, *map(len, by_look))
+        padded = [[(np.inf, -np.inf)] * (count - len(ranges)) + ranges for ranges in by_look]
+        return np.transpose(padded, (1, 2, 0))
 
     def verdict(self, x: Array, look: int | Array) -> Array:
         """Return the rule's verdict on transformed statistics `x` at the look with this index."""
@@ -120,7 +121,7 @@ def boundaries_of(test: AnyMeasure, rule: Rule, looks: Array) -> Boundaries | No
     return Boundaries.of(test, rule, looks) if is_scalar(test) else None
 
 
-def level_sets(test: ScalarMeasure, n: ArrayLike, log_bfs: ArrayLike) -> tuple[Array, Array]:
+def level_sets(test: ScalarMeasure, n: ArrayLike, log_bfs: ArrayLike) -> LevelSets:
     """Return the transformed statistics between which log BF10 is under each level.
 
     `log_bfs` has a row for each level: one number, or one for each `n`. Both results are shaped

@@ -49,16 +49,17 @@ class CountGrid:
         axes: Sequence[Array],
         mass: Array,
         levels: Sequence[float],
-        dull: tuple[float, float] | None = None,
-    ) -> tuple[tuple[Array, ...], Array]:
-        """Return the cells that have `mass`, and their log BF10 on the right side of all `levels`.
+        going: tuple[float, float] | None = None,
+    ) -> tuple[Array, Array]:
+        """Return the flat index of the cells with `mass`, and log BF10 there.
 
-        Cells that are surely inside the interval `dull` are left out.
+        It is on the right side of all `levels`. Cells that are surely inside the interval
+        `going` are left out.
         """
         axes = [axis + known for axis, known in zip(axes, self.origin, strict=True)]
         sizes, (first, stop) = self.sizes[look].tolist(), self._eras[look].tolist()
         if mass.size * (stop - first) <= _DIRECT:
-            index = np.nonzero(mass > 0)
+            index = np.flatnonzero(mass > 0)
             return index, self._exact(sizes, axes, index)
         angles = [np.arcsin(np.sqrt(axis / n)) for axis, n in zip(axes, sizes, strict=True)]
         point = [*self._places[look, :, None], *angles]
@@ -66,21 +67,20 @@ class CountGrid:
             self._series = self._fitted(first, stop, angles, mass.size)
         values = reduce(np.logaddexp, self._series.on_grid(point)).reshape(mass.shape)
         reach, wanted = _SAFETY * self._series.error + _MARGIN, mass > 0
-        if dull:
-            wanted &= ~((values > dull[0] + reach) & (values < dull[1] - reach))
-        index = np.unravel_index(np.flatnonzero(wanted), mass.shape)
-        log_bf, sure = values[index], np.ones(index[0].size, dtype=bool)
+        if going:
+            wanted &= (values <= going[0] + reach) | (values >= going[1] - reach)
+        index = np.flatnonzero(wanted)
+        log_bf, sure = values.take(index), np.ones(index.size, dtype=bool)
         for level in filter(math.isfinite, levels):
             sure &= np.abs(log_bf - level) > reach
         if not sure.all():
-            log_bf[~sure] = self._exact(sizes, axes, tuple(i[~sure] for i in index))
+            log_bf[~sure] = self._exact(sizes, axes, index[~sure])
         return index, log_bf
 
-    def _exact(self, sizes: list[int], axes: Sequence[Array], index: tuple[Array, ...]) -> Array:
-        if not index[0].size:
+    def _exact(self, sizes: list[int], axes: Sequence[Array], index: Array) -> Array:
+        if not index.size:
             return np.empty(0)
-        successes = np.array([axis[i] for axis, i in zip(axes, index, strict=True)])
-        return _remembered(self.test, tuple(sizes), successes.tobytes())
+        return _remembered(self.test, tuple(sizes), np.array(counts_at(index, axes)).tobytes())
 
     def _fitted(self, first: int, stop: int, angles: list[Array], cells: int) -> Series:
         """Return a series for the looks from `first` to `stop`, and `angles` and a little more."""
@@ -98,6 +98,12 @@ class CountGrid:
             if 2 * series.error * cells * (stop - first) < series.coefficients[..., 0].size / 4:
                 break
         return series
+
+
+def counts_at(index: Array, axes: Sequence[Array]) -> list[Array]:
+    """Return the successes at a flat `index` into a table of one or two consecutive `axes`."""
+    row = index // axes[-1].size
+    return [row + axes[0][0], index - row * axes[-1].size + axes[-1][0]][-len(axes) :]
 
 
 @lru_cache(maxsize=4096)

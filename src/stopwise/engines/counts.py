@@ -12,12 +12,11 @@ from functools import cached_property, lru_cache
 from typing import NamedTuple, cast
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from stopwise import progress
-from stopwise.arrays import Array, Numeric
+from stopwise.arrays import Array, Numeric, in_blocks
 from stopwise.engines.base import ExactEngine
-from stopwise.engines.count_grid import CountGrid
+from stopwise.engines.count_grid import CountGrid, counts_at
 from stopwise.engines.outcomes import BINS, LOG_BF_CUTS, STOP_INDEX, STOPS, Outcomes, in_halves
 from stopwise.models.counts import CountModel
 from stopwise.numerics import beta
@@ -31,6 +30,7 @@ _MAX_WORK_A_LOOK = 3_000_000
 """The work, in cells of a table, at which a look takes as long as simulating several effects."""
 _MAX_WORK = 1_500_000_000
 _VALUES_AT_ONCE = 200_000
+_BAND_ROWS = 24
 
 
 class _TooWideError(Exception):
@@ -42,6 +42,10 @@ class _Cells(NamedTuple):
 
     successes: list[Array]
     mass: Array
+
+    def some(self, chosen: Array) -> "_Cells":
+        (kept,) = chosen.nonzero()
+        return _Cells([k.take(kept) for k in self.successes], self.mass.take(kept))
 
 
 @dataclass
@@ -81,15 +85,15 @@ class _Table:
         for axis, (then, now, span) in enumerate(zip(self.trials, trials, spans, strict=True)):
             if now > then:
                 fewest, chances = _new_successes(now - then, self.rates[axis], *span)
-                mass, first = _convolved(self.mass, chances, axis), self.first[axis] + fewest
-                low, high = _window(now, *span)
-                skip = min(max(low - first, 0), mass.shape[axis] - 1)
-                kept = slice(skip, max(high + 1 - first, skip + 1))
-                self.mass, self.first[axis] = mass[(slice(None),) * axis + (kept,)], first + skip
+                first, last = self.first[axis] + fewest, self.mass.shape[axis] + chances.size - 2
+                low, high = (min(max(k - first, 0), last) for k in _window(now, *span))
+                self.mass = _convolved(self.mass, chances, axis, low, high + 1)
+                self.first[axis] = first + low
         self.trials = trials
 
-    def cells(self, index: tuple[Array, ...]) -> _Cells:
-        return _Cells([i + k for i, k in zip(index, self.first, strict=True)], self.mass[index])
+    def cells(self, index: Array) -> _Cells:
+        """Return the cells at a flat `index`."""
+        return _Cells(counts_at(index, self.axes), self.mass.take(index))
 
     def trim(self) -> None:
         """Drop the empty margins of the last group."""
@@ -97,16 +101,18 @@ class _Table:
         if not (mass[:, 0].any() and mass[:, -1].any()):
             used = np.asarray(mass.any(axis=0))
             self.first[-1] += int(used.argmax())
-            self.mass = self.mass[..., used.argmax() : used.size - used[::-1].argmax()]
+            self.mass = self.mass[..., used.argmax() : used.size - used[::-1].argmax()].copy()
 
-    def chances(self, cells: _Cells, label: Array, labels: int, rates: Array) -> Array:
-        """Return the probability of the `cells` with each label, shaped (rates, labels)."""
+    def sums(self, cells: _Cells, label: Array | int, labels: int) -> Array:
+        """Return the mass of `cells` by the last group's successes and by `label`."""
         width, place = self.mass.shape[-1], cells.successes[-1] - self.first[-1]
-        masses = np.bincount(place * labels + label, cells.mass, width * labels)
-        used = np.flatnonzero(masses.reshape(width, labels).any(axis=1))
-        blocks = np.array_split(rates, used.size * rates.size // _VALUES_AT_ONCE + 1)
-        masses, successes = masses.reshape(width, labels)[used], used + self.first[-1]
-        return np.concatenate([self.tilt(successes, p[:, None]) @ masses for p in blocks])
+        return np.bincount(place * labels + label, cells.mass, width * labels).reshape(-1, labels)
+
+    def chances(self, sums: Array, rates: Array) -> Array:
+        """Turn `sums` into probabilities at each of the last group's `rates`, by label."""
+        used = np.flatnonzero(sums.any(axis=1))
+        successes, size = used + self.first[-1], _VALUES_AT_ONCE // (used.size + 1) + 1
+        return in_blocks(lambda p: self.tilt(successes, p[:, None]) @ sums[used], size, rates)
 
 
 class Counts(ExactEngine):
@@ -132,7 +138,8 @@ class Counts(ExactEngine):
 
         def by_side(table: _Table, cells: _Cells) -> Array:
             gap = self._observed(table, cells) - observed
-            return table.chances(cells, np.digitize(gap, [-1e-9, 1e-9]), 3, rates[running])
+            side = np.digitize(gap, [-1e-9, 1e-9])
+            return table.chances(table.sums(cells, side, 3), rates[running])
 
         rates, running = self._model.rates(effects)[-1], np.ones(effects.size, dtype=bool)
         ended, checked = np.zeros((effects.size, 3)), 0
@@ -142,20 +149,17 @@ class Counts(ExactEngine):
                 running &= 1 - ended.sum(axis=1) > SETTLED
                 if sum(table.trials) > 1.2 * checked:
                     # Once an effect's estimates all lie on one side, they stay there.
-                    checked, side = (
-                        sum(table.trials),
-                        running * self._side(table, effects, observed),
-                    )
+                    checked = sum(table.trials)
+                    side = running * self._side(table, effects, observed)
                     ended[np.arange(effects.size), side + 1] += abs(side) * (1 - ended.sum(axis=1))
                     running &= side == 0
                 if not running.any():
                     break
             else:
-                ended[running] += by_side(table, table.cells(table.mass.nonzero()))
+                ended[running] += by_side(table, table.cells(np.flatnonzero(table.mass)))
         except _TooWideError:
-            return np.hstack(
-                [self.exceeding(half, observed) for half in np.array_split(effects, 2)]
-            )
+            halves = np.array_split(effects, 2)
+            return np.hstack([self.exceeding(half, observed) for half in halves])
         return np.array([ended[:, 1] + ended[:, 2], ended[:, 2]])
 
     @property
@@ -184,14 +188,10 @@ class Counts(ExactEngine):
         for look, (table, stopped, stop) in enumerate(self._tables(rates, running)):
             if not stop.size:
                 continue
-            # The cells that stop for H1 enter again, weighted by their observed effect.
-            for_h1 = _Cells([k[stop == 0] for k in stopped.successes], stopped.mass[stop == 0])
-            cells = _Cells(
-                [np.concatenate(k) for k in zip(stopped.successes, for_h1.successes, strict=True)],
-                np.concatenate([stopped.mass, for_h1.mass * self._observed(table, for_h1)]),
-            )
-            label = np.concatenate([stop, np.full(for_h1.mass.size, len(STOPS))])
-            found = table.chances(cells, label, len(STOPS) + 1, rates[running])
+            # A last column holds the cells that stop for H1, weighted by their observed effect.
+            sums, for_h1 = table.sums(stopped, stop, len(STOPS)), stopped.some(stop == 0)
+            for_h1 = for_h1._replace(mass=for_h1.mass * self._observed(table, for_h1))
+            found = table.chances(np.hstack([sums, table.sums(for_h1, 0, 1)]), rates[running])
             stops[running, look] = found[:, :-1]
             observed[running] += found[:, -1]
             left[running] -= found[:, :-1].sum(axis=1)
@@ -203,7 +203,8 @@ class Counts(ExactEngine):
             index, log_bf = self._grid.log_bf(look, table.axes, table.mass, LOG_BF_CUTS.tolist())
             # A Bayes factor on the edge of two bins, such as exactly 1, goes in the upper one.
             bins = np.digitize(log_bf + TIE, LOG_BF_CUTS)
-            undecided[running] = table.chances(table.cells(index), bins, BINS, rates[running])
+            sums = table.sums(table.cells(index), bins, BINS)
+            undecided[running] = table.chances(sums, rates[running])
         error = np.abs(left - undecided.sum(axis=1)) + 1e-11 + 1e-15 * self.looks[look]
         return Outcomes(stops[:, : look + 1], undecided, observed, error)
 
@@ -223,13 +224,13 @@ class Counts(ExactEngine):
                 h0, h1, lower, upper = bounds[look]
                 going = (h0, h1) if lower > upper and not self.rule.uses_effect else None
                 index, log_bf = self._grid.log_bf(look, table.axes, table.mass, bounds[look], going)
-                effect = (
-                    self._observed(table, table.cells(index)) if self.rule.uses_effect else None
-                )
-                stop = STOP_INDEX[self.rule.verdict(log_bf, self.looks[look], effect)]
-                index = tuple(i[stop >= 0] for i in index)
-                stopped, table.mass[index] = table.cells(index), 0
-                yield table, stopped, stop[stop >= 0]
+                cells = table.cells(index)
+                seen = self._observed(table, cells) if self.rule.uses_effect else None
+                stop = STOP_INDEX.take(self.rule.verdict(log_bf, self.looks[look], seen))
+                if not (ends := stop >= 0).all():
+                    index, cells, stop = index[ends], cells.some(ends), stop[ends]
+                table.mass.put(index, 0)
+                yield table, cells, stop
                 table.trim()
         finally:
             progress.report("Following the looks", self.looks.size, self.looks.size)
@@ -281,24 +282,25 @@ def _new_successes(trials: int, rate: float, least: float, most: float) -> tuple
     return low, np.exp(beta.log_density(rate, k + 1.0, trials - k + 1.0)) / (trials + 1)
 
 
-def _convolved(mass: Array, chances: Array, axis: int) -> Array:
-    """Return the full convolution of `mass` with `chances` along one axis."""
+def _convolved(mass: Array, chances: Array, axis: int, start: int, stop: int) -> Array:
+    """Return the convolution of `mass` with `chances` along one axis, from `start` to `stop`."""
+    found = np.empty([stop - start if i == axis else size for i, size in enumerate(mass.shape)])
     if mass.size == mass.shape[axis]:
-        shape = [-1 if index == axis else 1 for index in range(mass.ndim)]
-        return np.convolve(mass.ravel(), chances).reshape(shape)
-    length, more = mass.shape[axis], chances.size - 1
-    # One band matrix convolves each block of rows, so the work is a stack of matrix products.
-    rows = min(8 + more // 8, 64)
-    band = _band(chances.tobytes(), rows)
-    padded = np.zeros((length + 2 * more + -(length + more) % rows, mass.shape[1 - axis]))
-    padded[more : more + length] = mass.swapaxes(0, axis)
-    blocks = sliding_window_view(padded, rows + more, axis=0)[::rows].swapaxes(1, 2)
-    return (band @ blocks).reshape(-1, padded.shape[1])[: length + more].swapaxes(0, axis)
+        return np.convolve(mass.ravel(), chances)[start:stop].reshape(found.shape)
+    # One band matrix convolves each block of rows, so the work is a few matrix products.
+    source, target, more = mass.swapaxes(0, axis), found.swapaxes(0, axis), chances.size - 1
+    band = _band(chances.tobytes())
+    for row in range(start, stop, _BAND_ROWS):
+        rows, block = source[max(row - more, 0) : row + _BAND_ROWS], target[row - start :]
+        part = band[: len(block), max(more - row, 0) :][:, : len(rows)]
+        np.matmul(part, rows, out=block[:_BAND_ROWS])
+    return found
 
 
 @lru_cache(maxsize=8)
-def _band(chances: bytes, rows: int) -> Array:
+def _band(chances: bytes) -> Array:
+    """Return a matrix whose row i holds the `chances` in reverse, from column i on."""
     taps = np.frombuffer(chances)[::-1]
-    band = np.zeros((rows, rows + taps.size))
+    band = np.zeros((_BAND_ROWS, _BAND_ROWS + taps.size))
     band[:, : taps.size] = taps
-    return band.ravel()[:-rows].reshape(rows, -1)
+    return band.ravel()[:-_BAND_ROWS].reshape(_BAND_ROWS, -1)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any, NamedTuple, TypeVar
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,7 +13,7 @@ from stopwise.engines.base import Engine
 from stopwise.engines.choice import default_studies, exact_engine
 from stopwise.engines.outcomes import Outcomes
 from stopwise.engines.result import DesignResult
-from stopwise.engines.simulation import Simulation
+from stopwise.engines.simulation import SEED, Runs, Simulation
 from stopwise.engines.state import State, check_start
 from stopwise.engines.truth import (
     DesignPrior,
@@ -31,19 +31,8 @@ from stopwise.models.scalar import ScalarModel
 from stopwise.rule import Rule
 
 T = TypeVar("T")
-SEED = 1
-"""Searches simulate every rule on the same random numbers, and so are repeatable."""
 _FEWEST_FOR_SMALL_EFFECT = 2_500
 """A simulation gives the small effect a tenth of its studies, but at least these."""
-
-
-class Runs(NamedTuple):
-    """How to simulate, where that is needed. `simulate` explains each."""
-
-    studies: int | None = None
-    seed: int | None = SEED
-    workers: int | None = None
-    scheduler: str | None = None
 
 
 def design_in_full(
@@ -91,7 +80,7 @@ def _by_best_engine(
                 raise
     if runs.studies is None and isinstance(test.model, SufficientModel):
         runs = runs._replace(studies=default_studies(test, rule))
-    return job(Simulation.of(test, rule, state, None, *runs))
+    return job(Simulation(test, rule, state, runs))
 
 
 def full_result(engine: Engine, effect: object, smallest_effect: object) -> DesignResult:
@@ -99,28 +88,27 @@ def full_result(engine: Engine, effect: object, smallest_effect: object) -> Desi
     test, truth = engine.test, check_truth(engine.test, effect, engine.looks)
     small = check_smallest_effect(test, smallest_effect)
     small = test.small_effect if small is None else small
-    extras: dict[str, Truth] = {}
-    if engine.rule.lowest_h0 and small is not None:
-        extras["at_small_effect"] = small
+    small = small if engine.rule.lowest_h0 else None
     if isinstance(engine, Simulation):
-        (result,) = results(engine, [truth])
-        fewer = min(engine.studies, max(engine.studies // 10, _FEWEST_FOR_SMALL_EFFECT))
-        if extras and (same := np.flatnonzero(plain_effects(truth) == small)).size:
-            others = [_at(result, int(same[0]))]
-        else:
-            others = results(replace(engine, studies=fewer), [*extras.values()]) if extras else []
+        (found,) = engine.each([truth])
+        result, curve = _result(engine, truth, found), None
+        at_small = None if small is None else _simulated_at(engine, small, truth, found)
     else:
-        if (grid := curve_effects(test, truth, near=engine.start is not None)) is not None:
-            extras["curve"] = grid
-        result, *others = results(engine, [truth, *extras.values()])
-    shown: dict[str, Any] = dict(zip(extras, others, strict=True))
-    return replace(result, boundaries=engine.boundaries(result.looks.size), **shown)
+        truths = [truth, small, curve_effects(test, truth, near=engine.start is not None)]
+        computed = results(engine, [each for each in truths if each is not None])
+        result = computed.pop(0)
+        at_small, curve = (None if each is None else computed.pop(0) for each in truths[1:])
+    boundaries = engine.boundaries(result.looks.size)
+    return replace(result, boundaries=boundaries, at_small_effect=at_small, curve=curve)
 
 
-def _at(result: DesignResult, row: int) -> DesignResult:
-    index = np.unravel_index(row, np.shape(result.effect))
-    parts = ("effect", "stop_h1", "stop_h0", "gave_up", "undecided", "observed_at_h1", "error")
-    return replace(result, **{part: np.asarray(getattr(result, part))[index] for part in parts})
+def _simulated_at(engine: Simulation, small: float, truth: Truth, found: Outcomes) -> DesignResult:
+    """Return the result at the `small` effect: that `found` for `truth`, or from fewer studies."""
+    if (same := np.flatnonzero(plain_effects(truth) == small)).size:
+        return _result(engine, small, found[same[:1]])
+    fewer = min(engine.studies, max(engine.studies // 10, _FEWEST_FOR_SMALL_EFFECT))
+    runs = engine.runs._replace(studies=fewer, seed=engine.seed)
+    return results(replace(engine, runs=runs), [small])[0]
 
 
 def results(engine: Engine, truths: Sequence[ArrayLike | DesignPrior]) -> list[DesignResult]:
@@ -156,7 +144,7 @@ def _result(engine: Engine, truth: Truth, found: Outcomes) -> DesignResult:
 
 def _observed_at_h1(engine: Engine, found: Outcomes) -> Array:
     """Return the mean observed effect of the studies that stop for H1, where it can be told."""
-    model, n, p_h1 = engine.test.model, engine.looks[0], found.stop_h1.sum(axis=1)
+    model, n, p_h1 = engine.test.model, engine.looks[0], found.stops[..., 0].sum(axis=1)
     known = p_h1 >= (100 / engine.studies if isinstance(engine, Simulation) else 1e-4)
     if isinstance(model, ScalarModel) and n <= model.min_n + 1:
         # With one degree of freedom the tails are so long that there is no mean.

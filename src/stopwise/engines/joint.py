@@ -5,34 +5,34 @@ combination of those truths, and any earlier last look, is then a matter of coun
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields, replace
-from typing import Any, Self
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy import special
 
 from stopwise.arrays import Array
 from stopwise.engines import parallel
-from stopwise.engines.boundaries import Boundaries, boundaries_of
-from stopwise.engines.simulation import MAX_STUDIES
+from stopwise.engines.boundaries import Boundaries
+from stopwise.engines.simulation import MAX_STUDIES, Simulation
 from stopwise.engines.studies import MAX_VALUES, Rows, Studies
-from stopwise.engines.truth import draw_effects, is_design_prior
+from stopwise.engines.truth import DesignPrior, draw_effects
 from stopwise.errors import InputError, whole
 from stopwise.evidence.joint import Joint, about
+from stopwise.evidence.p_value import AnyTest
 from stopwise.evidence.test import Test
 from stopwise.models.base import SufficientModel
-from stopwise.models.scalar import ScalarModel
 from stopwise.rule import H0, H1, Rule
 
 HORIZON_LOOKS = 1000
 """Where an open-ended rule is cut off."""
 
-Truth = Mapping[str, Any]
+Truth = Mapping[str, float | DesignPrior]
 """An effect or a design prior for each hypothesis."""
 
 
-@dataclass(frozen=True)
-class Counts:
+class JointCounts(NamedTuple):
     """How many studies end in each way under one truth, had each look been the last."""
 
     stopped: Array
@@ -45,13 +45,10 @@ class Counts:
     false_h1: Array
     false_h0: Array
 
-    def __add__(self, other: Self) -> Self:
-        return type(self)(*(getattr(self, f.name) + getattr(other, f.name) for f in fields(self)))
 
-
-def is_real(test: Test, effect: Any) -> bool:
+def is_real(test: Test, effect: float | DesignPrior) -> bool:
     """Tell whether H1 is true under `effect`, as it is taken to be under a design prior."""
-    return is_design_prior(effect) or test.in_h1(effect)
+    return not isinstance(effect, float | int) or test.in_h1(effect)
 
 
 def looks_of(rule: Rule) -> Array:
@@ -74,22 +71,22 @@ def count(
     fixed: bool = False,
     workers: int | None = None,
     scheduler: str | None = None,
-) -> list[Counts]:
+) -> list[JointCounts]:
     """Return the counts under each truth. With `fixed`, each look is a study of its own."""
     studies, looks = whole("studies", studies, 1, MAX_STUDIES), looks_of(rule)
     _check_correlation(joint, looks)
-    parts = [_Hypothesis.of(joint, name, rule, truths) for name in joint.tests]
+    parts = [_Hypothesis.of(joint, name, rule) for name in joint.tests]
     held = max(sum(part.size for part in parts), looks.size)
     chunks = parallel.split(studies, min(max(MAX_VALUES // held, 1), 10_000), seed)
     work = _Work(joint, parts, truths, fixed)
     results = parallel.run(work, chunks, workers=workers, scheduler=scheduler)
     totals = next(results)
     for found in results:
-        totals = [total + more for total, more in zip(totals, found, strict=True)]
+        totals = [JointCounts(*map(np.add, *pair)) for pair in zip(totals, found, strict=True)]
     return totals
 
 
-def _takes_no_correlation(name: str, test: Test) -> InputError:
+def _takes_no_correlation(name: str, test: AnyTest) -> InputError:
     return InputError(
         f"One `correlation` does not say how the {test.title} of {name!r} depends on the other "
         "outcomes. Give 0 for the pairs that include it.",
@@ -125,58 +122,43 @@ class _Hypothesis:
     """One test, with the rule in its own n. It has `rows` if its raw data must be drawn."""
 
     name: str
-    test: Test
-    rule: Rule
-    effects: list[Any]
+    engine: Simulation
     boundaries: Boundaries | None
     rows: Rows | None
-    correlated: bool
 
     @classmethod
-    def of(cls, joint: Joint, name: str, rule: Rule, truths: Sequence[Truth]) -> Self:
-        test, own = joint.tests[name], joint.own_rule(name, rule, looks_of(rule))
-        correlated, counted = joint.is_correlated(name), joint.tests[joint.counted]
+    def of(cls, joint: Joint, name: str, rule: Rule) -> Self:
+        test, counted = joint.tests[name], joint.tests[joint.counted]
+        engine = Simulation(test, joint.own_rule(name, rule, looks_of(rule)))
+        correlated, layout = joint.is_correlated(name), test.model.layout
         raw = correlated or not isinstance(test.model, SufficientModel)
-        effects = list(dict.fromkeys(truth[name] for truth in truths))
         with about(name):
-            looks = own.schedule()
-            rows, layout = Rows.planned(test, looks) if raw else None, test.model.layout
+            rows = Rows.planned(test, engine.looks) if raw else None
             if correlated and layout.groups == 2 and layout.binary != counted.model.layout.binary:
                 shared = Rows.planned(counted, looks_of(rule))
                 rows = replace(shared, group=1 - shared.group)  # so the same rows are treated
-            return cls(name, test, own, effects, boundaries_of(test, own, looks), rows, correlated)
+            return cls(name, engine, engine.all_boundaries, rows)
 
     @property
     def size(self) -> int:
         """How many numbers one study holds at a time."""
-        columns = self.test.model.layout.columns
+        columns = self.engine.test.model.layout.columns
         return self.rows.group.size * columns if self.rows else columns**2
 
-    def verdicts(self, rng: np.random.Generator, truth: Any, studies: int) -> Array:
-        """Return the verdict of every look, shaped (studies, looks), stopping nowhere."""
-        test, model, looks = self.test, self.test.model, self.rule.schedule()
-        effect = (
-            np.full(studies, truth)
-            if isinstance(truth, float)
-            else draw_effects(test, truth, rng, studies)
-        )
+    def verdicts(self, rng: np.random.Generator, truth: float | DesignPrior, size: int) -> Array:
+        """Return the verdict of every look, shaped (`size` studies, looks), stopping nowhere."""
+        test, model, looks = self.engine.test, self.engine.measure.model, self.engine.looks
+        effect = draw_effects(test, truth, rng, size)
         if self.rows:
             drawn = Studies(test, self.rows, model.draw(rng, effect, self.rows.group))
             if isinstance(rng, _GivenNoise) and rng.unused:
                 raise _takes_no_correlation(self.name, test)
-            return drawn.judge(self.rule, self.boundaries)(
-                np.arange(studies), np.arange(looks.size)
-            )
-        assert isinstance(model, SufficientModel)
-        found, state, start = np.empty((studies, looks.size), np.int8), None, 0
-        for look, n in enumerate(looks.tolist()):
-            state, statistics = model.advance(rng, effect, state, start, n)
-            if self.boundaries and isinstance(model, ScalarModel):
-                x = model.transformed(statistics)
-                found[:, look] = self.boundaries.verdict(x, look)
-            else:
-                found[:, look] = self.rule.verdict(test.log_bf(**statistics), n)
-            start = n
+            judge = drawn.judge(self.engine.rule, self.boundaries)
+            return judge(np.arange(size), np.arange(looks.size))
+        found, state = np.empty((size, looks.size), np.int8), None
+        for look, (then, n) in enumerate(pairwise([0, *looks.tolist()])):
+            state, statistics = model.advance(rng, effect, state, then, n)
+            found[:, look] = self.engine.verdict(statistics, look)
         return found
 
 
@@ -210,10 +192,10 @@ class _Work:
     truths: Sequence[Truth]
     fixed: bool
 
-    def __call__(self, chunk: parallel.Chunk) -> list[Counts]:
+    def __call__(self, chunk: parallel.Chunk) -> list[JointCounts]:
         noise, verdicts = self._correlated_noise(chunk), {}
         for index, part in enumerate(self.parts):
-            for effect in part.effects:
+            for effect in dict.fromkeys(truth[part.name] for truth in self.truths):
                 rng = chunk.rng(index)
                 rng = _GivenNoise(rng, noise[index]) if index in noise else rng
                 verdicts[part.name, effect] = part.verdicts(rng, effect, chunk.size)
@@ -224,7 +206,8 @@ class _Work:
 
     def _correlated_noise(self, chunk: parallel.Chunk) -> dict[int, Array]:
         """Return standard normal noise by participant, for the hypotheses that need it."""
-        rows = {i: part.rows for i, part in enumerate(self.parts) if part.correlated and part.rows}
+        parts, correlated = enumerate(self.parts), self.joint.is_correlated
+        rows = {i: part.rows for i, part in parts if correlated(part.name) and part.rows}
         if not rows:
             return {}
         values, vectors = np.linalg.eigh(self.joint.correlations[np.ix_([*rows], [*rows])])
@@ -232,7 +215,7 @@ class _Work:
         white = chunk.rng().standard_normal((len(rows), chunk.size, rows[min(rows)].group.size))
         return dict(zip(rows, np.tensordot(root, white, 1), strict=True))
 
-    def _counts(self, verdicts: Array, truth: Truth) -> Counts:
+    def _counts(self, verdicts: Array, truth: Truth) -> JointCounts:
         stopped = self.joint.stops(verdicts)
         if not self.fixed:  # a study that has stopped keeps its verdicts
             stopped = np.logical_or.accumulate(stopped, axis=1)
@@ -245,4 +228,4 @@ class _Work:
         else:
             success = (h1[real] if real.any() else h0).any(axis=0)
         events = stopped, h1, h0, success, h1[~real].any(axis=0), h0[real].any(axis=0)
-        return Counts(*(event.sum(axis=-2) for event in events))
+        return JointCounts(*(event.sum(axis=-2) for event in events))

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import combinations
+from itertools import combinations, starmap
 from typing import Any, Literal
 
 import numpy as np
@@ -10,9 +10,9 @@ import numpy as np
 from stopwise.arrays import Array
 from stopwise.engines import parallel
 from stopwise.engines.choice import exact_engine
-from stopwise.engines.design import Runs, design_each
-from stopwise.engines.joint import Counts, Truth, count, default_studies, is_real, looks_of
-from stopwise.engines.simulation import standard_error
+from stopwise.engines.design import design_each
+from stopwise.engines.joint import JointCounts, Truth, count, default_studies, is_real, looks_of
+from stopwise.engines.simulation import Runs, standard_error
 from stopwise.engines.truth import check_effect, check_smallest_effect, is_design_prior
 from stopwise.errors import InputError
 from stopwise.evidence.joint import Joint, about
@@ -129,13 +129,8 @@ def joint_design(
     test.check_rule(rule)
     looks, seed = looks_of(rule), parallel.settle_seed(runs.seed)
     truth = checked_truth(test, effect)
-    truths = [
-        truth,
-        test.typical_null,
-        small_effects(test, smallest_effect),
-        *with_true_nulls(test, truth),
-    ]
-    truths += [each for other in others for each in with_true_nulls(test, other)]
+    truths = [truth, test.typical_null, small_effects(test, smallest_effect)]
+    truths += [each for given in (truth, *others) for each in with_true_nulls(test, given)]
     studies = default_studies(looks.size) if runs.studies is None else runs.studies
     counts = count(
         test, rule, truths, studies, seed, workers=runs.workers, scheduler=runs.scheduler
@@ -157,26 +152,17 @@ def joint_design(
     )
 
 
-def outcomes(truth: Truth, counts: Counts, looks: Array, studies: int) -> JointOutcomes:
+def outcomes(truth: Truth, counts: JointCounts, looks: Array, studies: int) -> JointOutcomes:
     """Return the shares at the last look."""
     h1, h0 = counts.h1[:, -1], counts.h0[:, -1]
     verdicts = np.transpose([h1, h0, studies - h1 - h0])
     whole = np.array([counts.stopped, counts.success, counts.false_h1, counts.false_h0])[:, -1]
     p_stopped, power, false_h1, false_h0 = (whole / studies).tolist()
+    each = dict(zip(truth, starmap(Verdicts, (verdicts / studies).tolist()), strict=True))
+    error = float(standard_error(np.append(verdicts, whole), studies).max())
+    ending = np.diff(counts.stopped[:-1], prepend=0, append=studies) / studies
     return JointOutcomes(
-        truth,
-        {
-            name: Verdicts(*row)
-            for name, row in zip(truth, (verdicts / studies).tolist(), strict=True)
-        },
-        p_stopped,
-        power,
-        false_h1,
-        false_h0,
-        float(standard_error(np.append(verdicts, whole), studies).max()),
-        studies,
-        looks,
-        np.diff(counts.stopped[:-1], prepend=0, append=studies) / studies,
+        truth, each, p_stopped, power, false_h1, false_h0, error, studies, looks, ending
     )
 
 

@@ -38,14 +38,6 @@ class Outcomes:
     def __getitem__(self, rows: slice | Array) -> "Outcomes":
         return Outcomes(*(part[rows] for part in self))
 
-    @property
-    def stop_h1(self) -> Array:
-        return self.stops[..., 0]
-
-    @property
-    def stop_h0(self) -> Array:
-        return self.stops[..., 1]
-
     def mixed(self, weights: Array, error: float) -> "Outcomes":
         """Return the weighted sum of the first rows as one row, with a further `error`."""
         mean = Outcomes(*(np.tensordot(weights[None], part, 1) for part in self[: weights.size]))

@@ -90,7 +90,7 @@ class Studies:
         if self._in_one_call:
             return trajectory(values, group, ends)
         found = np.full((len(studies), len(looks)), np.nan)
-        for row, kept in enumerate(~np.isnan(values).any(axis=-1)):
+        for row, kept in enumerate(np.isnan(values).sum(axis=-1) == 0):
             counts = kept.cumsum()[ends - 1]
             if (some := counts > 0).any():
                 found[row, some] = trajectory(values[row, kept], group[kept], counts[some])

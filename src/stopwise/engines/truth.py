@@ -111,11 +111,11 @@ def curve_effects(test: AnyTest, truth: Truth, *, near: bool) -> Array | None:
     return grid if prior else np.union1d(grid, given)
 
 
-def draw_effects(
-    test: AnyMeasure, prior: DesignPrior, rng: np.random.Generator, size: int
-) -> Array:
-    """Draw effects from a design prior."""
-    return TruncatedPrior(test, prior).ppf(np.clip(rng.random(size), 1e-16, 1))
+def draw_effects(test: AnyMeasure, truth: Truth, rng: np.random.Generator, size: int) -> Array:
+    """Return the effects of `size` studies: draws from a design prior, or else one effect."""
+    if not is_design_prior(truth):
+        return np.full(size, truth, dtype=float)
+    return TruncatedPrior(test, truth).ppf(np.clip(rng.random(size), 1e-16, 1))
 
 
 class TruncatedPrior:
@@ -220,13 +220,10 @@ def _integrated(
         found = engine(np.concatenate([truth.ppf(special.ndtr(score.ravel())), also]))
         others, also = found[score.size :] if others is None else others, also[:0]
         density = np.exp(-(score**2) / 2) * (upper - lower) / np.sqrt(8 * np.pi)
-        roughness = np.max(
-            [
-                nodes.roughness(p[: score.size].reshape(score.shape) * density)
-                for p in _marks(found)
-            ],
-            axis=0,
-        )
+        # These stand for the rest: each decision's probability, and that at the first look.
+        stops = found.stops[: score.size]
+        marks = np.hstack([stops.sum(axis=1), stops[:, 0]]).T.reshape(-1, *score.shape)
+        roughness = np.max([nodes.roughness(mark * density) for mark in marks], axis=0)
         rough = roughness > (allowed / lower.size if roughness.sum() > allowed else np.inf)
         weights = density * nodes.weights[:, None] * ~rough
         sums.append(found.mixed(weights.ravel(), roughness[~rough].sum()))
@@ -240,9 +237,3 @@ def _integrated(
     raise AccuracyError(
         "The integral over the design prior did not converge. Use a smoother one, or simulate."
     )
-
-
-def _marks(found: Outcomes) -> list[Array]:
-    """Return the probabilities that stand for the rest: each decision, and the earliest stops."""
-    stops = np.moveaxis(found.stops, -1, 0)
-    return [stop.sum(axis=1) for stop in stops] + [stop[:, 0] for stop in stops]

@@ -3,11 +3,9 @@
 from abc import ABC, abstractmethod
 from typing import Any, Generic, TypeGuard, TypeVar
 
-import numpy as np
-
 from stopwise.arrays import Array, Numeric
 from stopwise.errors import InputError
-from stopwise.models.base import SamplingModel, SufficientModel
+from stopwise.models.base import SamplingModel, SufficientModel, where_defined
 from stopwise.models.scalar import MarkovModel, ScalarModel
 from stopwise.rule import Rule
 
@@ -66,13 +64,7 @@ class Measure(ABC, Generic[M_co]):
     def trajectory(self, values: Array, group: Array, ends: Array) -> Array:
         """Return the log evidence after each of `ends` rows, NaN where there is none yet."""
         statistics = self.model.summarise(values, group, ends)
-        arrays = np.broadcast_arrays(*statistics.values())
-        defined = np.logical_and.reduce([np.isfinite(array) for array in arrays])
-        found = np.full(defined.shape, np.nan)
-        if defined.any():
-            chosen = {key: array[defined] for key, array in zip(statistics, arrays, strict=True)}
-            found[defined] = self.log_evidence(**chosen)
-        return found
+        return where_defined(lambda some: self.log_evidence(**some), statistics)
 
     def check_rule(self, rule: Rule) -> None:
         """Refuse anything but a rule whose looks can all give evidence."""

@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from types import MappingProxyType
-from typing import ClassVar, Literal, Self, TypeVar
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 
@@ -16,7 +16,8 @@ MAX_SAMPLE = 1e9
 """The largest n of a single Bayes factor."""
 MEAN_AND_SIGMA = MappingProxyType({"mean": 0.0, "sigma": 1.0})
 
-Size = TypeVar("Size", bound=Numeric)
+Sizes = tuple[Any, ...]
+"""The size of each group: whole numbers, floats or arrays, like the n that they follow from."""
 
 
 @dataclass(frozen=True)
@@ -63,7 +64,7 @@ class SamplingModel(ABC):
     def min_n(self) -> int:
         """The smallest n that can give evidence."""
 
-    def sizes(self, n: Size) -> tuple[Size, ...]:
+    def sizes(self, n: Numeric) -> Sizes:
         """Return the planned size of each group when group 1 has `n`."""
         return (n,) * self.layout.groups
 
@@ -165,13 +166,15 @@ class TwoGroupModel(SufficientModel):
     at_least: tuple[int, ...] = field(default=(), kw_only=True)
     """The sizes from which a study goes on, if they are not the planned ones."""
 
-    def sizes(self, n: Size) -> tuple[Size, ...]:
+    def sizes(self, n: Numeric) -> Sizes:
         # 1.1 · 50 is 55 whatever its last bit, and a fractional n keeps its fraction.
         whole = n // 1
         second = -(-self.ratio * whole * (1 - 1e-14) // 1) + self.ratio * (n - whole)
-        is_whole = np.asarray(n).dtype.kind in "iu"
-        sizes = n, np.asarray(second, dtype=int)[()] if is_whole else second
-        return tuple(map(np.maximum, sizes, self.at_least)) if self.at_least else sizes
+        if np.asarray(n).dtype.kind in "iu":
+            second = np.asarray(second, dtype=int)[()]
+        if self.at_least:
+            return np.maximum(n, self.at_least[0]), np.maximum(second, self.at_least[1])
+        return n, second
 
     def continued(self, statistics: Statistics) -> Self:
         sizes = self.sizes_of(statistics)

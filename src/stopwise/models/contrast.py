@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from stopwise.arrays import Array, Numeric, Statistics
 from stopwise.errors import InputError, broadcast_checked, numbers
-from stopwise.models.base import MAX_SAMPLE, MEAN_AND_SIGMA, Layout, Size
+from stopwise.models.base import MAX_SAMPLE, MEAN_AND_SIGMA, Layout, Sizes
 from stopwise.models.conditional_t import ConditionalTModel, beta_at_score
 from stopwise.models.sums import rescaled, running_sum
 from stopwise.models.t import (
@@ -53,8 +53,8 @@ class ContrastModel(TModel):
 
     def continued(self, statistics: Statistics) -> Self:
         so_far = tuple(map(float, self._design_of(statistics)))
-        balanced = np.allclose(so_far, self.design(self.sizes_of(statistics)[0]), 1e-9)
-        return self if balanced else replace(self, so_far=so_far)
+        planned = np.array(self.design(self.sizes_of(statistics)[0]))
+        return self if np.allclose(so_far, planned, 1e-9) else replace(self, so_far=so_far)
 
     def checked_design(
         self, n: ArrayLike, information: Stated = None, residual_df: Stated = None
@@ -94,7 +94,7 @@ class AdjustedModel(ConditionalTModel):
     def min_n(self) -> int:
         return next(n for n in range(1, self.covariates + 3) if self.design(n)[1] >= 1)
 
-    def sizes(self, n: Size) -> tuple[Size, ...]:
+    def sizes(self, n: Numeric) -> Sizes:
         return self.cells.sizes(n)
 
     def design(self, n: Numeric) -> tuple[Numeric, Numeric]:
@@ -137,7 +137,7 @@ class AdjustedModel(ConditionalTModel):
         return information * beta_at_score((nu + 1) / 2, self.covariates / 2, z)[0]
 
     def _t_law(self, z: Array, n: int) -> tuple[Numeric, float]:
-        return np.sqrt(self._information_at(z, n) / (1 - self.r2)), self.design(n)[1]
+        return np.sqrt(self._information_at(z, n) / (1 - self.r2)), float(self.design(n)[1])
 
     def _statistics_given(self, t: Array, z: Array, n: int) -> Statistics:
         return {"t": t, "n": n, "information": self._information_at(z, n)}

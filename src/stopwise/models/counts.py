@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import cycle
 from types import MappingProxyType
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -30,7 +30,7 @@ class CountModel(SufficientModel):
     min_n = 1
 
     @abstractmethod
-    def rates(self, effect: Numeric) -> tuple[Numeric, ...]:
+    def rates(self, effect: Numeric) -> tuple[Any, ...]:
         """Return each group's chance of success. Only the last may depend on `effect`."""
 
     def statistics_of(self, successes: Sequence[Numeric], trials: Sequence[Numeric]) -> Statistics:

@@ -43,8 +43,11 @@ class Moments(NamedTuple):
 
 def by_group(values: Array, group: Array, ends: Array, groups: int) -> list[Moments]:
     """Return each group's moments in one column of `values`, with means from its `first_value`."""
-    x, members = values[..., 0], (group == index for index in range(groups))
-    return [Moments.of(x.compress(m, -1), running_sum(m, ends), first_value(x)) for m in members]
+    x, origin = values[..., 0], first_value(values[..., 0])
+    if groups == 1:
+        return [Moments.of(x, ends, origin)]
+    members = (group == index for index in range(groups))
+    return [Moments.of(x.compress(m, -1), running_sum(m, ends), origin) for m in members]
 
 
 def first_value(x: Array) -> Array:

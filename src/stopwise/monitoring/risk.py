@@ -8,7 +8,7 @@ from stopwise import catalog
 from stopwise.arrays import Array
 from stopwise.engines.design import design_each, results
 from stopwise.engines.result import DesignResult
-from stopwise.engines.simulation import Simulation
+from stopwise.engines.simulation import Runs, Simulation
 from stopwise.errors import StopwiseError
 from stopwise.evidence.measure import is_scalar
 from stopwise.evidence.test import Test
@@ -52,7 +52,7 @@ def _at_effect(test: Test, rule: Rule, effect: float) -> DesignResult:
     studies = 10_000 if isinstance(test.model, SufficientModel) else 400  # or one at a time
     simulated = len(looks) > EVERY_LOOK and is_scalar(test)
     if simulated:
-        return results(Simulation.of(test, rule, studies=studies, seed=1, workers=1), [effect])[0]
+        return results(Simulation(test, rule, runs=Runs(studies, workers=1)), [effect])[0]
     return design_each(test, rule, [effect], studies=studies, seed=1, workers=1)[0]
 
 

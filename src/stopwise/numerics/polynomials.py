@@ -1,5 +1,6 @@
 """Polynomials held by their values at quadrature nodes on [-1, 1]."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 
@@ -77,7 +78,7 @@ def chebyshev_to_powers(size: int) -> Array:
     return matrix
 
 
-def horner(coefficients: Array, x: Array) -> Array:
+def horner(coefficients: Array | Sequence[Array], x: Array) -> Array:
     """Return the sum of ``coefficients[j] * x**j``; in place, so twice as fast as `polyval`."""
     total = coefficients[-1] * x
     for coefficient in coefficients[-2:0:-1]:

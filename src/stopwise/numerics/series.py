@@ -40,10 +40,9 @@ def log_series(a: Numeric, b: Numeric | None, c: float, x: Numeric) -> Array:
 
 def _bell(a: Numeric, b: Numeric | None, c: float, x: Numeric) -> tuple[Array, Array]:
     """Return about the mean and the standard deviation of the index, weighted by the terms."""
-    if b is None:  # the ratio of terms is about (a + k)·x / ((c + k)·k)
-        square, linear, constant = 1, x - c, a * x
-    else:
-        square, linear, constant = 1 - x, (a + b) * x - c, a * b * x
+    # The ratio of terms is about (a + k)·(b + k)·x / ((c + k)·k), without b + k if there is no b.
+    square, linear = (1.0, x - c) if b is None else (1 - x, (a + b) * x - c)
+    constant = a * x if b is None else a * b * x
     root = np.sqrt(linear**2 + 4 * square * constant)
     peak = np.asarray(np.maximum(linear + root, 0) / (2 * square))
     return peak, np.sqrt(peak * (c + peak) / root)

@@ -4,11 +4,11 @@ from collections.abc import Callable, Mapping
 
 from numpy.typing import ArrayLike
 
-from stopwise.engines.design import Runs, design_in_full, full_result
+from stopwise.engines.design import design_in_full, full_result
 from stopwise.engines.joint_design import JointDesign, joint_design
-from stopwise.engines.raw_data import RawData
+from stopwise.engines.raw_data import RawData, as_source
 from stopwise.engines.result import DesignResult
-from stopwise.engines.simulation import Simulation
+from stopwise.engines.simulation import Runs, Simulation
 from stopwise.engines.state import check_start
 from stopwise.engines.truth import DesignPrior
 from stopwise.evidence.joint import Joint, refuse_for_several
@@ -132,5 +132,6 @@ def simulate(
         return joint_design(test, rule, truth, small, runs)
     test, truth = truth_of(as_test(test), truth, **assumed)
     test.check_rule(rule)
-    engine = Simulation.of(test, rule, check_start(test, rule, start), data, *runs)
+    source = None if data is None else as_source(data)
+    engine = Simulation(test, rule, check_start(test, rule, start), runs, source)
     return full_result(engine, truth, small)

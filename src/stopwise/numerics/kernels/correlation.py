@@ -53,7 +53,7 @@ class PairKernel(BackwardKernel):
         cell = place.astype(np.intp)
         place -= cell
         power, table = _table(self.nu)
-        series = np.array([horner(row.take(cell, axis=1), place) for row in table])
+        series = [horner(row.take(cell, axis=1), place) for row in table]
         return np.sqrt(earlier / later) * horner(series, 2 * m**power - 1)
 
     def crossings(self, coefficients: Coefficients, edges: Array) -> list[Array]:
@@ -68,8 +68,8 @@ class PairKernel(BackwardKernel):
 
 
 @lru_cache(maxsize=2048)
-def _table(nu: float) -> tuple[float, Array]:
-    """Return a power p, and a quartic in each cell of the noise for each power of 2·m^p − 1.
+def _table(nu: float) -> tuple[float, list[Array]]:
+    """Return a power p, and a polynomial in each cell of the noise for each power of 2·m^p − 1.
 
     The density has a term in m^(ν + 1/2), which p smooths for small ν. The integral is the
     midpoint rule in τ, where sinh(w/2) = sinh(|Δ|/2) · cosh τ.
@@ -83,10 +83,15 @@ def _table(nu: float) -> tuple[float, Array]:
     weights = np.exp(-2 * nu * np.arcsinh(q)) / np.sqrt(1 + q * q) * (5 / math.pi * noise**4 * step)
     nodes, growth = chebyshev.chebpts1(size), (q * q - least**2) / (1 + least**2)
     values = [(weights / np.sqrt(1 + m * growth)).sum(0) for m in ((1 + nodes) / 2) ** (1 / power)]
-    series = chebyshev.chebfit(nodes, values, size - 1)
-    kept = max(int(np.count_nonzero(np.abs(series).max(axis=1) > 2e-11)), 2)
-    powers = (chebyshev_to_powers(kept) @ series[:kept]).reshape(kept, _NODES, _CELLS)
-    return power, np.linalg.solve(np.vander(share.ravel(), increasing=True), powers)
+    series = _significant(chebyshev.chebfit(nodes, values, size - 1))
+    powers = (chebyshev_to_powers(len(series)) @ series).reshape(-1, _NODES, _CELLS)
+    table = np.linalg.solve(np.vander(share.ravel(), increasing=True), powers)
+    return power, [_significant(row) for row in table]
+
+
+def _significant(terms: Array) -> Array:
+    """Return the leading rows of `terms`, at least two, that are not negligible."""
+    return terms[: np.flatnonzero(np.abs(terms).max(axis=1) > 2e-11).max(initial=1) + 1]
 
 
 def correlation_kernels(start: int, n: int) -> list[BackwardKernel]:
