@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 from stopwise.auditing.guarantees import Guarantee, Guarantees, guarantees
 from stopwise.auditing.levers import each_threshold, starting_at
-from stopwise.engines.design import SEED
 from stopwise.engines.joint import count, looks_of
 from stopwise.engines.joint_design import (
     JointDesign,
@@ -17,6 +16,7 @@ from stopwise.engines.joint_design import (
     outcomes,
     small_effects,
 )
+from stopwise.engines.simulation import SEED
 from stopwise.engines.truth import usual_effects
 from stopwise.evidence.joint import Joint
 from stopwise.planning.bracket import probit, smallest

@@ -14,8 +14,9 @@ from functools import cache, lru_cache
 import numpy as np
 
 from stopwise.arrays import Array
-from stopwise.engines.design import SEED, design_each
+from stopwise.engines.design import design_each
 from stopwise.engines.result import DesignResult
+from stopwise.engines.simulation import SEED
 from stopwise.evidence.measure import AnyMeasure, is_scalar
 from stopwise.evidence.p_value import AnyTest
 from stopwise.models.base import SufficientModel

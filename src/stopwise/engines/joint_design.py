@@ -55,7 +55,7 @@ class JointOutcomes:
         The largest standard error of these probabilities.
     """
 
-    effect: Truth
+    effect: Mapping[str, Any]
     each: Mapping[str, Verdicts]
     p_stopped: float
     power: float

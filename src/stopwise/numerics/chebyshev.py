@@ -48,7 +48,7 @@ class Series:
         if not np.isfinite(series := values).all():
             return cls(box, np.zeros(sizes + own), finite=False)
         for size in reversed(sizes):
-            series = _interpolation(size)[1] @ series.reshape(-1, size).T
+            series = interpolation(size)[1] @ series.reshape(-1, size).T
         return cls(box, series.reshape(sizes + own))
 
     @cached_property
@@ -181,15 +181,15 @@ class Surface:
 
 def _grid(box: Box, sizes: Sequence[int]) -> tuple[Array, ...]:
     """Return Chebyshev's nodes along each range, as axes that broadcast."""
-    ranges = zip(box, sizes, strict=True)
-    return np.ix_(*(a + (b - a) * _interpolation(n if b > a else 1)[0] for (a, b), n in ranges))
+    nodes = (interpolation(n if b > a else 1)[0] for (a, b), n in zip(box, sizes, strict=True))
+    return np.ix_(*(a + (b - a) * (1 + x) / 2 for (a, b), x in zip(box, nodes, strict=True)))
 
 
 @cache
-def _interpolation(size: int) -> tuple[Array, Array]:
-    """Return Chebyshev's nodes from 0 to 1, and the matrix from values there to coefficients."""
+def interpolation(size: int) -> tuple[Array, Array]:
+    """Return Chebyshev's nodes, and the matrix from values there to coefficients."""
     nodes = chebyshev.chebpts1(size)
-    return (1 + nodes) / 2, np.linalg.inv(chebyshev.chebvander(nodes, size - 1))
+    return nodes, np.linalg.inv(chebyshev.chebvander(nodes, size - 1))
 
 
 @cache

@@ -8,7 +8,6 @@ from functools import cache, partial
 import numpy as np
 
 from stopwise.arrays import Array
-from stopwise.engines.design import SEED
 from stopwise.engines.joint import Truth, count, default_studies, is_real
 from stopwise.engines.joint_design import (
     JointDesign,
@@ -17,6 +16,7 @@ from stopwise.engines.joint_design import (
     small_effects,
     with_true_nulls,
 )
+from stopwise.engines.simulation import SEED
 from stopwise.errors import InputError
 from stopwise.evidence.joint import Joint
 from stopwise.planning.allowed import Given, usual_batch, usual_first_look

@@ -6,10 +6,10 @@ from functools import cache
 import numpy as np
 
 from stopwise.arrays import Array, Numeric
-from stopwise.engines.design import SEED, design_each
+from stopwise.engines.design import design_each
 from stopwise.engines.joint import Truth, count, default_studies, is_real
 from stopwise.engines.joint_design import checked_truth
-from stopwise.engines.simulation import standard_error
+from stopwise.engines.simulation import SEED, standard_error
 from stopwise.errors import InputError
 from stopwise.evidence.joint import Joint
 from stopwise.planning.bracket import probit, smallest

@@ -6,7 +6,7 @@ from functools import lru_cache
 import numpy as np
 
 from stopwise.arrays import Array
-from stopwise.engines.design import SEED
+from stopwise.engines.simulation import SEED
 from stopwise.engines.studies import Rows
 from stopwise.engines.truth import Truth, draw_effects, is_design_prior
 from stopwise.evidence.test import Test
