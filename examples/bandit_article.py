@@ -41,7 +41,7 @@ def save(figure, name):
 figure, panels = new_figure(1, 2)
 for pool, axes in zip((1, 600), panels, strict=True):
     recovery = sw.bandit.recover(100, 150, pool=pool, likelihood="counts", agent=AGENT, seed=1)
-    scatter(recovery, "tau", axes)
+    scatter(recovery, axes, "tau")
     axes.set_title(f"Pools of {pool}, {axes.get_title()}")
     print(f"Recovery from pools of {pool}: R² = {recovery.accuracy['tau'].r2:.3f}")
 save(figure, "recovery.png")
@@ -53,17 +53,17 @@ by_games = sw.bandit.design(
 
 figure, panels = new_figure(2, 2)
 for k, axes in zip((0, 2, 6, 12), panels, strict=True):
-    categories(by_delta, N, (0, 0, k), axes)
+    categories(by_delta, axes, N, (0, 0, k))
 save(figure, "categories.png")
 
 figure, panels = new_figure(2, 2)
-contours(by_delta, "p_h1", N, DELTA, (0, 0, 0), panels[0])
-contours(by_delta, "p_h0", N, DELTA, (0, 0, 0), panels[1])
-contours(by_games, "p_h1", N, GAMES, (0, 0, 1), panels[2])
-contours(by_games, "p_h0", N, GAMES, (0, 0, 0), panels[3])
+contours(by_delta, panels[0], "p_h1", N, DELTA, (0, 0, 0))
+contours(by_delta, panels[1], "p_h0", N, DELTA, (0, 0, 0))
+contours(by_games, panels[2], "p_h1", N, GAMES, (0, 0, 1))
+contours(by_games, panels[3], "p_h0", N, GAMES, (0, 0, 0))
 save(figure, "evidence.png")
 
 figure, panels = new_figure(1, 2)
-contours(by_games, "magnitude_error", N, GAMES, (0, 0, 1), panels[0])
-contours(by_games, "hpd_length", N, GAMES, (0, 0, 1), panels[1])
+contours(by_games, panels[0], "magnitude_error", N, GAMES, (0, 0, 1))
+contours(by_games, panels[1], "hpd_length", N, GAMES, (0, 0, 1))
 save(figure, "errors.png")

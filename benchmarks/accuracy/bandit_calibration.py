@@ -8,20 +8,19 @@ does, to tempt the analysis.
 """
 
 import sys
-from functools import partial
 
 import numpy as np
 
 from stopwise.bandit import QLearner, Task
 from stopwise.bandit.behaviour.games import play
-from stopwise.bandit.inference.estimates import Marginals
-from stopwise.bandit.inference.likelihoods import LogLikelihood
+from stopwise.bandit.inference.estimates import Association, Hierarchical
+from stopwise.bandit.inference.likelihoods import Fitter
 from stopwise.bandit.inference.populations import Population, TwoSessions, WithCovariate
 from stopwise.bandit.planning.experiment import averages, draw_people
 
 TASK, GAMES, N = Task((0.8, 0.2), outcome="reward", forced=(), horizons=25), 4, 20
-AGENT = QLearner()
-FITTER = LogLikelihood.named("trials", TASK, AGENT, GAMES, 2 * N)
+AGENT, FINENESS = QLearner(), 0.7
+FITTER = Fitter("trials", TASK, AGENT, GAMES, 2 * N)
 
 
 def holds(estimate, truth):
@@ -42,23 +41,26 @@ def study(kind, rng):
             centres = centres + side * 0.2 * (name != "tau")
         people[name] = draw_people(parameter, centres, sd, 1, rng)
         means[name] = averages(parameter, centres[:2], sd)
-    log_likelihood = FITTER.of_games(play(TASK, AGENT, people, GAMES, rng))
-    populate = {
-        "groups": partial(Population, groups=list(np.arange(2 * N).reshape(N, 2).T)),
-        "sessions": TwoSessions,
-        "covariate": partial(WithCovariate, groups=[np.arange(2 * N)], z=z),
-    }[kind]
+    fitted = FITTER.of_games(play(TASK, AGENT, people, GAMES, rng))
+    if kind == "covariate":
+        related = Association.of(WithCovariate(fitted, "tau", z=z), FINENESS)
+        return {"BF10 ≥ 10": related.log_bf >= np.log(10), "effect on tau": holds(related.slope, 0)}
 
-    def fitted(name):
-        return Marginals.of(FITTER.space, log_likelihood, partial(populate, name=name), None, 0.7)
+    def analysed(name):
+        if kind == "sessions":
+            return Hierarchical(TwoSessions(fitted, name), FINENESS)
+        groups = list(np.arange(2 * N).reshape(N, 2).T)
+        return Hierarchical(Population(fitted, name, groups), FINENESS)
 
-    tau = fitted("tau")
-    effect = tau.association().slope if kind == "covariate" else tau.groups().difference
-    found = {"BF10 ≥ 10": tau.log_bf >= np.log(10), "effect on tau": holds(effect, 0)}
+    tau = analysed("tau")
+    found = {
+        "BF10 ≥ 10": tau.log_bf >= np.log(10),
+        "effect on tau": holds(tau.groups().difference, 0),
+    }
     if kind == "groups":
-        for name, marginals in (("tau", tau), ("learning_rate", fitted("learning_rate"))):
-            found[f"average {name}"] = holds(marginals.groups().averages, means[name])
-            found[f"people's {name}"] = holds(marginals.people(), people[name].clip(0.011, 0.999))
+        for name, each in (("tau", tau), ("learning_rate", analysed("learning_rate"))):
+            found[f"average {name}"] = holds(each.groups().averages, means[name])
+            found[f"people's {name}"] = holds(each.people(), people[name].clip(0.011, 0.999))
     return found
 
 

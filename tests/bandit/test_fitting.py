@@ -224,6 +224,35 @@ def test_a_correlation_is_not_weakened_by_noisy_estimates():
     assert "The correlation of tau with score" in str(found)
 
 
+def test_someone_without_the_covariate_is_left_out(trials):
+    data = trials.assign(age=(trials.subject**2).mask(trials.subject == 2))
+    found, without = (simple(x, covariate="age") for x in (data, data[data.subject != 2]))
+    assert found.associations["tau"].log_bf == without.associations["tau"].log_bf
+    assert found.summary().cautions[0] == "Left out 1 who lack the covariate: '2'."
+
+
+def test_the_pooled_analysis_estimates_the_parameter_that_it_compares(trials):
+    found, spelled = (
+        fit(trials, agents=agent, compare="learning_rate", analysis="pooled")
+        for agent in (QLearner(), QLearner(free=("tau", "learning_rate")))
+    )
+    assert found.log_bf == spelled.log_bf
+
+
+def test_files_of_the_same_name_in_different_folders_are_different_people(trials, tmp_path):
+    paths = [tmp_path / site / "1.csv" for site in ("a", "b")]
+    for subject, path in enumerate(paths, 1):
+        path.parent.mkdir()
+        trials[trials.subject == subject].drop(columns="subject").to_csv(path, index=False)
+    assert simple(paths, subject="file").trials.subjects == ("a/1.csv", "b/1.csv")
+
+
+def test_an_empty_cell_blames_the_option_of_its_column(trials):
+    with pytest.raises(sw.InputError) as raised:
+        simple(changed("trial", 7, None)(trials))
+    assert raised.value.argument == "trial"
+
+
 def test_regressors_follow_the_learning_rule_in_the_outcomes_units(trials):
     data = trials.assign(outcome=-20 * trials.outcome, choice=trials.choice.mask(trials.index == 5))
     result = fit(data, agents=QLearner(), losses=True, start=0)

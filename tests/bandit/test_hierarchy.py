@@ -17,9 +17,9 @@ from stopwise.bandit.behaviour.games import play
 from stopwise.bandit.fitting.fit import COARSER
 from stopwise.bandit.inference import summaries
 from stopwise.bandit.inference.analyses import ANALYSES
-from stopwise.bandit.inference.likelihoods import LogLikelihood
+from stopwise.bandit.inference.axes import axes_for, nodes_of
+from stopwise.bandit.inference.likelihoods import Fitter, Likelihoods
 from stopwise.bandit.inference.replay import log_likelihood
-from stopwise.bandit.inference.space import Space
 
 KNOWN = QLearner(learning_rate=0.1)
 TAU = KNOWN.parameters["tau"]
@@ -46,9 +46,8 @@ def on_full_grids(analysis, first, second):
 def analysed(analysis, taus, games, looks):
     """Return the analysis of two groups, and everyone's log likelihood on the grid."""
     played = play(Task(), KNOWN, {"tau": np.ravel(taus)}, games, np.random.default_rng(1))
-    fitter = LogLikelihood.named("trials", Task(), KNOWN, games, np.size(taus))
-    at_nodes = fitter.of_games(played).reshape(1, *np.shape(taus), -1)
-    found = ANALYSES[analysis](fitter.space, "tau", at_nodes, np.array(looks))
+    fitter = Fitter("trials", Task(), KNOWN, games, np.size(taus))
+    found = ANALYSES[analysis](fitter.of_games(played), "tau", np.array(looks))
     return found, log_likelihood(KNOWN, played, {"tau": TAU.grid}).reshape(*np.shape(taus), -1)
 
 
@@ -223,11 +222,11 @@ def test_interpolation_makes_no_false_peak_in_a_long_game(free):
     played = play(task, QLearner(), people, 2, np.random.default_rng(1))
     played = replace(played, first=np.arange(5))  # each game is a person
     agent = QLearner(free=free)
-    space = Space.of(agent.parameters, 400, 400, 4, COARSER)
-    found = space.likelihoods(log_likelihood(agent, played, space.nodes))
-    peaks = np.unravel_index(found.relative.reshape(4, -1).argmax(axis=1), found.relative.shape[1:])
-    at = {name: axis.points[k] for (name, axis), k in zip(space.axes.items(), peaks, strict=True)}
-    assert found.log_peak == pytest.approx(log_likelihood(agent, played, at).diagonal(), abs=1)
+    axes = axes_for(agent.parameters, 400, 400, 4, COARSER)
+    relative, log_peak = Likelihoods(axes, log_likelihood(agent, played, nodes_of(axes))).relative()
+    peaks = np.unravel_index(relative.reshape(4, -1).argmax(axis=1), relative.shape[1:])
+    at = {name: axis.points[k] for (name, axis), k in zip(axes.items(), peaks, strict=True)}
+    assert log_peak == pytest.approx(log_likelihood(agent, played, at).diagonal(), abs=1)
 
 
 @pytest.mark.parametrize("ends", [(0.01, 1), (0, np.inf), (-np.inf, np.inf)])

@@ -15,10 +15,10 @@ import stopwise as sw
 from stopwise.bandit import Parameter, QLearner, Task, count_probabilities
 from stopwise.bandit.behaviour.agents import PARAMETERS
 from stopwise.bandit.behaviour.games import play
+from stopwise.bandit.inference.axes import axes_for, nodes_of
 from stopwise.bandit.inference.counts import CountSampler, tallies
-from stopwise.bandit.inference.likelihoods import LogLikelihood
+from stopwise.bandit.inference.likelihoods import Fitter, Likelihoods
 from stopwise.bandit.inference.replay import log_likelihood
-from stopwise.bandit.inference.space import Space
 
 OTHER_TASK = Task((0.8, 0.2, 0.2), 3, "reward", forced=(2, 0), horizons=(1, 4), start=0.5)
 
@@ -63,8 +63,8 @@ def test_played_and_sampled_counts_follow_the_exact_distribution(task):
     exact = count_probabilities(task, agent, tau=0.15)
     assert exact.sum(axis=1) == pytest.approx(1)
     played = tallies(task, play(task, agent, people(400, tau=0.15), 50 * task.conditions, rng))
-    sampler = CountSampler.spanning(task, agent, "tau", 0.001, 2)
-    for drawn in (played, sampler.draw(np.full(400, np.log(0.15)), 50, rng)):
+    sampler = CountSampler(task, agent, "tau", (0.001, 2))
+    for drawn in (played, sampler.draw(np.full(400, 0.15), 50, rng)):
         error = np.sqrt(exact * (1 - exact).clip(0) / 20_000)
         assert (abs(drawn.sum(axis=0) / 20_000 - exact) <= 4 * error + 1e-4).all()
 
@@ -87,8 +87,7 @@ def test_interpolated_likelihoods_equal_direct_ones(name):
     agent, rng = QLearner(0.2, 0.1, free=name), np.random.default_rng(2)
     grid = agent.parameters[name].grid
     games = play(Task(), agent, {name: grid[[0, 20, 100, -1]]}, 150, rng)
-    fitter = LogLikelihood.named("trials", Task(), agent, 150, 4)
-    found = fitter.space.profiles(fitter.of_games(games), name, grid)
+    found = Fitter("trials", Task(), agent, 150, 4).of_games(games).profiles(name, grid)
     assert found == pytest.approx(log_likelihood(agent, games, {name: grid}), abs=2e-3)
 
 
@@ -98,9 +97,9 @@ def test_other_parameters_are_integrated_out(task, count, other):
     agent = QLearner(learning_rate=0.1, free=("tau", other))
     truth = {"tau": np.array([0.08, 0.3]), other: np.array([0.3, 0.9])}
     games = play(task, agent, truth, count, np.random.default_rng(3))
-    space = Space.of(agent.parameters, task.choices(count), task.longest, 2)
-    at_nodes = LogLikelihood(agent, space).of_games(games)
-    found = space.profiles(at_nodes, "tau", agent.parameters["tau"].grid[:60:3])
+    axes = axes_for(agent.parameters, task.choices(count), task.longest, 2)
+    likelihoods = Likelihoods(axes, log_likelihood(agent, games, nodes_of(axes)))
+    found = likelihoods.profiles("tau", agent.parameters["tau"].grid[:60:3])
     prior = agent.parameters[other]
     midpoints = prior.low + (np.arange(600) + 0.5) / 600 * (prior.high - prior.low)
     p = {"tau": agent.parameters["tau"].grid[:60:3, None], other: midpoints[None]}

@@ -65,6 +65,13 @@ def test_a_folder_of_files_in_a_stated_order(trials, tmp_path):
     assert found.log_bfs == pytest.approx(monitor(STUDY, trials).log_bfs)
 
 
+def test_a_pooled_study_names_the_agent_that_it_fits(trials):
+    found = monitor(STUDY.amended(analysis="pooled", learning_rate=None), trials)
+    assert dict(found.summary().facts)["Agent"] == "Q-learning (learning_rate 0.1), estimating tau"
+    assert found.log_bf == found.fit.log_bf
+    assert [axes.get_xlabel() for axes in found.plot()] == ["n per group", "average tau"]
+
+
 def test_the_last_look_ends_the_study(trials):
     found = monitor(STUDY.amended(looks=[3, 4], h1=1e9, h0=None), trials)
     assert (found.decision, found.next_look, found.looks.tolist()) == ("inconclusive", None, [3, 4])
@@ -79,6 +86,7 @@ def test_the_last_look_ends_the_study(trials):
         ({"group": "none"}, "two groups of different people"),
         ({"groups": ["calm", "angry"]}, "must name the two groups"),
         ({"arms": 3}, "design has 3 arms"),
+        ({"analysis": "pool"}, "Did you mean 'pooled'"),
         ({"likelihood": "counts"}, "likelihood=trials"),
     ],
 )

@@ -10,7 +10,7 @@ import numpy as np
 from stopwise.bandit.behaviour.agents import PARAMETERS, QLearner, parameter_name
 from stopwise.bandit.behaviour.task import Task, sizes
 from stopwise.bandit.fitting.spec import TrialSpec
-from stopwise.errors import InputError
+from stopwise.errors import InputError, inside
 from stopwise.rule import Rule
 from stopwise.settings.fields import Setting, Values, build, setting, settings_of, values_of
 from stopwise.study.design import Design
@@ -113,7 +113,7 @@ class BanditStudy(Design):
     def __post_init__(self) -> None:
         if not isinstance(self.agent, QLearner):
             raise InputError("A bandit study's `agent` must be a QLearner.", "agent")
-        compare = parameter_name("compare", self.compare, PARAMETERS)
+        compare = parameter_name("compare", self.compare)
         object.__setattr__(self, "compare", compare)
         object.__setattr__(self, "agent", replace(self.agent, free=(*self.agent.free, compare)))
         self.task.check_games(self.games)
@@ -144,7 +144,7 @@ class BanditStudy(Design):
         of_data = {name: x for name, x in values.items() if name not in OF_DATA}
         of_data |= {name: values[other] for name, other in OF_DATA.items() if other in values}
         free = (*values.get("free", QLearner.free), values.get("compare", cls.compare))
-        parameter_name("compare", free[-1], PARAMETERS)
+        parameter_name("compare", free[-1])
         return build(
             cls,
             {**values, "free": free},
@@ -178,13 +178,13 @@ class BanditStudy(Design):
 
     def true_agent(self, agent: QLearner) -> QLearner:
         """Return `agent` with the values in `truth`, which then no longer vary."""
-        values = {parameter_name("truth", k, PARAMETERS): x for k, x in (self.truth or {}).items()}
+        values = {parameter_name("truth", k): x for k, x in (self.truth or {}).items()}
         if not set(agent.estimated) - values.keys():
             raise InputError("`truth` must leave the parameter of interest to vary.", "truth")
         try:
-            return agent.fixing(**values)
+            return agent.fixing(values)
         except InputError as error:
-            raise InputError(f"In `truth`, {str(error).replace('`', '')}", "truth") from None
+            raise inside("truth", error) from None
 
     def monitored_rule(self) -> Rule:
         """Return the rule, if this is one design that real data can follow."""

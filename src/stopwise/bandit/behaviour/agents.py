@@ -1,10 +1,10 @@
 """How people learn and choose."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
-from typing import Annotated, Any, Protocol
+from functools import cached_property, partial
+from typing import Annotated, Protocol
 
 import numpy as np
 
@@ -12,11 +12,12 @@ from stopwise import notation
 from stopwise.arrays import Array
 from stopwise.errors import InputError, choice, number, numbers, whole
 from stopwise.settings.fields import setting
-from stopwise.settings.syntax import Pairs, Syntax
+from stopwise.settings.syntax import Pairs, Parsed
 
 State = dict[str, Array]
 Values = Mapping[str, Array]
 
+ANALYSES = ("hierarchical", "pooled")
 MAX_FREE = 4
 EXTRAS = ((), ("bonus",), ("perseveration",))
 """What the agents that are compared by default estimate, beside tau and the learning rate."""
@@ -127,6 +128,15 @@ class Parameter:
             return u
         return np.exp(u) if self.is_scale else u * u
 
+    def to_unit(self, x: Array) -> Array:
+        """Warp `x`, and put the `ends` at −1 and 1."""
+        low, high = map(self.warp, self.ends)
+        return 2 * (self.warp(x) - low) / (high - low) - 1
+
+    def from_unit(self, unit: Array) -> Array:
+        low, high = map(self.warp, self.ends)
+        return self.unwarp(low + (unit + 1) / 2 * (high - low))
+
 
 class Agent(Protocol):
     """A model of learning and choice.
@@ -181,25 +191,18 @@ ARTICLE = {"tau": 0.2, "learning_rate": 0.1}
 """The parameters that every Q-learner has, at their values in Schreiber et al. (2026)."""
 
 
-class _Limits(Syntax):
-    """Numbers separated by colons."""
-
-    def parse(self, name: str, text: str) -> tuple[float, ...]:
-        return tuple(notation.parse_number(name, part) for part in text.split(":"))
+def _parse_limits(name: str, text: str) -> tuple[float, ...]:
+    return tuple(notation.parse_number(name, part) for part in text.split(":"))
 
 
-class _RangePairs(Pairs):
-    placeholder = "NAME=LOW:HIGH"
-
-    def write(self, value: Mapping[str, Any]) -> list[str]:
-        return [",".join(f"{k}={':'.join(map(notation.write, x))}" for k, x in value.items())]
-
-
-Ranges = Annotated[Mapping[str, Sequence[float]], _RangePairs(_Limits())]
-
-
-def _value(text: str, automatic: str = "none") -> Any:
-    return setting(text, None, automatic=automatic)
+Ranges = Annotated[Mapping[str, Sequence[float]], Pairs(Parsed(_parse_limits))]
+RANGES = {
+    "help": "Other limits for the priors, such as tau=0.01:1. A third number is a step, 50 of "
+    "which are the most sd between people.",
+    "metavar": "NAME=LOW:HIGH",
+}
+_value = partial(setting, default=None, automatic="none")
+_estimated = partial(_value, automatic="estimated")
 
 
 @dataclass(frozen=True)
@@ -233,8 +236,8 @@ class QLearner:
     ['tau', 'forgetting']
     """
 
-    tau: float | None = _value("Random exploration (the softmax temperature).", "estimated")
-    learning_rate: float | None = _value("How far an outcome moves a value.", "estimated")
+    tau: float | None = _estimated("Random exploration (the softmax temperature).")
+    learning_rate: float | None = _estimated("How far an outcome moves a value.")
     bonus: float | None = _value("Directed exploration: the pull of little-played arms.")
     perseveration: float | None = _value("The pull of the arm played last.")
     free: Sequence[str] = setting(
@@ -242,15 +245,9 @@ class QLearner:
         "estimated anyway, unless you give their values.",
         ("tau",),
     )
-    ranges: Ranges = field(
-        default_factory=dict,
-        metadata={
-            "help": "Other limits for the priors, such as tau=0.01:1. A third number is a step, 50 "
-            "of which are the most sd between people."
-        },
-    )
+    ranges: Ranges = field(default_factory=dict, metadata=RANGES)
     negative_learning_rate: float | None = _value(
-        "The learning rate when an outcome is worse than expected.", "the same rate"
+        "The learning rate when an outcome is worse than expected.", automatic="the same rate"
     )
     forgetting: float | None = _value("How fast unplayed arms return to their starting value.")
 
@@ -259,19 +256,10 @@ class QLearner:
             low, high = np.clip(PARAMETERS[name].limits, -100, 100)
             object.__setattr__(self, name, number(name, value, low, high))
         given = [self.free] if isinstance(self.free, str) else self.free
-        free = {parameter_name("free", name, PARAMETERS) for name in given}
+        free = {parameter_name("free", name) for name in given}
         object.__setattr__(self, "free", tuple(name for name in PARAMETERS if name in free))
-        for name, limits in self.ranges.items():
-            if name not in self.estimated:
-                raise InputError(f"{name} is not free, so it has no prior in `ranges`.", "ranges")
-            ends = numbers("ranges", limits, -1e6, 1e6)
-            if ends.shape not in ((2,), (3,)) or ends[0] >= ends[1] or (ends[2:] < 1e-9).any():
-                raise InputError(
-                    f"The range of {name} must be a low and a high value, and optionally a "
-                    "positive step.",
-                    "ranges",
-                )
-        ranges = {name: tuple(map(float, x)) for name, x in self.ranges.items()}
+        _check_free(self.ranges, self.estimated)
+        ranges = {name: _checked_range(name, limits) for name, limits in self.ranges.items()}
         object.__setattr__(self, "ranges", ranges)
         check_agent(self)
 
@@ -291,35 +279,29 @@ class QLearner:
         return {name: self._parameter(name) for name in self.estimated}
 
     def _parameter(self, name: str) -> Parameter:
-        default = PARAMETERS[name]
+        default = replace(PARAMETERS[name], value=self.stated.get(name))
         low, high, *given = map(float, self.ranges.get(name, (default.low, default.high)))
-        if not default.support[0] <= low < high <= default.support[1]:
-            raise InputError(f"The range {low:g} to {high:g} is impossible for {name}.", "ranges")
         steps = np.clip(round((high - low) / default.step), MIN_POINTS - 1, MAX_POINTS - 1)
         step = given[0] if given else float(f"{(high - low) / steps:.12g}")
         # A wider range takes more nodes for the same accuracy.
-        widening = np.diff(default.warp(np.array([max(low, default.limits[0]), high]))).item()
-        widening /= np.diff(default.warp(np.array([default.low, default.high]))).item()
+        widening = np.ptp(default.warp(np.array([max(low, default.limits[0]), high])))
+        widening /= np.ptp(default.warp(np.array([default.low, default.high])))
         nodes = default.nodes and min(100, round(default.nodes * np.clip(widening, 1, 9)))
-        value = getattr(self, name)
-        return replace(default, value=value, low=low, high=high, step=step, nodes=nodes)
+        return replace(default, low=low, high=high, step=step, nodes=nodes)
 
-    def fixing(self, **values: Any) -> "QLearner":
+    def fixing(self, values: Mapping[str, float]) -> "QLearner":
         """Return this agent with `values`, which are then no longer estimated."""
         free = [name for name in self.free if name not in values]
         ranges = {name: limits for name, limits in self.ranges.items() if name not in values}
-        return replace(self, free=free, ranges=ranges, **values)
-
-    def _has(self, name: str) -> bool:
-        return name in self.free or bool(getattr(self, name))
+        return QLearner(free=free, ranges=ranges, **{**self.stated, **values})
 
     def begin(self, values: Array) -> State:
-        state = {"values": values}
-        if self._has("forgetting"):
+        state, has = {"values": values}, {*self.free, *(k for k, x in self.stated.items() if x)}
+        if "forgetting" in has:
             state["start"] = values
-        if self._has("bonus"):
+        if "bonus" in has:
             state["played"] = np.zeros_like(values)
-        if self._has("perseveration"):
+        if "perseveration" in has:
             state["last"] = np.zeros_like(values)
         return state
 
@@ -352,31 +334,57 @@ class QLearner:
         return f"Q-learning ({', '.join(known)})" if known else "Q-learning"
 
 
-def as_in_article(agent: Agent) -> Agent:
-    """Return `agent` with the article's values for what a Q-learner neither states nor frees."""
-    if not isinstance(agent, QLearner):
-        return agent
-    unsaid = set(agent.estimated) - {*agent.free, *agent.ranges}
-    return agent.fixing(**{name: ARTICLE[name] for name in unsaid})
+def _check_free(ranges: Iterable[str], estimated: Collection[str]) -> None:
+    for name in ranges:
+        if name not in estimated:
+            raise InputError(f"{name} is not free, so it has no prior in `ranges`.", "ranges")
 
 
-def parameter_name(argument: str, name: object, known: Mapping[str, Parameter]) -> str:
-    """Return `name` if it is a `known` parameter; a hyphen may stand for an underscore."""
+def _checked_range(name: str, limits: Sequence[float]) -> tuple[float, ...]:
+    ends, (least, most) = numbers("ranges", limits, -1e6, 1e6), PARAMETERS[name].support
+    if ends.shape not in ((2,), (3,)) or ends[0] >= ends[1] or (ends[2:] < 1e-9).any():
+        problem = "must be a low and a high value, and optionally a positive step"
+        raise InputError(f"The range of {name} {problem}.", "ranges")
+    low, high, *step = ends.tolist()
+    if low < least or high > most:
+        raise InputError(f"The range {low:g} to {high:g} is impossible for {name}.", "ranges")
+    return low, high, *step
+
+
+def compared(name: str, agents: Sequence[Agent], analysis: str) -> tuple[str, list[Agent]]:
+    """Return the parameter to compare groups on, and the agents as `analysis` takes them.
+
+    The pooled one has the article's values for what a Q-learner neither states nor frees.
+    """
+    name, taken = parameter_name("compare", name, *agents), []
+    for agent in agents:
+        if choice("analysis", analysis, ANALYSES) == "pooled" and isinstance(agent, QLearner):
+            unsaid = set(agent.estimated) - {name, *agent.free, *agent.ranges}
+            agent = agent.fixing({key: ARTICLE[key] for key in unsaid})
+        taken.append(agent)
+    return name, taken
+
+
+def parameter_name(argument: str, name: object, *agents: Agent) -> str:
+    """Return `name` if all `agents` have it free, or without any, if a Q-learner can.
+
+    A hyphen may stand for an underscore.
+    """
     try:
-        return choice("parameter", name if name in known else str(name).replace("-", "_"), known)
+        for known in [agent.parameters for agent in agents] or [PARAMETERS]:
+            spelt = name if name in known else str(name).replace("-", "_")
+            name = choice("parameter", spelt, known)
     except InputError as error:
         raise InputError(f"In `{argument}`: {error}", argument) from None
+    return str(name)
 
 
 def check_agent(agent: Agent, argument: str = "agent") -> Agent:
     """Return `agent` if it meets the protocol."""
     for part in ("begin", "prefer", "learn", "parameters"):
         if not hasattr(agent, part):
-            raise InputError(
-                f"`{argument}` has no {part!r}: an agent needs parameters, begin, prefer and "
-                "learn, as QLearner has.",
-                argument,
-            )
+            needs = "an agent needs parameters, begin, prefer and learn, as QLearner has"
+            raise InputError(f"`{argument}` has no {part!r}: {needs}.", argument)
     parameters = agent.parameters.values()
     if not 0 < len(parameters) <= MAX_FREE or not all(isinstance(p, Parameter) for p in parameters):
         raise InputError(
@@ -398,16 +406,15 @@ def check_agents(agents: Agent | Sequence[Agent]) -> list[Agent]:
 def candidates(
     compare: str | None,
     frees: Sequence[Sequence[str]] = (),
-    ranges: Mapping[str, Sequence[float]] | None = None,
-    **values: Any,
+    ranges: Ranges | None = None,
+    **values: float,
 ) -> list[QLearner]:
     """Return a Q-learner for each distinct set of free parameters, with `compare` among them."""
-    always = [parameter_name("compare", compare, PARAMETERS)] if compare else []
+    always, ranges = [parameter_name("compare", compare)] if compare else [], ranges or {}
     frees = frees or [(*(ARTICLE.keys() - values.keys()), *extra) for extra in EXTRAS]
-    plain = [QLearner(free=(*free, *always), **values) for free in frees]
-    found, ranges = {agent.estimated: agent for agent in plain}, ranges or {}
-    for name in ranges.keys() - set().union(*found):
-        raise InputError(f"{name} is not free, so it has no prior in `ranges`.", "ranges")
+    plain = (QLearner(free=(*free, *always), ranges={}, **values) for free in frees)
+    found = {agent.estimated: agent for agent in plain}
+    _check_free(ranges, set().union(*found))
     for name in values:
         if all(name in estimated for estimated in found):
             raise InputError(f"`{name}` would have no effect: here {name} is not fixed.", name)
@@ -420,6 +427,11 @@ def candidates(
 def usual_values(agent: Agent) -> dict[str, float]:
     """Return each free parameter's stated value, or else the article's."""
     values = {k: p.value for k, p in agent.parameters.items() if p.value is not None}
-    rate = values.get("learning_rate", getattr(agent, "learning_rate", None))
+    rate = agent.learning_rate if isinstance(agent, QLearner) else values.get("learning_rate")
     article = ARTICLE | {"negative_learning_rate": rate or ARTICLE["learning_rate"]}
     return {name: values.get(name, article.get(name, 0)) for name in agent.parameters}
+
+
+def given_values(agent: Agent, given: Mapping[str, object]) -> dict[str, object]:
+    """Return the `given` values of free parameters, and the usual ones of the rest."""
+    return usual_values(agent) | {parameter_name(k, k, agent): x for k, x in given.items()}

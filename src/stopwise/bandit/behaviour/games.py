@@ -1,19 +1,13 @@
 """Trial-by-trial records of games, and simulated people who play them."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from stopwise.arrays import Array
-from stopwise.bandit.behaviour.agents import (
-    Agent,
-    QLearner,
-    check_agent,
-    parameter_name,
-    usual_values,
-)
+from stopwise.bandit.behaviour.agents import Agent, QLearner, Values, check_agent, given_values
 from stopwise.bandit.behaviour.task import OUTCOMES, Task
 from stopwise.engines.parallel import settle_seed
 from stopwise.errors import InputError, numbers
@@ -34,7 +28,7 @@ class Events:
     start: float
 
     @classmethod
-    def listing(cls, arms: int, outcomes: Any, start: float) -> "Events":
+    def listing(cls, arms: int, outcomes: ArrayLike, start: float) -> "Events":
         """List every event, in the order (forced or free, arm, outcome)."""
         free, arm, outcome = np.meshgrid([False, True], range(arms), outcomes, indexing="ij")
         return cls(np.append(arm, 0), np.append(outcome, 0), np.append(free, False), arms, start)
@@ -60,60 +54,44 @@ class Games:
     def people(self) -> int:
         return self.first.size - 1
 
-    def played_by(self, begin: int, end: int) -> "Games":
-        first = self.first[begin : end + 1]
-        return Games(self.events, self.record[:, first[0] : first[-1]], first - first[0])
 
-
-def play(
-    task: Task, agent: Agent, people: Mapping[str, Array], games: int, rng: np.random.Generator
-) -> Games:
+def play(task: Task, agent: Agent, people: Values, games: int, rng: np.random.Generator) -> Games:
     """Let each person, given by their parameter values, play `games` games."""
-    count = len(next(iter(people.values())))
-    record = np.empty((task.longest, count, games), np.uint8)
-    deals = task.deals.astype(np.float32)[np.arange(games) % len(task.deals)]
-    horizon = np.repeat(task.horizons, games // len(task.horizons))
-    step = max(1, IN_CACHE // games)
+    count, events = len(next(iter(people.values()))), Events.of(task)
+    record, step = np.empty((task.longest, count, games), np.uint8), max(1, IN_CACHE // games)
     for begin in range(0, count, step):
         p = {name: x[begin : begin + step, None].astype(np.float32) for name, x in people.items()}
-        part = record[:, begin : begin + step]
-        _play(task, agent, p, _chances(task, deals, horizon, part.shape[1], rng), part, rng)
-
-    events = Events.of(task)
+        _play(task, agent, p, record[:, begin : begin + step], rng)
     for short in task.horizons[:-1]:
-        record[len(task.forced) + short :, :, horizon == short] = events.nothing
+        record[len(task.forced) + short :, :, _horizons(task, games) == short] = events.nothing
     return Games(events, record.reshape(task.longest, -1), np.arange(count + 1) * games)
 
 
-def _chances(
-    task: Task, deals: Array, horizon: Array, people: int, rng: np.random.Generator
-) -> Iterator[Array]:
+def _horizons(task: Task, games: int) -> Array:
+    return np.repeat(task.horizons, games // len(task.horizons))
+
+
+def _chances(task: Task, people: int, games: int, rng: np.random.Generator) -> Iterator[Array]:
     """Yield each trial's outcome probabilities, shaped (arms, people or 1, games)."""
-    chances = deals.T.copy()[:, None]
+    chances = np.tile(task.deals.T.astype(np.float32), games // len(task.deals))[:, None].copy()
+    horizon = _horizons(task, games)
     for made in range(1 - len(task.forced), max(task.horizons) + 1):  # free choices made by then
         yield chances
         if task.reversals and made > 0:
             stage, before = ((k * (task.reversals + 1)) // horizon for k in (made, made - 1))
             chances = np.where(stage > before, np.roll(chances, 1, axis=0), chances)
         if task.drift:
-            steps = task.drift * rng.standard_normal((task.arms, people, len(deals)), np.float32)
+            steps = task.drift * rng.standard_normal((task.arms, people, games), np.float32)
             chances = 1 - abs(1 - (chances + steps) % 2)
 
 
-def _play(
-    task: Task,
-    agent: Agent,
-    p: Mapping[str, Array],
-    chances: Iterator[Array],
-    record: Array,
-    rng: np.random.Generator,
-) -> None:
+def _play(task: Task, agent: Agent, p: Values, record: Array, rng: np.random.Generator) -> None:
     """Fill `record`, shaped (trials, people, games). Single precision doubles the speed."""
     shape = record.shape[1:]
     arms = np.arange(task.arms, dtype=np.uint8)[:, None, None]
     state = agent.begin(np.full((task.arms, *shape), task.start, np.float32))
     payoffs = np.array(OUTCOMES[task.outcome], np.float32)
-    for trial, chance in enumerate(chances):
+    for trial, chance in enumerate(_chances(task, shape[0], shape[1], rng)):
         free = trial >= len(task.forced)
         arm = _choose(agent.prefer(state, p), shape, rng) if free else np.uint8(task.forced[trial])
         chosen = (arms == arm).astype(np.float32)
@@ -158,7 +136,7 @@ def simulate(
     task: Task | None = None,
     agent: Agent | None = None,
     seed: int | None = None,
-    **people: Any,
+    **people: ArrayLike,
 ) -> dict[str, Array]:
     """Return the trials of simulated people, as columns that `fit` or a data frame takes.
 
@@ -187,19 +165,16 @@ def simulate(
     """
     task, agent = task or Task(), check_agent(agent or QLearner())
     games = task.one_count(games)
-    given = usual_values(agent) | {
-        parameter_name(name, name, agent.parameters): values for name, values in people.items()
+    values = {
+        name: np.ravel(numbers(name, x, *agent.parameters[name].support))
+        for name, x in given_values(agent, people).items()
     }
-    columns = [np.ravel(numbers(k, x, *agent.parameters[k].support)) for k, x in given.items()]
-    count = max(column.size for column in columns)
-    if {column.size for column in columns} - {1, count} or not count:
+    count = max(x.size for x in values.values())
+    if {x.size for x in values.values()} - {1, count} or not count:
         raise InputError("Give each parameter one value, or one for every person.")
     if count * games * task.longest > MAX_ROWS:
         raise InputError(f"That is over {MAX_ROWS:,} trials. Lower `games`.", "games")
-    values = {
-        name: np.broadcast_to(column.clip(*agent.parameters[name].limits), count)
-        for name, column in zip(given, columns, strict=True)
-    }
+    values = {k: np.resize(x.clip(*agent.parameters[k].limits), count) for k, x in values.items()}
     played = play(task, agent, values, games, np.random.default_rng(settle_seed(seed)))
     game, trial = np.nonzero(np.not_equal(played.record.T, played.events.nothing))
     event = played.record[trial, game]

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import numpy as np
 
@@ -77,10 +77,8 @@ class Task:
             )
         forced = np.ravel(numbers("forced", () if self.forced is None else self.forced))
         if (unknown := forced[~np.isin(forced, range(arms))]).size:
-            raise InputError(
-                f"`forced` names the unknown arm {unknown[0]:g}: the arms are 0 to {arms - 1}.",
-                "forced",
-            )
+            problem = f"the unknown arm {unknown[0]:g}: the arms are 0 to {arms - 1}"
+            raise InputError(f"`forced` names {problem}.", "forced")
         checked = {
             "arms": arms,
             "probabilities": tuple(probabilities.tolist()),
@@ -134,7 +132,7 @@ class Task:
         """Return the number of free choices in `games` games."""
         return games * sum(self.horizons) // len(self.horizons)
 
-    def check_games(self, games: Any) -> Array:
+    def check_games(self, games: object) -> Array:
         """Return the distinct numbers of `games`, if each divides among the kinds of game.
 
         None stands for the number nearest to the article's 150 that does.
@@ -163,7 +161,7 @@ class Task:
         return int(self.check_games(None if games is None else whole("games", games, 1))[0])
 
 
-def sizes(name: str, values: Any, low: int, high: int) -> Array:
+def sizes(name: str, values: object, low: int, high: int) -> Array:
     """Return one or more whole numbers within [low, high], distinct and rising."""
     checked = np.unique(numbers(name, values, low, high))
     if not checked.size or (checked % 1).any():

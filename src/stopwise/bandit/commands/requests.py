@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, field, replace
 from typing import TYPE_CHECKING, ClassVar, Self
 
 import stopwise as sw
-from stopwise.bandit.behaviour.agents import PARAMETERS, QLearner, Ranges, candidates
+from stopwise.bandit.behaviour.agents import PARAMETERS, RANGES, QLearner, Ranges, candidates
 from stopwise.bandit.study import NO_SIZE, OF_DATA, BanditStudy
 from stopwise.commands.base import Request
 from stopwise.commands.exports import EXPORTS, WITH_DESIGN, Export
@@ -18,7 +18,6 @@ from stopwise.settings.fields import Setting, Texts, Values, setting, values_of
 from stopwise.study.design import Departure
 from stopwise.study.design import Design as AnyDesign
 from stopwise.views.exports import as_csv
-from stopwise.views.summary import Column, Table
 
 if TYPE_CHECKING:
     from stopwise.bandit.planning.result import BanditDesign
@@ -147,7 +146,7 @@ class _OfAgents(Request):
         metavar="A,B",
         main=True,
     )
-    ranges: Ranges | None = setting(QLearner.__dataclass_fields__["ranges"].metadata["help"], None)
+    ranges: Ranges | None = field(default=None, metadata=RANGES)
 
     @classmethod
     def defaults(cls, study: BanditStudy, typed: Values) -> Values:
@@ -221,8 +220,8 @@ class _OfData(Request):
 
 
 def _regressors(outcome: Outcome, ending: str) -> str:
-    columns = outcome.result.regressors  # type: ignore[attr-defined]
-    return as_csv(Table("Regressors", [Column(name, name, x) for name, x in columns.items()]))
+    assert isinstance(outcome.result, sw.bandit.Fit)
+    return as_csv(outcome.result.regressors)
 
 
 @dataclass(frozen=True, kw_only=True)

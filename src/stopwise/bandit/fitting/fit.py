@@ -1,34 +1,27 @@
 """Fitting agents to real choices: people, groups, and the evidence that the groups differ."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
-from functools import partial
 from typing import Any
 
 import numpy as np
 
 from stopwise import errors, progress
 from stopwise.arrays import Array
-from stopwise.bandit.behaviour.agents import (
-    Agent,
-    as_in_article,
-    candidates,
-    check_agents,
-    parameter_name,
-)
+from stopwise.bandit.behaviour.agents import Agent, candidates, check_agents, compared
 from stopwise.bandit.fitting.checks import Check, follow
 from stopwise.bandit.fitting.reading import read_trials
 from stopwise.bandit.fitting.spec import TrialSpec
 from stopwise.bandit.fitting.trials import Trials
-from stopwise.bandit.inference import estimates
-from stopwise.bandit.inference.analyses import ANALYSES
-from stopwise.bandit.inference.estimates import Association, Groups, Marginals
-from stopwise.bandit.inference.likelihoods import LogLikelihood
+from stopwise.bandit.inference.axes import axes_for, nodes_of
+from stopwise.bandit.inference.estimates import Association, Groups, Hierarchical, Pooled
+from stopwise.bandit.inference.likelihoods import Likelihoods
 from stopwise.bandit.inference.populations import Population, TwoSessions, WithCovariate
-from stopwise.bandit.inference.space import Likelihoods, Space
+from stopwise.bandit.inference.replay import log_likelihood
 from stopwise.bandit.inference.summaries import Estimate
 from stopwise.errors import InputError
+from stopwise.numerics.threads import one_blas_thread
 from stopwise.presentable import Presentable
 
 PILE = 0.15
@@ -128,6 +121,7 @@ class Fit(Presentable):
         return np.bincount(np.argmax(each, axis=0), minlength=len(each))
 
 
+@one_blas_thread
 def fit(
     data: object,
     *,
@@ -181,43 +175,69 @@ def fit(
     for name in columns:
         errors.choice("option", name, [one.name for one in fields(TrialSpec)])
     agents = check_agents(candidates(compare) if agents is None else agents)
-    for agent in agents:
-        compare = parameter_name("compare", compare, agent.parameters)
-    errors.choice("analysis", analysis, ANALYSES)
+    compare, agents = compared(compare, agents, analysis)
     trials = read_trials(data, TrialSpec(**columns), errors.number("start", start, -1e9, 1e9))
-    return fit_trials(trials, agents, compare, analysis)
+    return Analysis(trials, compare, analysis).fit(agents)
 
 
-def fit_trials(trials: Trials, agents: Sequence[Agent], compare: str, analysis: str) -> Fit:
-    """Like `fit`, for trials that are read already."""
-    if analysis == "pooled" and (trials.paired or trials.covariate is not None):
-        raise InputError("Sessions and covariates need `analysis=hierarchical`.", "analysis")
-    z = None if trials.covariate is None else _standardised(trials.covariate, trials)
-    models = [
-        _fit_agent(agent, trials, compare, analysis, f"agent {count} of {len(agents)}")
-        for count, agent in enumerate(agents, 1)
-    ]
-    best, *others = sorted(models, key=lambda model: -model.log_marginal)
-    associations = {}
-    if z is not None:
-        space, log_likelihood = _log_likelihood(best.agent, trials)
-        for done, name in enumerate(best.agent.parameters):
-            progress.report("Relating the covariate", done, len(space.axes))
-            populate = partial(WithCovariate, name=name, groups=trials.members, z=z)
-            associations[name] = Marginals.of(space, log_likelihood, populate).association()
-    medians = {name: estimate.median for name, estimate in best.people.items()}
-    behaviour = follow(best.agent, trials, medians)
-    return Fit(trials, [best, *others], compare, analysis, associations, *behaviour)
+@dataclass(frozen=True)
+class Analysis:
+    """How the groups or sessions of `trials` are compared on the parameter `compare`."""
 
+    trials: Trials
+    compare: str
+    kind: str
 
-def log_bf(agent: Agent, trials: Trials, compare: str, analysis: str) -> float:
-    """Return the `log_bf` that `fit_trials` would give for two groups, and nothing else."""
-    if analysis == "pooled":
-        found = _fit_agent(agent, trials, compare, analysis).groups[compare].log_bf
-    else:
-        found = Marginals.of(*_log_likelihood(agent, trials), _population(trials, compare)).log_bf
-    assert found is not None
-    return found
+    def fit(self, agents: Sequence[Agent]) -> Fit:
+        trials, associations = self.trials, {}
+        if self.kind == "pooled" and (trials.paired or trials.covariate is not None):
+            raise InputError("Sessions and covariates need `analysis=hierarchical`.", "analysis")
+        z = None if trials.covariate is None else _standardised(trials.covariate, trials)
+        models = [self._fitted(x, f"agent {k} of {len(agents)}") for k, x in enumerate(agents, 1)]
+        models.sort(key=lambda model: -model.log_marginal)
+        agent, medians = models[0].agent, {k: x.median for k, x in models[0].people.items()}
+        if z is not None:
+            likelihoods = self._likelihoods(agent)
+            for done, name in enumerate(medians):
+                progress.report("Relating the covariate", done, len(medians))
+                population = WithCovariate(likelihoods, name, trials.members, z=z)
+                associations[name] = Association.of(population)
+        behaviour = follow(agent, trials, medians)
+        return Fit(trials, models, self.compare, self.kind, associations, *behaviour)
+
+    def log_bf(self, agent: Agent) -> float:
+        """Return the `log_bf` that `fit` would give for two groups, and nothing else."""
+        return self._posterior(self._likelihoods(agent), self.compare).log_bf or 0.0
+
+    def _likelihoods(self, agent: Agent, fineness: float = 1, label: str = "") -> Likelihoods:
+        trials, games = self.trials, self.trials.games
+        sizes = trials.choices.max(), len(games.record), games.people
+        axes = axes_for(agent.parameters, *sizes, fineness)
+        at_nodes = log_likelihood(agent, games, nodes_of(axes), label)
+        return Likelihoods(axes, at_nodes).focused(trials.paired)
+
+    def _posterior(self, likelihoods: Likelihoods, name: str) -> Hierarchical | Pooled:
+        if self.kind == "pooled":
+            return Pooled(likelihoods, name, self.trials.members)
+        if self.trials.paired:
+            return Hierarchical(TwoSessions(likelihoods, name))
+        return Hierarchical(Population(likelihoods, name, self.trials.members))
+
+    def _fitted(self, agent: Agent, label: str) -> FittedAgent:
+        fine = self._likelihoods(agent, 1, f"Replaying {label}")
+        coarse = self._likelihoods(agent, COARSER, f"Checking {label}")
+        people, groups, log_bf_error, at_edge = {}, {}, {}, {}
+        for done, (name, parameter) in enumerate(agent.parameters.items()):
+            progress.report(f"Fitting {label}", done, len(agent.parameters))
+            found = self._posterior(fine, name)
+            rough = found.again(coarse, COARSER)
+            groups[name], people[name] = found.groups(), found.people()
+            log_bf_error[name] = abs((found.log_bf or 0) - (rough.log_bf or 0))
+            peaks = fine.profiles(name, parameter.grid).argmax(axis=1)
+            at_edge[name] = int(np.sum(peaks == 0)), int(np.sum(peaks == parameter.grid.size - 1))
+            if name == self.compare:
+                total = found.log_marginal, abs(found.log_marginal - rough.log_marginal)
+        return FittedAgent(agent, *total, fine.log_evidence, people, groups, log_bf_error, at_edge)
 
 
 def _standardised(covariate: Array, trials: Trials) -> Array:
@@ -225,52 +245,6 @@ def _standardised(covariate: Array, trials: Trials) -> Array:
     means = np.array([covariate[members].mean() for members in trials.members])
     centred = covariate - means[trials.group]
     if centred.std() <= 1e-12 * abs(covariate).max():
-        raise InputError(
-            "The `covariate` does not vary between the people of a group.", "covariate"
-        )
+        problem = "The `covariate` does not vary between the people of a group."
+        raise InputError(problem, "covariate")
     return centred / centred.std()
-
-
-def _log_likelihood(
-    agent: Agent, trials: Trials, fineness: float = 1, label: str = ""
-) -> tuple[Space, Array]:
-    sizes = trials.choices.max(), len(trials.games.record), len(trials.subjects)
-    space = Space.of(agent.parameters, *sizes, fineness)
-    found = LogLikelihood(agent, space).of_games(trials.games, label)
-    return space.focused(found, trials.paired), found
-
-
-def _population(trials: Trials, name: str) -> Callable[[Likelihoods], Population]:
-    if trials.paired:
-        return partial(TwoSessions, name=name)
-    return partial(Population, name=name, groups=trials.members)
-
-
-def _fit_agent(
-    agent: Agent, trials: Trials, compare: str, analysis: str, label: str = "the agent"
-) -> FittedAgent:
-    agent = as_in_article(agent) if analysis == "pooled" else agent
-    fine = space, log_likelihood = _log_likelihood(agent, trials, 1, f"Replaying {label}")
-    coarse = _log_likelihood(agent, trials, COARSER, f"Checking {label}")
-    evidence = space.log_evidence(log_likelihood)
-    totals = [float(evidence.sum()), float(coarse[0].log_evidence(coarse[1]).sum())]
-    people, groups, log_bf_error, at_edge = {}, {}, {}, {}
-    for done, (name, parameter) in enumerate(agent.parameters.items()):
-        progress.report(f"Fitting {label}", done, len(agent.parameters))
-        on_grid = space.profiles(log_likelihood, name, parameter.grid)
-        peaks = np.bincount(on_grid.argmax(axis=1), minlength=parameter.grid.size)
-        at_edge[name] = int(peaks[0]), int(peaks[-1])
-        if analysis == "pooled":
-            axis, rough_grid = space.axes[name], coarse[0].profiles(coarse[1], name, parameter.grid)
-            groups[name] = estimates.pooled(axis, on_grid, trials.members)
-            people[name] = estimates.unshrunk(space, log_likelihood, name)
-            rough_bf = estimates.pooled(axis, rough_grid, trials.members).log_bf
-        else:
-            found = Marginals.of(*fine, _population(trials, name))
-            rough = Marginals.of(*coarse, _population(trials, name), found, COARSER)
-            groups[name], people[name], rough_bf = found.groups(), found.people(), rough.log_bf
-            if name == compare:
-                totals = [x.h1.log_marginal.item() for x in (found, rough)]
-        log_bf_error[name] = abs((groups[name].log_bf or 0) - (rough_bf or 0))
-    error = abs(totals[0] - totals[1])
-    return FittedAgent(agent, totals[0], error, evidence, people, groups, log_bf_error, at_edge)

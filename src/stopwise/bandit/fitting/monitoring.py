@@ -7,12 +7,14 @@ import numpy as np
 
 from stopwise import progress
 from stopwise.arrays import Array
-from stopwise.bandit.fitting.fit import Fit, fit_trials, log_bf
+from stopwise.bandit.behaviour.agents import Agent, compared
+from stopwise.bandit.fitting.fit import Analysis, Fit
 from stopwise.bandit.fitting.reading import read_trials
 from stopwise.bandit.fitting.trials import Trials
 from stopwise.bandit.study import BanditStudy
 from stopwise.data.table import Labels
 from stopwise.errors import InputError
+from stopwise.numerics.threads import one_blas_thread
 from stopwise.presentable import Presentable
 from stopwise.rule import CONTINUE, GAVE_UP, H0, H1, Rule
 from stopwise.study.design_file import load
@@ -48,6 +50,7 @@ class BanditMonitor(Presentable):
     view = "bandit.views.monitor"
 
     study: BanditStudy
+    agent: Agent
     rule: Rule
     decision: str
     gave_up: bool
@@ -64,6 +67,7 @@ class BanditMonitor(Presentable):
         return float(self.log_bfs[-1]) if self.looks.size else None
 
 
+@one_blas_thread
 def monitor(study: BanditStudy | str | Path, data: object) -> BanditMonitor:
     """Apply the rule of a bandit study to the trials collected so far.
 
@@ -98,22 +102,20 @@ def monitor(study: BanditStudy | str | Path, data: object) -> BanditMonitor:
     trials = read_trials(data, replace(design.data, groups=()), design.task.start)
     trials = _finished(_as_planned(trials, design), design)
     sizes = np.bincount(trials.group, minlength=2)
-    place = np.zeros(len(trials.subjects), int)
-    for members in trials.members:
-        place[members] = np.arange(members.size)
+    compare, (agent,) = compared(design.compare, [design.agent], design.analysis)
 
-    looks, verdict = rule.looks_up_to(sizes.min()), CONTINUE
-    log_bfs: list[float] = []
-    settings = design.compare, design.analysis
+    looks, verdict, log_bfs = rule.looks_up_to(sizes.min()), CONTINUE, list[float]()
     for n in looks:
         progress.report("Taking the looks", len(log_bfs), looks.size)
-        log_bfs.append(log_bf(design.agent, trials.of(place < n), *settings))
+        analysis = Analysis(trials.first(n), compare, design.analysis)
+        log_bfs.append(analysis.log_bf(agent))
         if (verdict := int(rule.verdict(log_bfs[-1], n))) != CONTINUE:
             break
     looks, later = looks[: len(log_bfs)], rule.schedule()[len(log_bfs) :]
     going = verdict == CONTINUE and later.size > 0
     return BanditMonitor(
         design,
+        agent,
         rule,
         {H1: "h1", H0: "h0"}.get(verdict, "continue" if going else "inconclusive"),
         verdict == GAVE_UP,
@@ -121,7 +123,7 @@ def monitor(study: BanditStudy | str | Path, data: object) -> BanditMonitor:
         np.array(log_bfs),
         dict(zip(trials.groups, sizes.tolist(), strict=False)),
         int(later[0]) if going else None,
-        fit_trials(trials.of(place < looks[-1]), [design.agent], *settings) if log_bfs else None,
+        analysis.fit([agent]) if log_bfs else None,
         tuple(trials.notes),
     )
 
@@ -129,16 +131,12 @@ def monitor(study: BanditStudy | str | Path, data: object) -> BanditMonitor:
 def _as_planned(trials: Trials, design: BanditStudy) -> Trials:
     """Refuse data that the plan does not describe, and put the groups in its order."""
     if trials.paired or not 0 < len(trials.groups) <= 2:
-        raise InputError(
-            "The rule compares two groups of different people. Name their column as `group`.",
-            "group",
-        )
+        problem = "The rule compares two groups of different people."
+        raise InputError(f"{problem} Name their column as `group`.", "group")
     if len(trials.arms) != design.task.arms:
-        raise InputError(
-            f"The design has {design.task.arms} arms, and the data have {len(trials.arms)}: "
-            f"{', '.join(map(repr, trials.arms))}. List every arm in `arms`.",
-            "arms",
-        )
+        found = f"the data have {len(trials.arms)}: {', '.join(map(repr, trials.arms))}"
+        problem = f"The design has {design.task.arms} arms, and {found}."
+        raise InputError(f"{problem} List every arm in `arms`.", "arms")
     if not (planned := design.data.groups):
         return trials
     named = Labels(np.arange(len(planned)), planned)
@@ -153,23 +151,20 @@ def _finished(trials: Trials, design: BanditStudy) -> Trials:
     """Count each group up to its first person who is still playing: they would change a look."""
     if any(one.summary == "count" for one in design.data.comparisons):
         return trials
-    planned, rows = design.trials, np.bincount(trials.rows["player"])
-    fix = "set `where` to the trials that a person needs, such as"
-    if (rows > planned).any():
-        raise InputError(
-            f"{trials.subjects[rows.argmax()]!r} has {rows.max():,} trials, and the design has "
-            f'{planned:,}. Check `subject` and `games`, or {fix} "count() >= {planned}".',
-            "games",
-        )
+    planned, rows = design.trials, trials.sizes
+    fix = f'set `where` to the trials that a person needs, such as "count() >= {planned}".'
+    if rows.max() > planned:
+        found = f"{trials.subjects[rows.argmax()]!r} has {rows.max():,} trials"
+        problem = f"{found}, and the design has {planned:,}."
+        raise InputError(f"{problem} Check `subject` and `games`, or {fix}", "games")
     counted, notes = np.ones(rows.size, bool), list(trials.notes)
     for members in trials.members:
         if (playing := members[rows[members] < planned]).size:
-            counted[members] = members < playing[0]
-            later = np.sum(members > playing[0])
+            counted[members] = members < (first := playing[0])
+            later = np.sum(members > first)
+            others = f"; nor do the {later:,} after them in their group" if later else ""
             notes.append(
-                f"{trials.subjects[playing[0]]!r} has {rows[playing[0]]:,} of the design's "
-                f"{planned:,} trials, and does not count yet"
-                + f"; nor do the {later:,} after them in their group" * bool(later)
-                + f'. If no more will come, {fix} "count() >= {planned}".'
+                f"{trials.subjects[first]!r} has {rows[first]:,} of the design's {planned:,} "
+                f"trials, and does not count yet{others}. If no more will come, {fix}"
             )
     return replace(trials.of(counted), notes=notes)

@@ -11,8 +11,8 @@ from stopwise.errors import InputError
 from stopwise.settings.fields import setting
 
 
-def _column(text: str, automatic: str | None = None) -> Any:
-    return setting(text, None, metavar="COLUMN", **({"automatic": automatic} if automatic else {}))
+def _column(text: str, automatic: str = "") -> Any:
+    return setting(text, None, metavar="COLUMN", automatic=automatic)
 
 
 @dataclass(frozen=True, kw_only=True)

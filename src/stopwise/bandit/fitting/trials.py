@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 
@@ -13,6 +14,11 @@ from stopwise.errors import InputError
 
 MAX_CELLS = 50_000_000
 """The most games times the length of the longest."""
+
+
+def places(keys: Array) -> Array:
+    """Return each entry's place, from 0, among the entries that share its key. Keys rise."""
+    return np.arange(keys.size) - keys.searchsorted(keys)
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,13 +50,23 @@ class Trials:
         return replace(
             self,
             rows=rows | {"player": (players.cumsum() - 1)[rows["player"]]},
-            subjects=tuple(name for name, x in zip(self.subjects, players, strict=True) if x),
+            subjects=tuple(compress(self.subjects, players)),
             group=self.group[players],
             covariate=None if self.covariate is None else self.covariate[players],
         )
 
-    def _count(self, marked: Array) -> Array:
+    def first(self, n: int) -> "Trials":
+        """Return the trials of the first `n` players of each group."""
+        players = np.concatenate([members[:n] for members in self.members])
+        return self.of(np.isin(np.arange(self.group.size), players))
+
+    def _count(self, marked: Array | slice) -> Array:
         return np.bincount(self.rows["player"][marked], minlength=len(self.subjects))
+
+    @property
+    def sizes(self) -> Array:
+        """Each player's number of trials."""
+        return self._count(slice(None))
 
     @property
     def answered(self) -> Array:
@@ -72,16 +88,16 @@ class Trials:
         return [np.flatnonzero(self.group == k) for k in range(len(self.groups) or 1)]
 
     @property
-    def scale(self) -> float:
-        """Outcomes and the starting value are divided by this, the largest outcome in size."""
-        return float(abs(self.rows["outcome"][self.answered]).max()) or 1.0
+    def unit(self) -> float:
+        """Outcomes are divided by this: the largest in size, and negative if they are `losses`."""
+        scale = float(abs(self.rows["outcome"][self.answered]).max()) or 1.0
+        return -scale if self.losses else scale
 
     @cached_property
     def cells(self) -> tuple[Array, Array]:
         """Where each answered trial lies in the record of `games`."""
-        game = self.rows["game"][self.answered]
-        _, begins, column = np.unique(game, return_index=True, return_inverse=True)
-        return np.arange(game.size) - begins[column], column
+        position = places(self.rows["game"][self.answered])
+        return position, np.cumsum(position == 0) - 1
 
     @cached_property
     def games(self) -> Games:
@@ -96,11 +112,8 @@ class Trials:
                 "subject",
             )
         payoffs, payoff = np.unique(rows["outcome"], return_inverse=True)
-        unit = -self.scale if self.losses else self.scale
-        events = Events.listing(len(self.arms), payoffs / unit, self.start / self.scale)
+        events = Events.listing(len(self.arms), payoffs / self.unit, self.start / abs(self.unit))
         record = np.full(shape, events.nothing, np.min_scalar_type(events.nothing))
-        record[position, column] = (
-            rows["free"] * events.arms + rows["arm"]
-        ) * payoffs.size + payoff
-        first = np.unique(rows["player"][position == 0], return_index=True)[1]
-        return Games(events, record, np.append(first, shape[1]))
+        record[self.cells] = (rows["free"] * events.arms + rows["arm"]) * payoffs.size + payoff
+        first = rows["player"][position == 0].searchsorted(np.arange(len(self.subjects) + 1))
+        return Games(events, record, first)

@@ -1,20 +1,20 @@
 """The evidence that two groups differ, at every look of many simulated studies.
 
-Both analyses take log likelihoods shaped (studies, 2, people, nodes), and the n per group at each
-look. The groups' centres have uniform priors: independent under H1, equal under H0.
+Both analyses take the likelihoods of each study's first and second group in turn, and the n per
+group at each look. The groups' centres have uniform priors: independent under H1, equal under H0.
 """
 
-import math
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
 from stopwise.arrays import Array
 from stopwise.bandit.behaviour.agents import Parameter
-from stopwise.bandit.inference.hierarchy import Mesh, integrate
+from stopwise.bandit.inference.estimates import pooled_evidence
+from stopwise.bandit.inference.hierarchy import integrate
+from stopwise.bandit.inference.likelihoods import Likelihoods
 from stopwise.bandit.inference.populations import Population
-from stopwise.bandit.inference.space import Space, normalised
 from stopwise.bandit.inference.summaries import differences
 
 FEWEST = 5
@@ -23,8 +23,7 @@ GROWTH, MOST_LOOKS = 2.2, 32
 """Looks share a mesh if their n differ by at most this factor, and they are at most so many."""
 
 
-@dataclass(frozen=True)
-class Comparison:
+class Comparison(NamedTuple):
     """The evidence at each look of each study, on the first two axes."""
 
     log_bf: Array
@@ -32,48 +31,39 @@ class Comparison:
     """The posterior of group 2's centre minus group 1's, on `differences`."""
 
 
-def pooled(space: Space, name: str, log_likelihood: Array, looks: Array) -> Comparison:
-    """Everyone in a group has the same value, on the grid (Schreiber et al., 2026).
-
-    With L a group's joint likelihood, BF10 = ΣL₁ · ΣL₂ / (grid · ΣL₁L₂).
-    """
+def pooled(likelihoods: Likelihoods, name: str, looks: Array) -> Comparison:
+    """Everyone in a group has the same value, on the grid (Schreiber et al., 2026)."""
     from scipy.fft import irfft, next_fast_len, rfft
 
-    grid = space.axes[name].parameter.grid
-    people = space.profiles(log_likelihood.reshape(-1, space.size), name, grid)
-    joint = _members(looks) @ people.reshape(*log_likelihood.shape[:3], -1)
+    grid = likelihoods.axes[name].parameter.grid
+    joint = _members(looks) @ likelihoods.profiles(name, grid).reshape(-1, 2, looks[-1], grid.size)
     joint -= joint.max(axis=-1, keepdims=True)
-    joint = joint.astype(np.float32)  # seven digits are plenty, once the peak is at 0
-    each, log_each = normalised(joint)
-    log_bf = log_each.sum(axis=1) - normalised(joint.sum(axis=1))[1] - math.log(grid.size)
+    # Seven digits are plenty, once the peak is at 0.
+    (first, second), log_bf = pooled_evidence(joint.astype(np.float32).swapaxes(0, 1))
     length = next_fast_len(2 * grid.size, real=True)
-    spectrum = rfft(each[:, 0, :, ::-1], length) * rfft(each[:, 1], length)
-    difference = irfft(spectrum, length)[..., : 2 * grid.size - 1]
-    return Comparison(log_bf.astype(float), np.maximum(difference, 0))
+    difference = irfft(rfft(first[..., ::-1], length) * rfft(second, length), length)
+    return Comparison(log_bf.astype(float), np.maximum(difference[..., : 2 * grid.size - 1], 0))
 
 
-def hierarchical(space: Space, name: str, log_likelihood: Array, looks: Array) -> Comparison:
+def hierarchical(likelihoods: Likelihoods, name: str, looks: Array) -> Comparison:
     """People vary around their group's centre, in every free parameter."""
-    parameter = space.axes[name].parameter
-    log_bf = np.empty((len(log_likelihood), looks.size))
+    parameter, size = likelihoods.axes[name].parameter, 2 * looks[-1]
+    log_bf = np.empty((len(likelihoods) // size, looks.size))
     difference = np.empty((*log_bf.shape, differences(parameter).size), np.float32)
-    groups = list(np.arange(2 * looks[-1]).reshape(2, -1))
-    for study, people in enumerate(log_likelihood):
-        population = Population(space.likelihoods(people.reshape(-1, space.size)), name, groups)
-        mesh = Mesh.on_priors(population)
+    groups = np.split(np.arange(size), 2)
+    for study in range(len(log_bf)):
+        population = Population(likelihoods[study * size : (study + 1) * size], name, groups)
+        mesh = population.on_priors()
         for run in _runs(looks):
             counted = [_members(looks[run])] * 2
-            h1, mesh = integrate(population, counted, mesh)
-            h0, _ = integrate(population, counted, mesh.under_h0(population))
+            h1 = integrate(population, counted, mesh)
+            h0 = integrate(population, counted, (mesh := h1.next_mesh).under_h0())
             log_bf[study, run] = h1.log_marginal - h0.log_marginal
             difference[study, run] = _on_grid(parameter, *h1.difference())
     return Comparison(log_bf, difference)
 
 
-ANALYSES: dict[str, Callable[[Space, str, Array, Array], Comparison]] = {
-    "hierarchical": hierarchical,
-    "pooled": pooled,
-}
+ANALYSES = {"hierarchical": hierarchical, "pooled": pooled}
 
 
 def _members(looks: Array) -> Array:
@@ -81,13 +71,11 @@ def _members(looks: Array) -> Array:
     return (np.arange(looks[-1]) < looks[:, None]).astype(float)
 
 
-def _runs(looks: Array) -> list[slice]:
-    runs, begin = [], 0
-    while begin < looks.size:
-        end = min(begin + MOST_LOOKS, int(np.searchsorted(looks, looks[begin] * GROWTH, "right")))
-        runs.append(slice(begin, end))
-        begin = end
-    return runs
+def _runs(looks: Array) -> Iterator[slice]:
+    end = 0
+    while (begin := end) < looks.size:
+        end = min(begin + MOST_LOOKS, int(looks.searchsorted(looks[begin] * GROWTH, "right")))
+        yield slice(begin, end)
 
 
 def _on_grid(parameter: Parameter, values: Array, mass: Array) -> Array:

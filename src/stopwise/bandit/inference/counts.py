@@ -1,13 +1,10 @@
 """The article's likelihood, which keeps only each game's count of losses or rewards."""
 
-import itertools
-from dataclasses import dataclass
-from typing import Any
-
 import numpy as np
+from numpy.typing import ArrayLike
 
 from stopwise.arrays import Array
-from stopwise.bandit.behaviour.agents import Agent, QLearner, Values, check_agent, usual_values
+from stopwise.bandit.behaviour.agents import Agent, QLearner, Values, check_agent, given_values
 from stopwise.bandit.behaviour.games import Events, Games, uniform
 from stopwise.bandit.behaviour.task import Task
 from stopwise.bandit.inference.replay import replay
@@ -20,7 +17,7 @@ KNOTS = 128
 
 
 def count_probabilities(
-    task: Task | None = None, agent: Agent | None = None, **values: Any
+    task: Task | None = None, agent: Agent | None = None, **values: ArrayLike
 ) -> Array:
     """Return the exact distribution of a game's count of losses (or rewards) in its free trials.
 
@@ -42,13 +39,11 @@ def count_probabilities(
     [0.419774, 0.357779]
     """
     task, agent = task or Task(), check_agent(agent or QLearner())
-    if unknown := values.keys() - agent.parameters.keys():
-        raise InputError(f"{unknown.pop()!r} is not a free parameter of the agent.", "agent")
     p = {
-        name: np.asarray(numbers(name, x, *agent.parameters[name].limits))
-        for name, x in (usual_values(agent) | values).items()
+        name: numbers(name, x, *agent.parameters[name].limits)
+        for name, x in given_values(agent, values).items()
     }
-    shape = np.broadcast_shapes(*(x.shape for x in p.values()))
+    shape = np.broadcast(*p.values()).shape
     return count_table(task, agent, p).reshape(*shape, task.conditions, -1)
 
 
@@ -83,12 +78,10 @@ def count_table(task: Task, agent: Agent, p: Values) -> Array:
 
 def _paths(task: Task, horizon: int) -> Array:
     """Return every possible record of one game, in sorted order."""
-    trials = itertools.chain(
-        ([2 * arm, 2 * arm + 1] for arm in task.forced),
-        [list(range(2 * task.arms, 4 * task.arms))] * horizon,
-    )
+    trials = [[2 * arm, 2 * arm + 1] for arm in task.forced]
+    trials += [list(range(2 * task.arms, 4 * task.arms))] * horizon
     axes = np.meshgrid(*(np.array(events, np.uint8) for events in trials), indexing="ij")
-    return np.array([axis.ravel() for axis in axes])
+    return np.reshape(axes, (len(trials), -1))
 
 
 def tallies(task: Task, games: Games) -> Array:
@@ -99,30 +92,23 @@ def tallies(task: Task, games: Games) -> Array:
     return found.sum(axis=2).reshape(games.people, task.conditions, -1)
 
 
-@dataclass(frozen=True)
 class CountSampler:
-    """Draws tallies without playing the games, for people who differ in one parameter."""
+    """Draws tallies without playing the games, for people whose `name` lies within `span`."""
 
-    knots: Array
-    """Evenly spaced on the parameter's working scale, with a row of `table` each."""
-    table: Array
+    def __init__(self, task: Task, agent: Agent, name: str, span: ArrayLike) -> None:
+        self.parameter = agent.parameters[name]
+        low, high = self.parameter.warp(np.asarray(span))
+        self.knots = np.linspace(low, high + 1e-9, KNOTS)
+        values = given_values(agent, {name: self.parameter.unwarp(self.knots)})
+        table = count_table(task, agent, {k: np.asarray(x) for k, x in values.items()})
+        self.cdf = table.cumsum(axis=2).transpose(2, 0, 1)[:-1].astype(np.float32)
 
-    @classmethod
-    def spanning(
-        cls, task: Task, agent: Agent, name: str, low: float, high: float
-    ) -> "CountSampler":
-        parameter = agent.parameters[name]
-        knots = np.linspace(parameter.warp(low), parameter.warp(high) + 1e-9, KNOTS)
-        p = {k: np.array([x]) for k, x in usual_values(agent).items()}
-        return cls(knots, count_table(task, agent, {**p, name: parameter.unwarp(knots)}))
-
-    def draw(self, warped: Array, each: int, rng: np.random.Generator) -> Array:
+    def draw(self, values: Array, each: int, rng: np.random.Generator) -> Array:
         """Return the tallies of `each` games of every kind, shaped (people, kinds, counts)."""
-        position = np.interp(warped, self.knots, np.arange(KNOTS))
+        position = np.interp(self.parameter.warp(values), self.knots, np.arange(KNOTS))
         below = np.minimum(position.astype(int), KNOTS - 2)
         past = (position - below).astype(np.float32)[:, None]
-        cdf = self.table.cumsum(axis=2).transpose(2, 0, 1)[:-1].astype(np.float32)
-        limits = cdf.take(below, axis=1) + np.diff(cdf, axis=1).take(below, axis=1) * past
+        limits = self.cdf.take(below, axis=1) + np.diff(self.cdf, axis=1).take(below, axis=1) * past
         # Counting uniforms under each step of the distribution is faster than binomial draws.
         at_most = np.zeros(limits.shape, np.uint16)
         for _ in range(each):

@@ -1,16 +1,19 @@
 """What one data set says about one parameter: its groups, sessions, covariate and people."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from stopwise.arrays import Array
+from stopwise.bandit.behaviour.agents import Parameter
 from stopwise.bandit.inference import summaries
-from stopwise.bandit.inference.hierarchy import Mesh, Posterior, integrate, lattice
-from stopwise.bandit.inference.populations import Population, TwoSessions, WithCovariate
-from stopwise.bandit.inference.space import Axis, Likelihoods, Space, normalised
+from stopwise.bandit.inference.axes import Axis, normalised
+from stopwise.bandit.inference.hierarchy import Posterior, integrate
+from stopwise.bandit.inference.likelihoods import Likelihoods
+from stopwise.bandit.inference.mesh import lattice
+from stopwise.bandit.inference.populations import Population, WithCovariate
 from stopwise.bandit.inference.summaries import Estimate, truncated_moments
 from stopwise.errors import AccuracyError
 
@@ -53,44 +56,60 @@ class Association:
     """With people's true values, so that noise in their estimates does not weaken it."""
     log_bf: float
 
+    @classmethod
+    def of(cls, population: WithCovariate, fineness: float = 1) -> "Association":
+        found = Hierarchical(population, fineness)
+        (sd, slope), *centres = found.h1.draws(DRAWS // 8)
+        sums, ends = np.zeros((3, sd.size)), population.axis.parameter.ends
+        for group, (centre,) in zip(population.groups, centres, strict=True):
+            parts = np.array_split(np.sort(population.z[group]), min(group.size, 40))
+            z = np.array([[part.mean()] for part in parts])
+            mean, variance = truncated_moments(centre + slope * z, sd, ends)
+            mean, z = mean - mean.mean(axis=0), z - z.mean()
+            products = np.broadcast_arrays(mean * z, z * z, mean * mean + variance)
+            sums += len(group) * np.mean(products, axis=1)
+        together, of_z, of_parameter = sums
+        correlation = together / np.sqrt(of_z * of_parameter)
+        return cls(Estimate.of(together / of_z), Estimate.of(correlation), found.log_bf or 0.0)
 
-@dataclass(frozen=True)
-class Marginals:
-    """The posteriors under H1 and, if something is tested, under H0."""
+
+class Hierarchical:
+    """The posteriors of a population under H1 and, if something is tested, under H0."""
 
     h1: Posterior
     h0: Posterior | None
 
-    @classmethod
-    def of(
-        cls,
-        space: Space,
-        log_likelihood: Array,
-        populate: Callable[[Likelihoods], Population],
-        near: "Marginals | None" = None,
-        fineness: float = 1,
-    ) -> "Marginals":
+    def __init__(
+        self, population: Population, fineness: float = 1, near: "Hierarchical | None" = None
+    ) -> None:
         """Integrate, starting from the meshes of `near`. An outlier needs double precision."""
-        for precision in (np.float32, np.float64):
-            population = populate(space.likelihoods(log_likelihood, precision))
-            counted = [np.ones((1, len(group))) for group in population.groups]
-            detail = fineness * _detail(population)
-            start = near.h1.mesh if near else Mesh.on_priors(population)
-            h1, mesh = integrate(population, counted, start, detail)
-            h0 = None
-            if len(counted) > 1 or population.zero_under_h0 is not None:
-                start = near.h0.mesh if near and near.h0 else mesh.under_h0(population)
-                h0, _ = integrate(population, counted, start, detail)
-            if not h1.underflows() and not (h0 and h0.underflows()):
-                return cls(h1, h0)
-        raise AccuracyError(
-            "Someone is so far from the rest of their group that the hierarchical model gives "
-            "their choices no probability to speak of. Look for people who chose at random."
-        )
+        counted = [np.ones((1, len(group))) for group in population.groups]
+        start = near.h1.mesh if near else population.on_priors()
+        detail = DETAIL[len(population.others)]
+        if start.has_shift:  # few people leave long tails, and time to resolve them
+            few = 20 / population.log_peak.size / max(1, len(population.others))
+            detail = 1.2 * max(1, few) ** 0.2
+        while True:
+            self.h1, self.h0 = integrate(population, counted, start, fineness * detail), None
+            if len(counted) > 1 or start.has_shift:
+                null = near.h0.mesh if near and near.h0 else self.h1.next_mesh.under_h0()
+                self.h0 = integrate(population, counted, null, fineness * detail)
+            if not any(x and x.underflows() for x in (self.h1, self.h0)):
+                break
+            if population.precision == "float64":
+                raise AccuracyError(
+                    "Someone is so far from the rest of their group that the hierarchical model "
+                    "gives their choices no probability to speak of. Look for people who chose at "
+                    "random."
+                )
+            population = replace(population, precision="float64")
+        self.log_marginal: float = self.h1.log_marginal.item()
+        self.log_bf = self.log_marginal - self.h0.log_marginal.item() if self.h0 else None
 
-    @property
-    def log_bf(self) -> float | None:
-        return (self.h1.log_marginal - self.h0.log_marginal).item() if self.h0 else None
+    def again(self, likelihoods: Likelihoods, fineness: float) -> "Hierarchical":
+        """Repeat the work on coarser `likelihoods`, to see its numerical error."""
+        population = replace(self.h1.population, likelihoods=likelihoods, precision="float32")
+        return Hierarchical(population, fineness, self)
 
     def people(self) -> Estimate:
         """Return each row's estimate, shrunk towards its population."""
@@ -98,85 +117,81 @@ class Marginals:
         return _of_people(axis, np.log(np.maximum(self.h1.people() / axis.widths, 1e-300)))
 
     def groups(self) -> Groups:
-        population = self.h1.population
-        axis, ends = population.axis, population.axis.parameter.ends
-        if isinstance(population, TwoSessions):
+        axis = self.h1.population.axis
+        ends, sd_within = axis.parameter.ends, None
+        if self.h1.population.sessions == 2:
             (within, difference), (centre, sd) = self.h1.draws(DRAWS // 8)
             shifts = np.array([-difference, difference]) / 2
             by_level, _ = truncated_moments(axis.points + shifts[..., None], within[:, None], ends)
-            averages = np.sum(axis.normal(centre, sd) * by_level, axis=-1)
-            found = _summary(axis, centre + shifts, averages, self.log_bf)
-            return replace(found, sd=Estimate.of(sd), sd_within=Estimate.of(within))
-        (sd,), *own = self.h1.draws(DRAWS)
-        centres = np.concatenate(own)
-        averages = truncated_moments(centres, sd, ends)[0]
-        return replace(_summary(axis, centres, averages, self.log_bf), sd=Estimate.of(sd))
-
-    def association(self) -> Association:
-        population = self.h1.population
-        assert isinstance(population, WithCovariate) and self.log_bf is not None
-        (sd, slope), *centres = self.h1.draws(DRAWS // 8)
-        sums, ends = np.zeros((3, sd.size)), population.axis.parameter.ends
-        for group, (centre,) in zip(population.groups, centres, strict=True):
-            rising = np.sort(population.z[group])
-            z = np.array([x.mean() for x in np.array_split(rising, min(rising.size, 40))])[:, None]
-            mean, variance = truncated_moments(centre + slope * z, sd, ends)
-            mean, z = mean - mean.mean(axis=0), z - z.mean()
-            products = np.broadcast_arrays(mean * z, z * z, mean * mean + variance)
-            sums += len(group) * np.mean(products, axis=1)
-        together, of_z, of_parameter = sums
-        correlation = together / np.sqrt(of_z * of_parameter)
-        return Association(Estimate.of(together / of_z), Estimate.of(correlation), self.log_bf)
+            centres, averages = centre + shifts, np.sum(axis.normal(centre, sd) * by_level, axis=-1)
+            sd_within = Estimate.of(within)
+        else:
+            (sd,), *own = self.h1.draws(DRAWS)
+            centres = np.concatenate(own)
+            averages, _ = truncated_moments(centres, sd, ends)
+        found = _groups(axis.parameter, centres, averages, self.log_bf)
+        return replace(found, sd=Estimate.of(sd), sd_within=sd_within)
 
 
-def _detail(population: Population) -> float:
-    """Return the detail of a mesh. Few people leave long tails, and time to resolve them."""
-    if population.zero_under_h0 is None:
-        return DETAIL[len(population.others)]
-    return 1.2 * max(1, 20 / population.log_peak.size / max(1, len(population.others))) ** 0.2
+def pooled_evidence(log_l: Array) -> tuple[Array, Array]:
+    """Return each group's posterior, and log BF10, from joint likelihoods L (groups, …, grid).
+
+    For G groups and a grid of K points, BF10 = Π ΣL / (K^(G − 1) · Σ ΠL).
+    """
+    each, log_each = normalised(log_l)
+    log_bf = log_each.sum(axis=0) - normalised(log_l.sum(axis=0))[1]
+    return each, log_bf - (len(log_l) - 1) * math.log(log_l.shape[-1])
 
 
-def pooled(axis: Axis, on_grid: Array, groups: Sequence[Array]) -> Groups:
-    """Give everyone in a group the same value. Takes log likelihoods on the parameter's grid."""
-    parameter, grid = axis.parameter, axis.parameter.grid
-    mass, log_sums = normalised(np.array([on_grid[group].sum(axis=0) for group in groups]))
-    log_bf = log_sums.sum() - normalised(on_grid.sum(axis=0))[1]
-    log_bf -= (len(groups) - 1) * math.log(grid.size)
-    rising = summaries.quantiles(mass, np.append(grid, grid[-1] + parameter.step), DRAWS)
-    draws = np.take_along_axis(rising, (lattice(DRAWS, len(groups)) * DRAWS).astype(int), axis=1)
-    draws = (draws - parameter.step / 2).clip(*parameter.support)
-    return _summary(axis, draws, draws, float(log_bf) if len(groups) > 1 else None)
+class Pooled:
+    """Like `Hierarchical`, if everyone in a group has the same value on the parameter's grid."""
+
+    def __init__(self, likelihoods: Likelihoods, name: str, members: Sequence[Array]) -> None:
+        self.likelihoods, self.name, self.members = likelihoods, name, members
+        self.parameter = likelihoods.axes[name].parameter
+        on_grid = likelihoods.profiles(name, self.parameter.grid)
+        self.mass, log_bf = pooled_evidence(np.array([on_grid[x].sum(axis=0) for x in members]))
+        self.log_marginal = float(likelihoods.log_evidence.sum())
+        self.log_bf = float(log_bf) if len(members) > 1 else None
+
+    def again(self, likelihoods: Likelihoods, fineness: float) -> "Pooled":
+        return Pooled(likelihoods, self.name, self.members)
+
+    def people(self) -> Estimate:
+        return unshrunk(self.likelihoods, self.name)
+
+    def groups(self) -> Groups:
+        grid, step = self.parameter.grid, self.parameter.step
+        rising = summaries.quantiles(self.mass, np.append(grid, grid[-1] + step) - step / 2, DRAWS)
+        draws = np.take_along_axis(rising, (lattice(DRAWS, len(rising)) * DRAWS).astype(int), 1)
+        draws = draws.clip(*self.parameter.support)
+        return _groups(self.parameter, draws, draws, self.log_bf)
 
 
-def unshrunk(space: Space, log_likelihood: Array, name: str) -> Estimate:
+def unshrunk(likelihoods: Likelihoods, name: str) -> Estimate:
     """Return each person's estimate from their own choices alone."""
-    axis = space.axes[name]
-    return _of_people(axis, space.profiles(log_likelihood, name, axis.points))
+    axis = likelihoods.axes[name]
+    return _of_people(axis, likelihoods.profiles(name, axis.points))
 
 
 def _of_people(axis: Axis, log_density: Array) -> Estimate:
-    parameter = axis.parameter
-    low, high = map(parameter.warp, parameter.ends)
-    edges = parameter.unwarp(np.linspace(low, high, FINE + 1))
+    edges = axis.parameter.from_unit(np.linspace(-1, 1, FINE + 1))
     relative = np.maximum(log_density - log_density.max(axis=1, keepdims=True), -30)
     fine = axis.between_points(relative, (edges[1:] + edges[:-1]) / 2)
     return Estimate.of(summaries.quantiles(np.exp(fine) * np.diff(edges), edges))
 
 
-def _summary(axis: Axis, centres: Array, averages: Array, log_bf: float | None) -> Groups:
+def _groups(parameter: Parameter, centres: Array, averages: Array, log_bf: float | None) -> Groups:
     """Summarise draws, shaped (groups, draws)."""
     edges = np.histogram_bin_edges(averages, 60)
-    heights = np.array([np.histogram(x, edges, density=True)[0] for x in averages])
+    heights = (np.histogram(x, edges, density=True)[0] for x in averages)
     smooth = np.array([np.convolve(x, [1 / 4, 1 / 2, 1 / 4], "same") for x in heights])
     density = (edges[1:] + edges[:-1]) / 2, smooth
     found = Groups(Estimate.of(centres), Estimate.of(averages), density, log_bf=log_bf)
     if len(centres) != 2:
         return found
-    parameter, grid = axis.parameter, summaries.differences(axis.parameter)
+    grid = summaries.differences(parameter)
     nearest = np.rint((centres[1] - centres[0] - grid[0]) / parameter.step).clip(0, grid.size - 1)
     mass = np.bincount(nearest.astype(int), minlength=grid.size) / nearest.size
-    return replace(
-        found,
-        difference=Estimate.of(averages[1] - averages[0]),
-        log_bf_by_prior=summaries.under_other_priors(parameter, np.array(log_bf), mass),
-    )
+    others = summaries.under_other_priors(parameter, np.array(log_bf), mass)
+    return replace(found, difference=Estimate.of(averages[1] - averages[0]), log_bf_by_prior=others)

@@ -6,101 +6,103 @@ their choices is mᵢ = Σ Lᵢ Πₖ wₖ over the points of the parameter spac
 steps: over the other parameters, which leaves a likelihood lᵢ of the tested one, then over that.
 """
 
-import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
+from functools import lru_cache
+from typing import ClassVar
 
 import numpy as np
 
 from stopwise.arrays import Array
-from stopwise.bandit.behaviour.agents import Parameter
-from stopwise.bandit.inference.space import Likelihoods, log_floor
+from stopwise.bandit.inference.axes import Axis, floored
+from stopwise.bandit.inference.likelihoods import Likelihoods
+from stopwise.bandit.inference.mesh import Grid, Hyperparameter, Mesh
 
-Posteriors = Callable[[Array], Array]
-"""Takes the posterior over the cells of mᵢ to each person's posterior of the tested parameter."""
-
-
-@dataclass(frozen=True)
-class Hyperparameter:
-    """An unknown of the population, with a uniform or a triangular prior."""
-
-    low: float
-    high: float
-    cells: int
-    """How many grid cells resolve its posterior."""
-    triangular: bool = False
-
-    def log_prior(self, x: Array) -> Array:
-        if self.triangular:
-            return np.log(np.maximum(self.high - abs(x), 1e-12) / self.high**2)
-        return np.full(x.shape, -math.log(self.high - self.low))
+Mixture = tuple[Array, Callable[[Array], Array]]
+"""mᵢ, and what takes a posterior over its cells to people's posteriors of the tested parameter."""
 
 
-def _centre(parameter: Parameter, cells: int = 24) -> Hyperparameter:
-    return Hyperparameter(*parameter.ends, cells)
+def _centre(axis: Axis, cells: int = 24) -> Hyperparameter:
+    return Hyperparameter(*axis.parameter.ends, cells)
 
 
-def _sd(parameter: Parameter, cells: int = 10) -> Hyperparameter:
-    return Hyperparameter(0, parameter.widest_sd, cells)
+def _sd(axis: Axis, cells: int = 10) -> Hyperparameter:
+    return Hyperparameter(0, axis.parameter.widest_sd, cells)
 
 
-def _shift(most: float, cells: int = 16) -> Hyperparameter:
-    return Hyperparameter(-most, most, cells, triangular=True)
+def _shift(most: float) -> Hyperparameter:
+    return Hyperparameter(-most, most, 16, is_shift=True)
 
 
+@dataclass(eq=False)
 class Population:
     """Each group has its own centre of every parameter, and the groups share the sds.
 
-    H0 is that they share the centre of the parameter `name` too. `groups` holds each group's
-    people, as indices into `likelihoods`.
+    H0 is that they share the centre of the parameter `name` too.
     """
 
-    inner = 0
-    """The size of a sum within mᵢ that is held in memory for each value of `shared`."""
-    zero_under_h0: int | None = None
-    """The index of the hyperparameter in `shared` that H0 sets to 0, if that is what H0 says."""
+    sessions: ClassVar[int] = 1
 
-    def __init__(self, likelihoods: Likelihoods, name: str, groups: Sequence[Array]) -> None:
-        self.groups, self.log_peak = groups, likelihoods.log_peak
-        self.axis = likelihoods.axes[name]
-        self.others = [axis for key, axis in likelihoods.axes.items() if key != name]
-        last = np.moveaxis(likelihoods.relative, 1 + list(likelihoods.axes).index(name), -1)
-        self.relative = last.reshape(len(last), -1, self.axis.points.size)
-        self.shared = [_sd(self.axis.parameter)]
-        self.own = [_centre(self.axis.parameter)]
-        self.shared_by_others = [_sd(axis.parameter) for axis in self.others]
-        self.own_of_others = [_centre(axis.parameter) for axis in self.others]
+    likelihoods: Likelihoods
+    name: str
+    groups: Sequence[Array] = ()
+    """Each group's people, by their indices; everyone is in one by default."""
+    _: KW_ONLY
+    precision: str = "float32"
 
-    def probabilities(
-        self, people: Array, others: Array, shared: Array, own: Array
-    ) -> tuple[Array, Posteriors]:
+    def __post_init__(self) -> None:
+        relative, log_peak = self.likelihoods.relative(self.precision)
+        axes = self.likelihoods.axes
+        self.axis, self.others = axes[self.name], [axes[key] for key in axes if key != self.name]
+        last = np.moveaxis(relative, 1 + list(axes).index(self.name), -1)
+        self.relative = last.reshape(len(last), -1, last.shape[-1])
+        self.log_peak = log_peak.reshape(-1, self.sessions).sum(axis=1)
+        self.groups = self.groups or [np.arange(self.log_peak.size)]
+
+    def on_priors(self) -> Mesh:
+        """Return the mesh that spans the prior of every hyperparameter."""
+        return self._mesh([_sd(self.axis)], [_centre(self.axis)])
+
+    def _mesh(
+        self,
+        shared: list[Hyperparameter],
+        own: list[Hyperparameter],
+        shifts: Sequence[Hyperparameter] = (),
+    ) -> Mesh:
+        """Add the other parameters' sds, which are shared, and their centres and `shifts`."""
+        count, of_others = len(self.groups), [*map(_centre, self.others), *shifts]
+        sds = list(map(_sd, self.others))
+        return Mesh.on_priors([shared, *[own] * count], [sds, *[of_others] * count])
+
+    def probabilities(self, people: Array, others: Array, shared: Grid, own: Grid) -> Mixture:
         """Return mᵢ over its peak, shaped (people, values of `others`, `shared` × `own`).
 
-        The last three arguments have a row for each hyperparameter, and `others` has those of
-        `shared_by_others` and then those of `own_of_others`.
+        `others` has a row for each of the other parameters' sds, centres and shifts.
         """
-        weights = self._normal(own[0], shared[0, :, None]).reshape(-1, self.axis.points.size)
+        weights = _weights(self.axis, shared, own, self.precision)
         return _mixed(self._tested(people, others), weights)
 
-    def _normal(self, centre: Array, sd: Array) -> Array:
-        return self.axis.normal(centre, sd, self.relative.dtype)
-
     def _tested(self, rows: Array, others: Array, z: Array | float | None = None) -> Array:
-        """Return lᵢ, shaped (rows, values of `others`, points). Centres move by slope · `z`."""
-        relative, count = self.relative[rows], len(self.others)
-        joint = None
+        """Return lᵢ, shaped (rows, values of `others`, points). Centres move by shift · `z`."""
+        count, joint = len(self.others), None
         for k, axis in enumerate(self.others):
             centre = others[count + k] + (0 if z is None else others[2 * count + k] * z)
-            weights = axis.normal(centre, others[k], relative.dtype)
+            weights = axis.normal(centre, others[k], self.precision)
             if joint is not None:
                 product = joint[..., None] * weights[..., None, :]
-                weights = product.reshape(*weights.shape[:-1], -1)
-                np.maximum(weights, math.exp(log_floor(weights)), out=weights)
+                weights = floored(product.reshape(*weights.shape[:-1], -1))
             joint = weights
-        return relative if joint is None else joint @ relative
+        return self.relative[rows] if joint is None else joint @ self.relative[rows]
 
 
-def _mixed(tested: Array, weights: Array) -> tuple[Array, Posteriors]:
+@lru_cache(maxsize=16)
+def _weights(axis: Axis, sds: Grid, centres: Grid, precision: str) -> Array:
+    """Every simulated study starts on the same grids, and under H0 the groups share theirs."""
+    weights = axis.normal(centres.values[0], sds.values[0, :, None], precision)
+    return weights.reshape(-1, axis.unit.size)
+
+
+def _mixed(tested: Array, weights: Array) -> Mixture:
     """Sum over the tested parameter, with `weights` shaped ([people,] cells, points)."""
     if weights.ndim == 2:  # one large product is faster than one for each person
         found = (tested.reshape(-1, tested.shape[2]) @ weights.T).reshape(*tested.shape[:2], -1)
@@ -109,29 +111,23 @@ def _mixed(tested: Array, weights: Array) -> tuple[Array, Posteriors]:
     return found, lambda posterior: (tested * (posterior / found @ weights)).sum(axis=1)
 
 
+@dataclass(eq=False, kw_only=True)
 class WithCovariate(Population):
     """Every centre also moves linearly with a standardised covariate `z`, alike in all groups.
 
     H0 is that the slope of the parameter `name` is 0. Each group has its own slopes of the others.
     """
 
-    zero_under_h0 = 1
+    z: Array
 
-    def __init__(
-        self, likelihoods: Likelihoods, name: str, groups: Sequence[Array], z: Array
-    ) -> None:
-        super().__init__(likelihoods, name, groups)
-        self.z, parameter = z, self.axis.parameter
-        self.shared = [_sd(parameter, 8), _shift(parameter.widest_sd)]
-        self.own = [_centre(parameter, 10)]
-        self.own_of_others += [_shift(axis.parameter.widest_sd) for axis in self.others]
+    def on_priors(self) -> Mesh:
+        slope, *slopes = (_shift(x.parameter.widest_sd) for x in (self.axis, *self.others))
+        return self._mesh([_sd(self.axis, 8), slope], [_centre(self.axis, 10)], slopes)
 
-    def probabilities(
-        self, people: Array, others: Array, shared: Array, own: Array
-    ) -> tuple[Array, Posteriors]:
-        z, (sd, slope) = self.z[people, None], shared[..., None]
-        weights = self._normal(own[0] + slope * z[..., None], sd)
-        weights = weights.reshape(len(people), -1, self.axis.points.size)
+    def probabilities(self, people: Array, others: Array, shared: Grid, own: Grid) -> Mixture:
+        z, (sd, slope) = self.z[people, None], shared.values[..., None]
+        weights = self.axis.normal(own.values[0] + slope * z[..., None], sd, self.precision)
+        weights = weights.reshape(len(people), -1, self.axis.unit.size)
         return _mixed(self._tested(people, others, z), weights)
 
 
@@ -143,27 +139,22 @@ class TwoSessions(Population):
     for each session, and are drawn afresh in each.
     """
 
-    zero_under_h0 = 1
+    sessions = 2
 
-    def __init__(self, likelihoods: Likelihoods, name: str) -> None:
-        super().__init__(likelihoods, name, [np.arange(len(likelihoods.relative) // 2)])
-        parameter = self.axis.parameter
-        self.inner = self.axis.points.size
-        self.log_peak = self.log_peak.reshape(-1, 2).sum(axis=1)
-        self.shared = [_sd(parameter, 7), _shift(parameter.high - parameter.low)]
-        self.own = [_centre(parameter, 8), _sd(parameter, 7)]
-        self.own_of_others += [_shift(x.parameter.high - x.parameter.low) for x in self.others]
+    def on_priors(self) -> Mesh:
+        axis = self.axis
+        delta, *deltas = (_shift(x.parameter.high - x.parameter.low) for x in (axis, *self.others))
+        return self._mesh([_sd(axis, 7), delta], [_centre(axis, 8), _sd(axis, 7)], deltas)
 
-    def probabilities(
-        self, people: Array, others: Array, shared: Array, own: Array
-    ) -> tuple[Array, Posteriors]:
-        (sd, difference), size = shared[..., None], self.axis.points.size
+    def probabilities(self, people: Array, others: Array, shared: Grid, own: Grid) -> Mixture:
+        (sd, difference), size = shared.values[..., None], self.axis.unit.size
         sessions = []
         for session, z in enumerate((-0.5, 0.5)):
-            weights = self._normal(self.axis.points + z * difference, sd).reshape(-1, size)
-            sessions.append(_mixed(self._tested(2 * people + session, others, z), weights))
-        both, level = sessions[0][0] * sessions[1][0], self._normal(*own)
-        np.maximum(both, math.exp(log_floor(both)), out=both)
+            weights = self.axis.normal(self.axis.points + z * difference, sd, self.precision)
+            tested = self._tested(2 * people + session, others, z)
+            sessions.append(_mixed(tested, weights.reshape(-1, size)))
+        both = floored(sessions[0][0] * sessions[1][0])
+        level = self.axis.normal(own.values[0], own.values[1], self.precision)
         found = (both.reshape(-1, size) @ level.T).reshape(*both.shape[:2], -1)
 
         def posteriors(posterior: Array) -> Array:

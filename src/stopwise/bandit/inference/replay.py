@@ -3,11 +3,11 @@
 Short games repeat each other, so the agent is run once along each distinct history.
 """
 
-import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 
+from stopwise import progress
 from stopwise.arrays import Array
 from stopwise.bandit.behaviour.agents import Agent, Values
 from stopwise.bandit.behaviour.games import Events, Games, best_preference
@@ -20,37 +20,37 @@ SHORT = 50
 """Longer games are summed in double precision."""
 
 
-def log_likelihood(
-    agent: Agent, games: Games, p: Values, tell: Callable[[float], None] = lambda share: None
-) -> Array:
+def log_likelihood(agent: Agent, games: Games, p: Values, label: str = "") -> Array:
     """Return Σ log P(free choice | earlier trials), shaped (people, parameter values).
 
     The arrays in `p` broadcast against each other, and the result is flat over their shape.
-    `tell` hears which share of the work is done.
+    Progress is reported under `label`, if there is one.
     """
     from scipy.sparse import csr_array
 
     record, kind = _distinct(games.record, games.events)
-    precision = np.result_type(*p.values())
+    precision, size = np.result_type(*p.values()), np.broadcast(*p.values()).size
     tally = csr_array((np.ones(kind.size, precision), kind, games.first.astype(kind.dtype)))
-    total = np.zeros((games.people, _size(p)), precision)
-    step = max(MIN_GAMES, IN_MEMORY // _size(p))
+    total = np.zeros((games.people, size), precision)
+    step = max(MIN_GAMES, IN_MEMORY // size)
     for begin in range(0, record.shape[1], step):
         part = slice(begin, begin + step)
-        each = np.empty((record[:, part].shape[1], total.shape[1]), precision)
+        each = np.empty((record[:, part].shape[1], size), precision)
         for block, found in replay(agent, games.events, record[:, part], p):
             each[block] = found
-            tell((begin + block.start + len(found)) / record.shape[1])
+            if label:
+                done = (begin + block.start + len(found)) / record.shape[1]
+                progress.report(label, done * games.people, games.people)
         tallied = tally[:, part]
         players = np.flatnonzero(np.diff(tallied.indptr))
-        for some in np.array_split(players, 1 + players.size * total.shape[1] // (2 * BLOCK)):
+        for some in np.array_split(players, 1 + players.size * size // (2 * BLOCK)):
             total[some] += tallied[some] @ each
     return total
 
 
 def replay(agent: Agent, events: Events, record: Array, p: Values) -> Iterator[tuple[slice, Array]]:
     """Yield blocks of games with their log likelihoods. Sorted games share the most work."""
-    step = max(MIN_GAMES, BLOCK // _size(p))
+    step = max(MIN_GAMES, BLOCK // np.broadcast(*p.values()).size)
     for begin in range(0, record.shape[1], step):
         block = slice(begin, begin + step)
         yield block, _replay(agent, events, record[:, block], p)
@@ -58,10 +58,8 @@ def replay(agent: Agent, events: Events, record: Array, p: Values) -> Iterator[t
 
 def _replay(agent: Agent, events: Events, record: Array, p: Values) -> Array:
     """Walk down the tree of histories, one trial at a time."""
-    shape = np.broadcast_shapes(*(x.shape for x in p.values()))
-    spread = (..., *[None] * len(shape))
-    precision = np.result_type(*p.values())
-    outcomes = events.outcome.astype(precision)
+    shape, precision = np.broadcast(*p.values()).shape, np.result_type(*p.values())
+    spread, outcomes = (..., *[None] * len(shape)), events.outcome.astype(precision)
     state = agent.begin(np.full((events.arms, 1), events.start, precision)[spread])
     total = np.zeros((1, *shape), precision if len(record) < SHORT else float)
     history = np.zeros(record.shape[1], int)
@@ -118,7 +116,3 @@ def _ranks(code: Array, span: int) -> tuple[Array, int]:
     seen = np.zeros(span, bool)
     seen[code] = True
     return (seen.cumsum(dtype=np.int32) - 1)[code], int(seen.sum())
-
-
-def _size(p: Values) -> int:
-    return math.prod(np.broadcast_shapes(*(x.shape for x in p.values())))

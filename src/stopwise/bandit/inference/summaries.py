@@ -6,6 +6,7 @@ import numpy as np
 
 from stopwise.arrays import Array
 from stopwise.bandit.behaviour.agents import Parameter
+from stopwise.bandit.inference.axes import midpoints
 
 LEVEL = 0.95
 PRIOR_SCALES = np.array([0.1, 0.3, 1])
@@ -33,7 +34,7 @@ class Estimate:
 
 def quantiles(mass: Array, edges: Array, count: int = QUANTILES) -> Array:
     """Return evenly spaced quantiles of each row of `mass`, which is uniform between `edges`."""
-    levels, below = (np.arange(count) + 0.5) / count, np.pad(mass, ((0, 0), (1, 0))).cumsum(axis=1)
+    levels, below = midpoints(count), np.pad(mass, ((0, 0), (1, 0))).cumsum(axis=1)
     return np.array([np.interp(levels * row[-1], row, edges) for row in below])
 
 

@@ -1,28 +1,22 @@
 """Bayes factor design analysis for two groups that differ in a parameter of an agent."""
 
-import itertools
+import math
 from collections.abc import Mapping, Sequence
+from itertools import compress
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from stopwise.arrays import Array
-from stopwise.bandit.behaviour.agents import (
-    PARAMETERS,
-    Agent,
-    QLearner,
-    as_in_article,
-    check_agent,
-    parameter_name,
-)
+from stopwise.bandit.behaviour.agents import Agent, QLearner, check_agent, compared, parameter_name
 from stopwise.bandit.behaviour.task import Task, sizes
 from stopwise.bandit.fitting.fit import Fit, fit
-from stopwise.bandit.inference.likelihoods import LogLikelihood
-from stopwise.bandit.planning.experiment import Experiment, Simulator
-from stopwise.bandit.planning.result import BanditDesign, Measure, Targets
+from stopwise.bandit.planning.experiment import Experiment
+from stopwise.bandit.planning.result import BanditDesign, Targets
+from stopwise.bandit.planning.simulation import Simulator
 from stopwise.bandit.study import H0, MAX_N, bounded
-from stopwise.engines.parallel import run, settle_seed, split
+from stopwise.engines.parallel import settle_seed
 from stopwise.errors import InputError, whole
+from stopwise.numerics.threads import one_blas_thread
 from stopwise.rule import Rule
 
 STUDIES = 1_000
@@ -30,6 +24,7 @@ MAX_STUDIES = 1_000_000
 MAX_DESIGNS = 50_000
 
 
+@one_blas_thread
 def design(
     n: ArrayLike | Rule,
     games: ArrayLike | None,
@@ -105,102 +100,43 @@ def design(
     >>> bool(result.p_h1[0] < 0.05 < 0.5 < result.p_h1[1])
     True
     """
-    agent = agent or QLearner(free=("tau", parameter_name("compare", compare, PARAMETERS)))
-    truth = check_agent(truth or agent, "truth" if truth else "agent")
-    compare = parameter_name("compare", compare, truth.parameters)
-    if analysis == "pooled":
-        agent, truth = as_in_article(agent), as_in_article(truth)
+    agent = check_agent(agent or QLearner(free=("tau", parameter_name("compare", compare))))
+    agents = check_agent(truth or agent, "truth"), agent
+    compare, (truth, agent) = compared(compare, agents, analysis)
     piloted = {} if pilot is None else _populations(pilot, truth, compare)
     centre, spread = piloted.pop(compare, (None, None))
     sd, baseline = spread if sd is None else sd, centre if baseline is None else baseline
-    experiment = Experiment(
-        task or Task(),
-        agent,
-        truth,
-        compare,
-        sd,
-        baseline,
-        analysis,
-        likelihood,
-        {**piloted, **(population or {})},
-    )
+    people = sd, baseline, {**piloted, **(population or {})}
+    experiment = Experiment(task or Task(), agent, truth, compare, analysis, likelihood, *people)
     length = 0.2 * float(np.ptp(experiment.parameter.usual)) if length is None else length
     targets = Targets(power, length, assurance, participant_cost, game_cost)
-    sequential = isinstance(n, Rule)
     if isinstance(n, Rule):
-        rule = bounded(n)
+        rule, sequential, ns = bounded(n), True, n.schedule()[-1:]
     else:
-        rule = Rule(looks=sizes("n", n, 2, MAX_N).tolist(), h1=h1, h0=h0)
-    axes = (
-        rule.schedule()[-1:] if sequential else rule.schedule(),
-        experiment.task.check_games(games),
-        experiment.check_deltas(delta),
-    )
-    if (count := axes[0].size * axes[1].size * axes[2].size) > MAX_DESIGNS:
-        raise InputError(
-            f"That is {count:,} designs, and the limit is {MAX_DESIGNS:,}. "
-            "Take larger steps in `n`, `games` or `delta`.",
-            "delta",
-        )
+        ns = sizes("n", n, 2, MAX_N)
+        rule, sequential = Rule(looks=ns.tolist(), h1=h1, h0=h0), False
+    axes = ns, experiment.task.check_games(games), experiment.check_deltas(delta)
+    if (count := math.prod(map(len, axes))) > MAX_DESIGNS:
+        problem = f"That is {count:,} designs, and the limit is {MAX_DESIGNS:,}."
+        raise InputError(f"{problem} Take larger steps in `n`, `games` or `delta`.", "delta")
     studies = whole("studies", STUDIES if studies is None else studies, 1, MAX_STUDIES)
-    seed = settle_seed(seed)
-    simulator = Simulator(
-        experiment,
-        rule,
-        sequential,
-        targets.length,
-        LogLikelihood.named(likelihood, experiment.task, agent, axes[1][-1], 2 * axes[0][-1]),
-        experiment.count_sampler(),
-    )
-    measures = _simulate(simulator, *axes[1:], studies, seed, workers, scheduler)
-    given = [np.asarray(x).ndim == 0 for x in (n, games, delta)]
-    shape = tuple(axis.size for axis, single in zip(axes, given, strict=True) if not single)
-    return BanditDesign(
-        experiment, rule, sequential, targets, *axes, shape, measures, studies, seed
-    )
+    plan, seed = (experiment, rule, sequential), settle_seed(seed)
+    simulator = Simulator(*plan, targets.length, *axes[1:])
+    measures = simulator.simulate(studies, seed, workers, scheduler)
+    listed = [np.asarray(given).ndim > 0 for given in (n, games, delta)]
+    shape = tuple(map(len, compress(axes, listed)))
+    return BanditDesign(*plan, targets, *axes, shape, measures, studies, seed)
 
 
 def _populations(pilot: object, truth: Agent, compare: str) -> dict[str, tuple[float, float]]:
     """Return the centre, in the pilot's first group, and the sd of each parameter left open."""
-    groups = (
-        pilot if isinstance(pilot, Fit) else fit(pilot, agents=truth, compare=compare)
-    ).best.groups
+    fitted = pilot if isinstance(pilot, Fit) else fit(pilot, agents=truth, compare=compare)
     found = {}
     for name, parameter in truth.parameters.items():
         if name == compare or parameter.value is None:
-            if name not in groups or (sd := groups[name].sd) is None:
+            if not ((groups := fitted.best.groups.get(name)) and groups.sd):
                 raise InputError(f"The `pilot` needs a hierarchical fit with {name} free.", "pilot")
-            within = groups[name].sd_within
-            spread = np.hypot(sd.mean, within.mean if within else 0)
-            centre = np.clip(groups[name].centres.mean[0], parameter.low, parameter.high)
+            spread = np.hypot(groups.sd.mean, groups.sd_within.mean if groups.sd_within else 0)
+            centre = np.clip(groups.centres.mean[0], parameter.low, parameter.high)
             found[name] = round(float(centre), 4), round(float(spread), 4)
     return found
-
-
-def _simulate(
-    simulator: Simulator,
-    games: Array,
-    deltas: Array,
-    studies: int,
-    seed: int,
-    workers: int | None,
-    scheduler: str | None,
-) -> dict[str, Measure]:
-    """Return each measure, shaped (n, games, delta, …)."""
-    cells = list(itertools.product(games.tolist(), deltas.tolist()))
-    jobs = [
-        (count, delta, chunk)
-        for count, delta in reversed(cells)  # the most games set the limit on studies
-        for chunk in split(studies, simulator.chunk_size(count), seed, uses=len(cells))
-    ]
-    totals: dict[tuple[int, float], dict[str, Array]] = {cell: {} for cell in cells}
-    results = run(simulator, jobs, workers=workers, scheduler=scheduler, label="Simulating studies")
-    for moments, job in zip(results, jobs, strict=True):
-        total = totals[job[:2]]
-        total |= {name: total.get(name, 0) + x for name, x in moments.items()}
-    measures = {}
-    for name in totals[cells[0]]:
-        stacked = np.stack([total[name] for total in totals.values()], axis=2)
-        shape = (*stacked.shape[:2], games.size, deltas.size, *stacked.shape[3:])
-        measures[name] = Measure.of(name, *stacked.reshape(shape))
-    return measures

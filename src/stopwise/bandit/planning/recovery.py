@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import cached_property
 
 import numpy as np
 
@@ -12,13 +12,13 @@ from stopwise.arrays import Array
 from stopwise.bandit.behaviour.agents import Agent, QLearner, check_agent, check_agents
 from stopwise.bandit.behaviour.games import Games, play
 from stopwise.bandit.behaviour.task import Task
-from stopwise.bandit.inference.estimates import Marginals, unshrunk
-from stopwise.bandit.inference.likelihoods import LogLikelihood
+from stopwise.bandit.inference.estimates import Hierarchical, unshrunk
+from stopwise.bandit.inference.likelihoods import Fitter
 from stopwise.bandit.inference.populations import Population
-from stopwise.bandit.inference.space import Space
 from stopwise.bandit.inference.summaries import Estimate
 from stopwise.engines.parallel import settle_seed
 from stopwise.errors import InputError, whole
+from stopwise.numerics.threads import one_blas_thread
 from stopwise.presentable import Presentable
 
 MAX_PEOPLE = 20_000
@@ -133,6 +133,7 @@ class Recovery(Presentable):
         return [name for name, accuracy in self.accuracy.items() if accuracy.r < RECOVERED]
 
 
+@one_blas_thread
 def recover(
     n: int = 200,
     games: int | None = None,
@@ -186,7 +187,7 @@ def recover(
         raise InputError("`truth` varies none of the fitted parameters.", "truth")
     seed, sample = settle_seed(seed), min(whole("sample", sample, 2, MAX_PEOPLE), n)
     agents = check_agents([agent, *(rivals if isinstance(rivals, Sequence) else [rivals])])
-    fitters = [LogLikelihood.named(likelihood, task, x, games * pool, n) for x in agents]
+    fitters = [Fitter(likelihood, task, x, games * pool, n) for x in agents]
     rng = np.random.default_rng(seed)
 
     def simulated(one: Agent) -> tuple[dict[str, Array], Games]:
@@ -194,10 +195,9 @@ def recover(
         return true, play(task, one, true, games * pool, rng)
 
     true, played = simulated(truth)
-    log_likelihood = fitters[0].of_games(played, "Fitting people")
-    space = fitters[0].space.focused(log_likelihood)
-    estimates = {k: _marginals(space, log_likelihood, k).people() for k in agent.parameters}
-    alone = {k: unshrunk(space, log_likelihood, k).median - true[k] for k in estimates if k in true}
+    fitted = fitters[0].of_games(played, "Fitting people").focused()
+    estimates = {k: Hierarchical(Population(fitted, k)).people() for k in agent.parameters}
+    alone = {k: unshrunk(fitted, k).median - true[k] for k in estimates if k in true}
     ranks = {name: error.argsort().argsort() for name, error in alone.items()}
     pairs = {(a, b): _correlation(ranks[a], ranks[b]) for a, b in itertools.combinations(ranks, 2)}
     models = None
@@ -210,21 +210,15 @@ def recover(
     )
 
 
-def _marginals(space: Space, log_likelihood: Array, name: str, fineness: float = 1) -> Marginals:
-    populate = partial(Population, name=name, groups=[np.arange(len(log_likelihood))])
-    return Marginals.of(space, log_likelihood, populate, fineness=fineness)
-
-
-def _winners(fitters: Sequence[LogLikelihood], played: Games, sample: int, row: int) -> Array:
+def _winners(fitters: Sequence[Fitter], played: Games, sample: int, row: int) -> Array:
     """Return the share of people, and then of studies, that each agent explains best."""
     people, studies = [], []
     for done, fitter in enumerate(fitters):
         progress.report("Recovering agents", row * len(fitters) + done, len(fitters) ** 2)
-        log_likelihood, name = fitter.of_games(played), next(iter(fitter.agent.parameters))
-        space = fitter.space.focused(log_likelihood)
-        people.append(space.log_evidence(log_likelihood))
-        samples = log_likelihood[: played.people // sample * sample].reshape(-1, sample, space.size)
-        studies.append([_marginals(space, x, name, 0.6).h1.log_marginal.item() for x in samples])
+        fitted, name = fitter.of_games(played).focused(), next(iter(fitter.agent.parameters))
+        samples = (fitted[end - sample : end] for end in range(sample, len(fitted) + 1, sample))
+        people.append(fitted.log_evidence)
+        studies.append([Hierarchical(Population(x, name), 0.6).log_marginal for x in samples])
     winners = [np.argmax(x, axis=0) for x in (people, studies)]
     return np.array([np.bincount(x, minlength=len(fitters)) / x.size for x in winners])
 

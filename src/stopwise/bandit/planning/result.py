@@ -2,15 +2,15 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from operator import itemgetter
 
 import numpy as np
 
 from stopwise.arrays import Array
 from stopwise.bandit.inference import summaries
 from stopwise.bandit.inference.analyses import FEWEST
-from stopwise.bandit.planning.experiment import BANDS, Experiment
-from stopwise.engines.simulation import standard_error
+from stopwise.bandit.planning.experiment import Experiment
+from stopwise.bandit.planning.simulation import BANDS, Measure
 from stopwise.errors import InputError, choice, number
 from stopwise.presentable import Presentable
 from stopwise.rule import Rule
@@ -18,9 +18,6 @@ from stopwise.rule import Rule
 MAX_PRICE = 1e12
 NOTABLE = 0.15
 """A gap in power between baselines that matters, if it is also beyond chance."""
-MEANS = {"expected_n", "estimate", "coverage", "mse", "average_difference"}
-MEANS |= {"hpd_lower", "hpd_upper", "hpd_length"}
-"""The measures that are not shares of studies."""
 
 
 @dataclass(frozen=True)
@@ -52,23 +49,6 @@ class Targets:
 
 
 @dataclass(frozen=True)
-class Measure:
-    """A mean over studies with its standard error; NaN where no study counts towards it."""
-
-    value: Array
-    error: Array
-
-    @classmethod
-    def of(cls, name: str, count: Array, total: Array, squares: Array) -> "Measure":
-        count = np.where(count > 0, count, np.nan)
-        mean = total / count
-        if name in MEANS:
-            variance = np.maximum(squares / count - mean**2, 0)
-            return cls(mean, np.sqrt(variance / np.where(count > 1, count - 1, np.nan)))
-        return cls(mean, standard_error(total, count))
-
-
-@dataclass(frozen=True)
 class Choice:
     """One design, with its place on the axes (n, games, delta)."""
 
@@ -78,6 +58,7 @@ class Choice:
     p_compelling: float
     cost: float | None
     index: tuple[int, int, int]
+    measures: dict[str, Measure] = field(repr=False, compare=False)
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,30 +98,19 @@ class BanditDesign(Presentable):
     studies: int
     seed: int
 
-    def __getitem__(self, name: str) -> Any:
+    def __getitem__(self, name: str) -> Array:
         return self._shaped(self.measures[choice("measure", name, self.measures)].value)
 
-    def _shaped(self, values: Array) -> Any:
+    def _shaped(self, values: Array) -> Array:
         return values.reshape(self.shape + values.shape[3:])[()]
 
-    @property
-    def p_h1(self) -> Any:
-        return self["p_h1"]
+    p_h1 = property(itemgetter("p_h1"))
+    p_h0 = property(itemgetter("p_h0"))
+    p_inconclusive = property(itemgetter("p_inconclusive"))
+    expected_n = property(itemgetter("expected_n"))
 
     @property
-    def p_h0(self) -> Any:
-        return self["p_h0"]
-
-    @property
-    def p_inconclusive(self) -> Any:
-        return self["p_inconclusive"]
-
-    @property
-    def expected_n(self) -> Any:
-        return self["expected_n"]
-
-    @property
-    def error(self) -> Any:
+    def error(self) -> Array:
         """The largest standard error of the three probabilities."""
         names = ("p_h1", "p_h0", "p_inconclusive")
         return self._shaped(np.max([self.measures[name].error for name in names], axis=0))
@@ -178,13 +148,10 @@ class BanditDesign(Presentable):
         under `FEWEST`, which give more false positives, count only if there are no larger ones.
         """
         cost = self.measures["expected_n"].value if self.costs is None else self.costs
-        enough = self.n[:, None] >= min(FEWEST, self.n[-1])
-        found: list[Choice | None] = []
-        for k in range(self.delta.size):
-            able = np.argwhere(self.meets["power"][..., k] & enough).tolist()
-            cheapest = min(((cost[i, j, k], i, j) for i, j in able), default=None)
-            found.append(cheapest and self.at(cheapest[1], cheapest[2], k))
-        return found
+        able = self.meets["power"] & (self.n >= min(FEWEST, self.n[-1]))[:, None, None]
+        cheapest = np.where(able, cost, np.inf).reshape(-1, self.delta.size).argmin(axis=0)
+        places = ((*divmod(x, self.games.size), k) for k, x in enumerate(cheapest.tolist()))
+        return [self.at(*place) if able[place] else None for place in places]
 
     @cached_property
     def focus(self) -> Choice:
@@ -196,16 +163,19 @@ class BanditDesign(Presentable):
         largest = self.at(self.n.size - 1, self.games.size - 1, int(abs(self.delta).argmax()))
         return min(able, key=lambda choice: abs(choice.delta), default=largest)
 
+    @property
+    def null(self) -> Choice | None:
+        """The design in `focus` without its difference, if that was simulated too."""
+        if not (self.focus.delta and 0 in self.delta):
+            return None
+        return self.at(*self.focus.index[:2], self.delta.tolist().index(0))
+
     def at(self, i: int, j: int, k: int) -> Choice:
         """Return the design at these places on the axes n, games and delta."""
-        return Choice(
-            int(self.n[i]),
-            int(self.games[j]),
-            float(self.delta[k]),
-            float(self.measures["p_compelling"].value[i, j, k]),
-            None if self.costs is None else float(self.costs[i, j, k]),
-            (i, j, k),
-        )
+        measures = {name: measure[i, j, k] for name, measure in self.measures.items()}
+        design = int(self.n[i]), int(self.games[j]), float(self.delta[k])
+        cost = None if self.costs is None else float(self.costs[i, j, k])
+        return Choice(*design, float(measures["p_compelling"].value), cost, (i, j, k), measures)
 
     def edges(self, drawn: str, delta: float) -> Array:
         """Return the edges of the bands of "compelling_by_baseline" or "compelling_by_sd"."""
@@ -219,16 +189,11 @@ class BanditDesign(Presentable):
 
     def matters(self, drawn: str) -> bool:
         """Return whether the power of the design in `focus` differs notably between those bands."""
-        measure, at = self.measures[f"compelling_by_{drawn}"], self.focus.index
-        return bool(np.ptp(measure.value[at]) >= max(NOTABLE, 4 * measure.error[at].max()))
+        power = self.focus.measures[f"compelling_by_{drawn}"]
+        return bool(np.ptp(power.value) >= max(NOTABLE, 4 * power.error.max()))
 
     @property
     def outside_prior(self) -> bool:
         """Whether some true group means lie outside the prior's range."""
         first = np.array([self.experiment.baselines(delta) for delta in self.delta])
         return not self.experiment.parameter.covers(np.append(first, first + self.delta[:, None]))
-
-    @property
-    def prior_scales(self) -> Array:
-        """The Cauchy scales of the measures "p_h1_by_prior" and "p_h0_by_prior"."""
-        return summaries.prior_scales(self.experiment.parameter)

@@ -2,22 +2,17 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from stopwise.arrays import Array
-from stopwise.bandit.planning.experiment import CATEGORY_EDGES
 from stopwise.bandit.planning.result import BanditDesign
-from stopwise.bandit.views import tables
+from stopwise.bandit.planning.simulation import CATEGORY_EDGES
+from stopwise.bandit.views.design_tables import drawn_name
 from stopwise.views import figures, words
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
+from stopwise.views.figures import Axes, Figure
 
 N, GAMES, DELTA = range(3)
-_AXES = ("n", "games", "delta")
 TITLES = {
     "p_h1": "P(evidence for H1)",
     "p_h0": "P(evidence for H0)",
@@ -31,35 +26,28 @@ FEW = 4
 Index = tuple[int, int, int]
 
 
-def draw(result: BanditDesign, figure: "Figure") -> Any:
-    at = result.focus.index
+def draw(result: BanditDesign, figure: Figure) -> Array:
+    at, sequential = result.focus.index, result.sequential
     varying = [axis for axis in (N, GAMES, DELTA) if _values(result, axis).size > 1]
-    x = varying[0] if varying else N
-    plots: list[Callable[[Axes], None]] = []
-    second = "expected_n" if result.sequential else "hpd_length"
-    if x != DELTA and varying and result.delta.size > FEW:
-        names = ["p_h1", "p_h0", "expected_n"] if result.sequential else ["p_h1", "p_h0"]
-        plots += [partial(contours, result, name, x, DELTA, at) for name in names]
-    elif varying and varying[:2] != [N, GAMES]:
-        plots += [partial(_curves, result, name, x, at) for name in ("p_compelling", second)]
-    if varying[:2] == [N, GAMES]:
-        names = ["p_compelling", "hpd_length"]
-        plots += [partial(contours, result, name, N, GAMES, at) for name in names]
-        if result.focus.delta:
-            plots.append(partial(contours, result, "magnitude_error", N, GAMES, at))
-        if result.focus.delta and 0 in result.delta:
-            null = (*at[:2], int(np.argmax(result.delta == 0)))
-            plots.append(partial(contours, result, "p_h0", N, GAMES, null))
-    plots.append(partial(categories, result, x, at))
-    plots += [partial(_bands, result, drawn) for drawn in result.drawn]
-    panels = figures.panels(figure, len(plots))
-    for plot, axes in zip(plots, panels, strict=True):
-        plot(axes)
-    return panels
+    x, plane = min(varying, default=N), varying[:2] == [N, GAMES]
+    plots: list[Callable[[BanditDesign, Axes], None]] = []
+    if x != DELTA and result.delta.size > FEW:
+        names = ["p_h1", "p_h0", *["expected_n"] * sequential]
+        plots += [partial(contours, name=name, x=x, y=DELTA, at=at) for name in names]
+    elif varying and not plane:
+        names = ["p_compelling", "expected_n" if sequential else "hpd_length"]
+        plots += [partial(_curves, name=name, x=x) for name in names]
+    if plane:
+        names = ["p_compelling", "hpd_length", *["magnitude_error"] * bool(result.focus.delta)]
+        plots += [partial(contours, name=name, x=N, y=GAMES, at=at) for name in names]
+        if result.null:
+            plots.append(partial(contours, name="p_h0", x=N, y=GAMES, at=result.null.index))
+    plots += [partial(categories, x=x, at=at), *(partial(_bands, drawn=d) for d in result.drawn)]
+    return figures.draw_each(figure, result, plots)
 
 
 def _values(result: BanditDesign, axis: int) -> Array:
-    return getattr(result, _AXES[axis])
+    return (result.n, result.games, result.delta)[axis]
 
 
 def _label(result: BanditDesign, axis: int) -> str:
@@ -72,13 +60,9 @@ def _slice(values: Array, at: Index, *kept: int) -> Array:
 
 
 def _title(result: BanditDesign, title: str, at: Index, *kept: int) -> str:
-    texts = (
-        f"n {'≤' if result.sequential else '='} {result.n[at[N]]}",
-        f"{result.games[at[GAMES]]} games",
-        f"δ = {result.delta[at[DELTA]]:g}",
-    )
-    held = [text for axis, text in enumerate(texts) if axis not in kept]
-    return f"{title}: {', '.join(held)}"
+    n, games, delta = (_values(result, axis)[k] for axis, k in enumerate(at))
+    texts = f"n {'≤' if result.sequential else '='} {n}", f"{games} games", f"δ = {delta:g}"
+    return f"{title}: {', '.join(text for axis, text in enumerate(texts) if axis not in kept)}"
 
 
 def _target(result: BanditDesign, name: str) -> float | None:
@@ -86,21 +70,19 @@ def _target(result: BanditDesign, name: str) -> float | None:
     return (powers | {"hpd_length": result.targets.length}).get(name)
 
 
-def contours(result: BanditDesign, name: str, x: int, y: int, at: Index, axes: "Axes") -> None:
+def contours(result: BanditDesign, axes: Axes, name: str, x: int, y: int, at: Index) -> None:
     """Draw a measure over two axes of the grid, with the third held as in `at`."""
     from matplotlib.ticker import MaxNLocator
 
     values = np.ma.masked_invalid(_slice(result.measures[name].value, at, x, y).T)
-    grid = _values(result, x), _values(result, y)
-    known = values.compressed()
-    if not known.size:
+    if not values.count():
         axes.set_axis_off()
         axes.set_title(f"{TITLES[name]}: undefined, as no study found H1")
         return
     # Colours span the values, but never so narrow a range that they show mere noise.
-    low, high = known.min(), known.max()
-    lowest = max(0, min(low, 0.8 * high))
-    levels = MaxNLocator(12, steps=[1, 2, 5, 10]).tick_values(lowest, max(high, 0.01))
+    grid, low, high = (_values(result, x), _values(result, y)), values.min(), values.max()
+    span = max(0, min(low, 0.8 * high)), max(high, 0.01)
+    levels = MaxNLocator(12, steps=[1, 2, 5, 10]).tick_values(*span)
     axes.figure.colorbar(axes.contourf(*grid, values, levels), ax=axes)
     if (target := _target(result, name)) and low < target < high:
         axes.contour(*grid, values, [target], colors=figures.H0, linewidths=2)
@@ -115,15 +97,14 @@ def contours(result: BanditDesign, name: str, x: int, y: int, at: Index, axes: "
     axes.set_title(_title(result, TITLES[name], at, x, y))
 
 
-def _curves(result: BanditDesign, name: str, x: int, at: Index, axes: "Axes") -> None:
-    measure, along = result.measures[name], _values(result, x)
+def _curves(result: BanditDesign, axes: Axes, name: str, x: int) -> None:
+    measure, along, at = result.measures[name], _values(result, x), result.focus.index
     for k in [at[DELTA]] if x == DELTA else range(result.delta.size):
         value, error = (_slice(a, (*at[:2], k), x) for a in (measure.value, measure.error))
         label = None if x == DELTA else f"δ = {result.delta[k]:g}"
         (line,) = axes.plot(along, value, marker="os^D"[k % FEW], ms=3.5, label=label)
-        axes.fill_between(
-            along, value - error, value + error, color=line.get_color(), alpha=0.2, lw=0
-        )
+        band = value - error, value + error
+        axes.fill_between(along, *band, color=line.get_color(), alpha=0.2, lw=0)
     if target := _target(result, name):
         axes.axhline(target, color=figures.UNDECIDED, ls="--", lw=1, label="target")
     axes.set_ylim(0, 1.02 if name == "p_compelling" else None)
@@ -134,17 +115,15 @@ def _curves(result: BanditDesign, name: str, x: int, at: Index, axes: "Axes") ->
         axes.legend()
 
 
-def categories(result: BanditDesign, x: int, at: Index, axes: "Axes") -> None:
+def categories(result: BanditDesign, axes: Axes, x: int, at: Index) -> None:
     """Stack the shares of the evidence categories along one axis of the grid."""
     from matplotlib import cm, colormaps, colors
 
     shown = words.spaced(_values(result, x).size, 25)
     shares = _slice(result.measures["categories"].value, at, x)[shown]
-    colours = colormaps["RdBu"](np.linspace(0.05, 0.95, len(tables.CATEGORIES)))
-    bottom = np.zeros(len(shown))
-    for share, colour in zip(shares.T, colours, strict=True):
-        axes.bar(range(len(shown)), share, bottom=bottom, color=colour, width=0.9)
-        bottom += share
+    colours = colormaps["RdBu"](np.linspace(0.05, 0.95, shares.shape[1]))
+    for share, top, colour in zip(shares.T, shares.cumsum(axis=1).T, colours, strict=True):
+        axes.bar(range(len(shown)), share, bottom=top - share, color=colour, width=0.9)
     ticks = range(0, len(shown), -(-len(shown) // 7))
     axes.set_xticks(ticks, [f"{_values(result, x)[shown[tick]]:g}" for tick in ticks])
     axes.set(xlabel=_label(result, x), ylabel="share of studies", ylim=(0, 1))
@@ -154,12 +133,14 @@ def categories(result: BanditDesign, x: int, at: Index, axes: "Axes") -> None:
     axes.figure.colorbar(key, ax=axes, label="BF10").set_ticks(range(1, len(colours)), labels=edges)
 
 
-def _bands(result: BanditDesign, drawn: str, axes: "Axes") -> None:
-    measure, at = result.measures[f"compelling_by_{drawn}"], result.focus.index
-    edges = result.edges(drawn, result.focus.delta)
+def _bands(result: BanditDesign, axes: Axes, drawn: str) -> None:
+    power, edges = (
+        result.focus.measures[f"compelling_by_{drawn}"],
+        result.edges(drawn, result.focus.delta),
+    )
     centres, width = (edges[1:] + edges[:-1]) / 2, 0.9 * (edges[1] - edges[0])
-    axes.bar(centres, measure.value[at], width, yerr=measure.error[at], color=figures.H1)
+    axes.bar(centres, power.value, width, yerr=power.error, color=figures.H1)
     axes.axhline(result.targets.power, color=figures.UNDECIDED, ls="--", lw=1)
-    name = figures.literal(tables.drawn_name(result, drawn))
+    name = figures.literal(drawn_name(result, drawn))
     axes.set(xlabel=name, ylabel=TITLES["p_compelling"], ylim=(0, 1.02))
-    axes.set_title(_title(result, f"By {drawn}", at))
+    axes.set_title(_title(result, f"By {drawn}", result.focus.index))

@@ -2,17 +2,15 @@
 
 import textwrap
 from dataclasses import astuple
-from typing import TYPE_CHECKING, Any
+from functools import partial
 
 import numpy as np
 
+from stopwise.arrays import Array
 from stopwise.bandit.fitting.checks import Shares
 from stopwise.bandit.fitting.fit import Fit
 from stopwise.views import figures, words
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
+from stopwise.views.figures import Axes, Figure
 
 
 def group_names(result: Fit) -> tuple[str, ...]:
@@ -26,27 +24,20 @@ def behaviours(result: Fit) -> tuple[list[str], Shares]:
     return names, Shares(*map(np.append, astuple(result.check.stay), astuple(result.check.arms)))
 
 
-def draw(result: Fit, figure: "Figure") -> Any:
-    names = list(result.best.agent.parameters)
-    panels = figures.panels(figure, 2 * len(names) + 2, height=3)
-    for name, (left, right) in zip(names, panels.reshape(-1, 2), strict=False):
-        _people(result, name, left)
-        draw_groups(result, name, right)
-    _behaviour(result, panels[-2])
-    _course(result, panels[-1])
-    return panels
+def draw(result: Fit, figure: Figure) -> Array:
+    each = [partial(plot, name=x) for x in result.best.people for plot in (_people, draw_groups)]
+    return figures.draw_each(figure, result, [*each, _behaviour, _course], height=3)
 
 
 def _colour(group: int) -> str:
     return figures.PALETTE[group % len(figures.PALETTE)]
 
 
-def _people(result: Fit, name: str, axes: "Axes") -> None:
-    estimate, group = result.best.people[name], result.trials.group
-    covariate = result.trials.covariate
-    place = np.lexsort((estimate.median, group)).argsort() + 1 if covariate is None else covariate
-    for k in range(len(group_names(result))):
-        own = group == k
+def _people(result: Fit, axes: Axes, name: str) -> None:
+    estimate, group, place = result.best.people[name], result.trials.group, result.trials.covariate
+    if place is None:
+        place = np.lexsort((estimate.median, group)).argsort() + 1
+    for k, own in enumerate(result.trials.members):
         axes.vlines(
             place[own], estimate.lower[own], estimate.upper[own], color=_colour(k), alpha=0.3
         )
@@ -57,7 +48,7 @@ def _people(result: Fit, name: str, axes: "Axes") -> None:
     axes.set_title(f"{figures.literal(name)}: people")
 
 
-def draw_groups(result: Fit, name: str, axes: "Axes") -> None:
+def draw_groups(result: Fit, axes: Axes, name: str) -> None:
     """Draw the posterior of each group's average."""
     found = result.best.groups[name]
     x, densities = found.density
@@ -71,21 +62,19 @@ def draw_groups(result: Fit, name: str, axes: "Axes") -> None:
     axes.legend()
 
 
-def _behaviour(result: Fit, axes: "Axes") -> None:
+def _behaviour(result: Fit, axes: Axes) -> None:
     names, shares = behaviours(result)
     rows = np.arange(len(names))
     axes.barh(rows, shares.observed, color=figures.UNDECIDED, alpha=0.5, label="observed")
     axes.errorbar(shares.fitted, rows, xerr=2 * shares.error, fmt="o", ms=4, label="fitted ± 2 se")
-    labels = [
-        textwrap.fill(figures.literal(name, 26), 13, break_long_words=False) for name in names
-    ]
+    labels = [textwrap.fill(figures.literal(x, 26), 13, break_long_words=False) for x in names]
     axes.set_yticks(rows, labels, fontsize=8)
     axes.set(xlabel="share of choices", xlim=(0, 1), ylim=(len(names) - 0.5, -1.3))
     axes.set_title("Behaviour")
     axes.legend(loc="upper right", ncols=2, borderaxespad=0)
 
 
-def _course(result: Fit, axes: "Axes") -> None:
+def _course(result: Fit, axes: Axes) -> None:
     trials, shares = result.check.trials, result.check.favourite
     band = shares.fitted - 2 * shares.error, shares.fitted + 2 * shares.error
     axes.fill_between(trials, *band, color=figures.H1, alpha=0.2, lw=0)

@@ -1,69 +1,59 @@
 """A monitored bandit study: its decision, and the path of its Bayes factor."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
 
+from stopwise.arrays import Array
 from stopwise.bandit.fitting.monitoring import BanditMonitor
 from stopwise.bandit.views import fit
 from stopwise.bandit.views import words as bandit
 from stopwise.views import figures, words
 from stopwise.views.registered import with_departures
-from stopwise.views.summary import Column, Summary, Table
+from stopwise.views.summary import Column, Summary, Table, decisions, records
 
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
-_STEPS = {"h1": "stop for H1", "h0": "stop for H0"}
+_STOPS = {"h1": "stop for H1", "h0": "stop for H0"}
 
 
 def summarise(result: BanditMonitor) -> Summary:
-    study, looks, found = result.study, result.looks, result.fit and fit.summarise(result.fit)
-    counts = [f"{n:,} in {name}" for name, n in result.sizes.items()]
+    looks, answer = result.looks, list(_answer(result))
+    found = fit.summarise(result.fit) if result.fit else Summary("")
     facts = {
-        "Agent": bandit.describe_agent(study.agent),
-        "Analysis": bandit.ANALYSES[study.analysis],
+        "Agent": bandit.describe_agent(result.agent),
+        "Analysis": bandit.ANALYSES[result.study.analysis],
         "Decides": bandit.describe_rule(result.rule),
-        "Finished": words.listing(counts),
+        "Finished": words.listing([f"{n:,} in {name}" for name, n in result.sizes.items()]),
     }
-    steps = ["continue"] * (looks.size - 1) + [_STEPS.get(result.decision, result.decision)]
     columns = [
         Column("n", "n per group", looks),
         Column("log_bf10", "Bayes factor", result.log_bfs, words.bayes_factor),
-        Column("decision", "Decision", steps[: looks.size]),
+        decisions(looks.size, None, _STOPS.get(result.decision, result.decision)),
     ]
-    answer = list(_answer(result))
-    cautions = list(dict.fromkeys([*result.notes, *(found.cautions if found else ())]))
-    ended = result.decision != "continue" and (result.decision != "inconclusive" or result.gave_up)
+    path = Table("The Bayes factor at each look", columns, words.spaced(looks.size, 25))
+    cautions = list(dict.fromkeys([*result.notes, *found.cautions]))
     summary = Summary(
-        title="Monitoring a bandit experiment",
-        facts=list(facts.items()),
-        sentences=[*answer, *(found.sentences if found else ())],
-        tables=[
-            Table("The Bayes factor at each look", columns, words.spaced(looks.size, 25)),
-            *(found.tables[1:2] if found else ()),
-        ],
-        cautions=cautions,
-        methods=" ".join(
-            [f"The study decides {facts['Decides']}.", *answer, found.methods if found else ""]
-        ),
-        data=lambda: {
+        "Monitoring a bandit experiment",
+        list(facts.items()),
+        [*answer, *found.sentences],
+        [path, *found.tables[1:2]],
+        cautions,
+        " ".join([f"The study decides {facts['Decides']}.", *answer, found.methods]),
+        lambda: {
             "decision": result.decision,
-            "stopped_at": looks[-1] if ended else None,
+            "stopped_at": looks[-1] if result.decision in _STOPS or result.gave_up else None,
             "next_look": result.next_look,
             "log_bf10": result.log_bf,
             "groups": list(result.sizes),
             "sizes": list(result.sizes.values()),
-            "looks": bandit.records({"n": looks, "log_bf10": result.log_bfs}),
-            "fit": found and found.data(),
+            "looks": records({"n": looks, "log_bf10": result.log_bfs}),
+            "fit": found.data() or None,
             "notes": cautions,
         },
     )
-    return with_departures(summary, study.departures)
+    return with_departures(summary, result.study.departures)
 
 
 def _answer(result: BanditMonitor) -> Iterator[str]:
     at = f"at n = {result.looks[-1]:,} per group" if result.looks.size else ""
-    if result.decision in _STEPS:
+    if result.decision in _STOPS:
         yield f"Stop for {result.decision.upper()}: the Bayes factor first crossed a boundary {at}."
     elif result.gave_up:
         yield f"Inconclusive: the Bayes factor made the rule give up {at}."
@@ -76,7 +66,7 @@ def _answer(result: BanditMonitor) -> Iterator[str]:
         yield f"What follows is from the look {at}, without the {later:,} who came after it."
 
 
-def draw(result: BanditMonitor, figure: "Figure") -> Any:
+def draw(result: BanditMonitor, figure: figures.Figure) -> Array:
     panels = figures.panels(figure, 1 + bool(result.fit))
     axes, last = panels[0], result.rule.last or 0
     axes.plot(result.looks, result.log_bfs, "o-", color=figures.INK, ms=4)
@@ -86,5 +76,5 @@ def draw(result: BanditMonitor, figure: "Figure") -> Any:
     figures.thresholds(axes, result.rule)
     figures.bf_axis(axes)
     if result.fit:
-        fit.draw_groups(result.fit, result.fit.compare, panels[1])
+        fit.draw_groups(result.fit, panels[1], result.fit.compare)
     return panels

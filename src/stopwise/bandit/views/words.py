@@ -1,20 +1,18 @@
 """Tasks and agents in the words that the bandit views share."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import asdict
 from functools import partial
-from typing import Any
 
-from stopwise.arrays import Array
 from stopwise.bandit.behaviour.agents import Agent, Parameter, QLearner
 from stopwise.bandit.behaviour.task import Task
 from stopwise.bandit.inference.analyses import FEWEST
-from stopwise.bandit.inference.summaries import Estimate
+from stopwise.bandit.inference.summaries import prior_scales
 from stopwise.rule import Rule
 from stopwise.views import words
+from stopwise.views.summary import Column, Json, pick
 
-SOURCE = "Schreiber, Hewitt, Seymour and Yoshida (2026)"
 LIKELIHOODS = {"trials": "every free choice", "counts": "each game's count of outcomes"}
 ANALYSES = {
     "hierarchical": "hierarchical (people vary around their group's mean)",
@@ -29,20 +27,15 @@ FEW = (
     f"With under {FEWEST} people in a group, differences between people can pass for a group "
     "difference: at an sd of 0.3 in tau, BF10 can reach 10 in over 1% of studies without one."
 )
-FIXED = "{:.3f}".format
-BAYES_FACTOR = partial(words.bayes_factor, digits=3)
-
-
-def count(number: float, thing: str, things: str = "") -> str:
-    """Return "1 game" or "1,200 games"."""
-    return f"{number:,} {thing if number == 1 else things or thing + 's'}"
+fixed = partial(Column, show="{:.3f}".format)
 
 
 def describe_task(task: Task) -> str:
     chances = words.listing([f"{p:g}" for p in task.probabilities], "or")
     start = f"; values start at {task.start:g}" if task.start else ""
     outcome = "reward, and otherwise a loss," if task.outcome == "both" else task.outcome
-    changes = f"; the arms swap {count(task.reversals, 'time')} a game" * bool(task.reversals)
+    swaps = words.counted(task.reversals, "time")
+    changes = f"; the arms swap {swaps} a game" * bool(task.reversals)
     changes += f"; the probabilities drift with sd {task.drift:g} a trial" * bool(task.drift)
     return (
         f"{task.arms} arms, each giving a {outcome} with probability {chances}, and "
@@ -80,9 +73,9 @@ def describe_priors(agent: Agent, analysis: str = "hierarchical") -> str:
     return f"uniform, for {words.listing(ranges)}{between * (analysis == 'hierarchical')}"
 
 
-def prior_names(scales: Array) -> list[str]:
+def prior_names(parameter: Parameter) -> list[str]:
     """Name the other priors on the difference, and then the analysis's own."""
-    return [*(f"Cauchy(0, {scale:g})" for scale in scales), "from uniform means"]
+    return [*(f"Cauchy(0, {scale:g})" for scale in prior_scales(parameter)), "from uniform means"]
 
 
 def outside_prior(what: str, name: str) -> str:
@@ -103,17 +96,8 @@ def decimals(parameter: Parameter) -> Callable[[float], str]:
     return lambda x: f"{round(x, places) + 0.0:,.{places}f}"
 
 
-def interval(parameter: Parameter, estimate: Estimate, at: Any = ()) -> str:
-    """Return "mean [lower, upper]"."""
-    show = decimals(parameter)
-    mean, lower, upper = (show(x[at]) for x in (estimate.mean, estimate.lower, estimate.upper))
-    return f"{mean} [{lower}, {upper}]"
-
-
-def agent_data(agent: Agent) -> dict[str, Any]:
-    priors = {
-        k: {"low": p.low, "high": p.high, "step": p.step} for k, p in agent.parameters.items()
-    }
+def agent_data(agent: Agent) -> Json:
+    priors = {name: pick(p, "low", "high", "step") for name, p in agent.parameters.items()}
     values = {}
     if isinstance(agent, QLearner):
         absent = {k: 0 for k in ("bonus", "perseveration", "forgetting") if k not in priors}
@@ -121,6 +105,5 @@ def agent_data(agent: Agent) -> dict[str, Any]:
     return {"name": agent_name(agent), **values, "priors": priors}
 
 
-def records(columns: Mapping[str, Any]) -> list[dict[str, Any]]:
-    """Return columns as a list of rows."""
-    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+def simulated_data(task: Task, agent: Agent, truth: Agent) -> Json:
+    return {"task": asdict(task), "agent": agent_data(agent), "truth": agent_data(truth)}
