@@ -614,6 +614,11 @@ def test_a_file_without_a_header(text):
     assert len(read(text, (), header=1)) == 2
 
 
+def test_a_stated_header_that_is_an_empty_row():
+    with pytest.raises(InputError, match=r"Row 2 is empty.*`header`"):
+        read("Pilot\n\n" + CLEAN, (), header=2)
+
+
 @pytest.mark.parametrize("first", ["P1,<0.5,<0.5", "P1,absent,absent", "Al,<0.5,<0.5"])
 def test_a_first_row_of_text_is_not_taken_for_units(first):
     with pytest.raises(InputError, match=r"row 2 of the file.*not a number"):

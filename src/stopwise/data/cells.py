@@ -1,8 +1,8 @@
-"""What the text of a cell means: a name, a number or nothing."""
+"""What the text of a cell means: a name, a number, yes or no, or nothing."""
 
 import re
 import unicodedata
-from collections.abc import Mapping, Sequence, Set
+from collections.abc import Iterable, Mapping, Sequence, Set
 
 import numpy as np
 
@@ -16,6 +16,8 @@ NO_LABEL = frozenset(
 )
 NO_NUMBER = NO_LABEL | {"null", "none", "missing", "-", "–", "—"}
 """A group may be called "none" or "-", but in place of a number these say that it is missing."""
+YES_NO = dict.fromkeys(["yes", "y", "true", "t", "1", "success", "correct"], 1.0)
+YES_NO |= dict.fromkeys(["no", "n", "false", "f", "0", "failure", "incorrect"], 0.0)
 
 OTHER_MARK = {".": ",", ",": "."}
 _PLAIN = (
@@ -78,6 +80,12 @@ def is_number(text: str) -> bool:
     return bool(readings(text))
 
 
+def is_yes_no(names: Iterable[str]) -> bool:
+    """Whether all `names` plainly say yes or no. F beside N is fearful and neutral, or the like."""
+    keys = set(map(fold, names))
+    return keys <= YES_NO.keys() and not (keys & {"t", "f"} and keys & {"y", "n"})
+
+
 def decimal_mark(
     found: Mapping[int, Mapping[str, float]], stated: str | None, usual: str, shown: Set[str]
 ) -> tuple[str, int | None]:
@@ -112,16 +120,19 @@ def matches(name: str, header: Sequence[str]) -> list[int]:
 
 def locate(name: str, header: Sequence[str], argument: str | None) -> int:
     """Return the position of the one column called `name`."""
-    found = matches(name, header)
-    if not found:
+    if not (found := matches(name, header)):
         advice = suggest(name, [cell[:60] for cell in header])
         raise InputError(f"There is no column {name!r:.60}. {advice}", argument)
     if len(found) > 1:
-        raise InputError(
-            f"Columns {found[0] + 1} and {found[1] + 1} are both called {name!r:.60}. Rename one.",
-            argument,
-        )
+        problem = f"Columns {found[0] + 1} and {found[1] + 1} are both called {name!r:.60}."
+        raise InputError(f"{problem} Rename one.", argument)
     return found[0]
+
+
+def quoted(names: Sequence[str], last: str = "and") -> str:
+    """Return "'a', 'b' and 'c'", cut short if there are many."""
+    shown = [repr(name[:40]) for name in names[:6]] + ["others"] * (len(names) > 6)
+    return f"{', '.join(shown[:-1])} {last} {shown[-1]}" if len(shown) > 1 else "".join(shown)
 
 
 def row_list(rows: Sequence[int] | Array) -> str:

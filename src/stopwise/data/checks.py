@@ -1,15 +1,15 @@
 """Signs that a row is not one independent observation. Each is refused until the user says."""
 
 import re
+from collections.abc import Sequence
 
 import numpy as np
 
 from stopwise.arrays import Array
-from stopwise.data import categories
+from stopwise.data.cells import is_yes_no, quoted
 from stopwise.data.spec import DataSpec
-from stopwise.data.table import DataTable, Labels
+from stopwise.data.table import DataTable
 from stopwise.errors import InputError
-from stopwise.evidence.test import Test
 
 _NUMBERED = "(?:ids?|nr|no|num|number|code|name|index|idx)"
 _PERSON = (
@@ -31,8 +31,6 @@ _GROUP = re.compile("group|grp|condition|cond|arm|sex|gender")
 _CODINGS = ({0, 1}, {1, 2}, {-1, 1}, {-0.5, 0.5})
 _MANY = 50_000
 """Past so many different IDs, those that differ only in case or spacing are not looked for."""
-OPENING = 6
-"""How many first rows tell codes from a sample, unless the first look comes sooner."""
 
 
 def describes_rows(name: str) -> bool:
@@ -61,16 +59,14 @@ def check_rows_are_observations(
             "if each file is one participant, or `subject=none` if each row is.",
             "subject",
         )
-    named = {
-        table.name(name)
-        for name in (*spec.measured, *spec.group_columns, *dict(spec.covariates), spec.count)
-        if name
-    }
+    analysed = (*spec.measured, *spec.group_columns, *dict(spec.covariates), spec.count)
+    named = set(map(table.name, filter(None, analysed)))
     others = [name for name in table.columns if name not in named]
     identified = [_check_ids(table, name, rows) for name in others if _is_like(_ID, name)]
     if spec.count or (any(identified) and not is_crosstab):
         return
-    _check_pasted_once(table, table.name(spec.measured[-1]))
+    if table.files:
+        _check_pasted_once(table, table.name(spec.measured[-1]))
     for name in others:
         if _is_like(_TRIAL, name):
             _check_trials(table, name, rows)
@@ -86,13 +82,11 @@ def _check_ids(table: DataTable, column: str, rows: Array) -> bool:
         return True
     ids = table.ids(column)
     at = np.flatnonzero(rows & (ids.codes >= 0))
-    counts = np.bincount(ids.codes[at])
-    repeated = np.flatnonzero(counts > 1)
-    if not repeated.size:
+    if not (repeated := np.flatnonzero(np.bincount(ids.codes[at]) > 1)).size:
         return bool(at.size)
-    if len(ids.names) == 2 and categories.is_yes_no(ids.names) and not ids.names[0].isdigit():
+    if len(ids.names) == 2 and is_yes_no(ids.names) and not ids.names[0].isdigit():
         return False
-    names = categories.quoted([ids.names[code] for code in repeated[:7]])
+    names = quoted([ids.names[code] for code in repeated[:7]])
     raise InputError(
         f"Column {column!r} looks like participants' IDs, and repeats {names}: "
         f"{ids.names[repeated[0]]!r:.40} is in {table.places(at[ids.codes[at] == repeated[0]])}. "
@@ -116,8 +110,6 @@ def _check_trials(table: DataTable, column: str, rows: Array) -> None:
 
 def _check_pasted_once(table: DataTable, column: str) -> None:
     """Refuse a file whose first rows, with too many values for chance, come a second time."""
-    if not table.files:
-        return
     cells = table.distinct(column)[0]
     starts = np.flatnonzero(cells == cells[0])
     for lag in range(1, 8):
@@ -126,11 +118,9 @@ def _check_pasted_once(table: DataTable, column: str) -> None:
     if len(starts) == 2 and len(set(cells[: (k := starts[1])])) > 4:
         every = (table.distinct(name)[0] for name in table.columns)
         if k >= 8 and all(np.array_equal(x[:k], x[k : 2 * k]) for x in every):
-            raise InputError(
-                f"The first {k:,} rows come again in {table.places(np.arange(k, 2 * k))}, as if "
-                "pasted twice. List those in `skip_rows`, or give `subject=none` if they are new.",
-                "skip_rows",
-            )
+            problem = f"The first {k:,} rows come again in {table.places(np.arange(k, 2 * k))}"
+            fix = "List those in `skip_rows`, or give `subject=none` if they are new."
+            raise InputError(f"{problem}, as if pasted twice. {fix}", "skip_rows")
 
 
 def _check_counts(table: DataTable, column: str, rows: Array) -> None:
@@ -150,9 +140,7 @@ def _check_counts(table: DataTable, column: str, rows: Array) -> None:
         )
 
 
-def _check_not_group_codes(
-    names: tuple[str, ...], columns: list[Array], rows: int, remedy: str
-) -> None:
+def check_not_group_codes(names: Sequence[str], columns: list[Array], rows: int, fix: str) -> None:
     """Refuse two columns of which one seems to hold the group of the other's values.
 
     The first `rows` decide, so that later ones can settle the doubt but not raise it.
@@ -169,25 +157,6 @@ def _check_not_group_codes(
             raise InputError(
                 f"Column {names[j]!r} holds only {' and '.join(f'{x:g}' for x in sorted(levels))}, "
                 f"as if it gave the groups. To compare {names[1 - j]!r} between them, "
-                f"name it as `value` and {names[j]!r} as `group` of a two-sample test. {remedy}",
+                f"name it as `value` and {names[j]!r} as `group` of a two-sample test. {fix}",
                 "xy"[j],
             )
-
-
-def check_pairs(names: tuple[str, ...], pairs: Array, opening: int) -> None:
-    """Refuse pairs of which one column holds the codes of groups."""
-    # Ratings may well be 1 or 2 at first.
-    if not np.isin(pairs[:opening], np.arange(-10, 11)).all():
-        remedy = "If they are pairs, give their differences as `value`."
-        _check_not_group_codes(names, list(pairs.T), opening, remedy)
-
-
-def check_two_samples(
-    test: Test, spec: DataSpec, names: tuple[str, ...], columns: list[Array], opening: int
-) -> None:
-    """Refuse the same in columns side by side, unless they are named as groups."""
-    labels = Labels(np.arange(0), names)
-    is_named = any(labels.get(name) is not None for name in spec.group_names(test))
-    if not is_named and len(names) == 2 and not test.model.layout.binary:
-        remedy = "If both columns are samples, name them in `groups`."
-        _check_not_group_codes(names, columns, opening, remedy)

@@ -7,10 +7,8 @@ import numpy as np
 import pandas as pd
 
 from stopwise.arrays import Array
-from stopwise.data import categories, participants
-from stopwise.data.cells import readings
-from stopwise.data.observations import summarised
-from stopwise.data.selection import Selection
+from stopwise.data.cells import is_number, quoted
+from stopwise.data.selection import Selection, summarised
 from stopwise.data.spec import DataSpec
 from stopwise.data.table import DataTable
 from stopwise.errors import InputError
@@ -58,9 +56,7 @@ def read(spec: DataSpec, selection: Selection) -> list[Covariate]:
             rows = np.ones_like(rows)  # as age is in the row of the first visit alone
         values = None if is_factor else _numbers(table, column, rows)
         if values is None:
-            labels = table.labels(column)
-            if subjects:
-                labels = participants.one_label_each(table, column, labels, subjects, rows, _ONE)
+            labels = selection.label_each(column, (), rows, _ONE)
             codes = np.where(labels.codes < 0, np.nan, labels.codes)
             found.append(Covariate(table.name(column), codes, labels.names))
             continue
@@ -76,8 +72,7 @@ def _numbers(table: DataTable, column: str, rows: Array) -> Array | None:
     try:
         return table.measurements(column, rows)
     except InputError as error:
-        names = categories.among(table.labels(column), rows).names
-        if not any(map(readings, names)):
+        if not any(map(is_number, table.labels(column).among(rows).names)):
             return None
         hint = f" If the column holds categories, write factor({column}) in `adjust`."
         raise InputError(f"{error}{hint * (error.argument == 'adjust')}", error.argument) from None
@@ -90,11 +85,8 @@ def with_covariates(
     count = sum(len(one.column_names) for one in covariates)
     for one in covariates:
         if len(one.levels) == len(cell) > 20:
-            raise InputError(
-                f"The covariate {one.name!r} has {len(cell):,} levels, one for each observation. "
-                "Drop it from `adjust`.",
-                "adjust",
-            )
+            problem = f"has {len(cell):,} levels, one for each observation. Drop it from `adjust`."
+            raise InputError(f"The covariate {one.name!r} {problem}", "adjust")
     if count > MAX_COVARIATES or count * len(cell) > MAX_VALUES:
         widest = max(covariates, key=lambda one: len(one.levels))
         raise InputError(
@@ -122,13 +114,11 @@ def _check_each_counts(
         if np.isnan(fit.information[0]):
             problem = "is confounded with the groups, whose difference cannot be told from its own"
         elif fit.df[0] == df and one.column_names:
-            others = categories.quoted([earlier.name for earlier in covariates[:index]])
+            others = quoted([earlier.name for earlier in covariates[:index]])
             problem = f"is collinear with the groups{' and ' * bool(others)}{others}"
             problem = problem if np.ptp(one.values) else "is constant"
         else:
             df = fit.df[0]
             continue
-        raise InputError(
-            f"The covariate {one.name!r} {problem}. Drop it from `adjust`, or wait for more data.",
-            "adjust",
-        )
+        fix = "Drop it from `adjust`, or wait for more data."
+        raise InputError(f"The covariate {one.name!r} {problem}. {fix}", "adjust")

@@ -13,10 +13,10 @@ import numpy as np
 import pandas as pd
 
 from stopwise.arrays import Array
-from stopwise.data.cells import as_text, locate, matches, row_list
+from stopwise.data.cells import as_text, locate, matches
 from stopwise.data.formats import delimited, frames, workbooks
 from stopwise.data.reading import FORMATS, LIMITS, Reading, Request, as_names, check_limit
-from stopwise.data.summaries import Screen
+from stopwise.data.summaries import set_aside_rows
 from stopwise.data.table import DataTable
 from stopwise.errors import InputError, choice
 
@@ -25,7 +25,7 @@ _DATA_FILE = re.compile(r".+\.([ct]sv|txt|dat|xls[xm]?|ods|z?sav|dta)", re.IGNOR
 
 
 def read_table(
-    source: Any,
+    source: object,
     columns: Columns = (),
     *,
     optional: Columns = (),
@@ -44,9 +44,12 @@ def read_table(
         The columns to read (all, if there are none), and those to read if they are there. The
         keys of a mapping are the arguments to blame in errors.
     reading : Reading, optional
-        How to read them. `options`, such as `sheet`, `decimal` and `missing`, set its fields.
+        The `options` as one value.
     also : callable, optional
         Says by its name whether to read a further column.
+    **options
+        `sheet`, `encoding`, `header`, `decimal`, `date_format`, `missing` (codes, or a mapping of
+        columns to codes), `keep_values`, `keep_rows` and `skip_rows`, as on the command line.
 
     Returns
     -------
@@ -65,17 +68,7 @@ def read_table(
     table = _read(source, Request(reading, _by_name(columns), _by_name(optional), also))
     for column in filter(None, (entry.rpartition("=")[0] for entry in reading.missing)):
         locate(column, table.names, "missing")
-    gaps = np.flatnonzero((np.diff(table.file_rows) > 1) & (np.diff(table.file) == 0))
-    if count := np.sum(np.diff(table.file_rows)[gaps] - 1):
-        table.set_aside.append(f"{count:,} empty row{'s' * int(count > 1)}")
-    table = _without(table, _skipped(table), "as `skip_rows` says")
-    if all(len(cells) == len(table) for cells in table.columns.values()):  # unlike two samples
-        table = _without(table, _repeated_headers(table), "the header again")
-        if len(table):
-            table = _without(table, Screen(table).summaries(), "summary or footnote")
-    if not len(table):
-        raise InputError("The table has no rows of data below its column names.", "data")
-    table.notes += [f"Set aside {'; '.join(table.set_aside)}."] * bool(table.set_aside)
+    set_aside_rows(table)
     return table
 
 
@@ -88,7 +81,7 @@ class Preview(NamedTuple):
     sheet: str | None
 
 
-def preview(source: Any, reading: Reading | None = None, rows: int = 10) -> Preview:
+def preview(source: object, reading: Reading | None = None, rows: int = 10) -> Preview:
     """Return how the first file of `source` begins, before any column is chosen or row judged."""
     first, *others = data_files(source) or [source]
     table = _read(first, Request(reading or Reading()))
@@ -101,29 +94,19 @@ def preview(source: Any, reading: Reading | None = None, rows: int = 10) -> Prev
     return Preview(table.names, tuple(zip(*columns, strict=False)), tuple(notes), table.sheet)
 
 
-def sheet_names(source: Any) -> tuple[str, ...]:
+def sheet_names(source: object) -> tuple[str, ...]:
     """Return the sheets of the first file of `source`; none, unless it is a workbook."""
-    if not (data := _bytes(next(iter(data_files(source)), source))).startswith(
-        workbooks.SIGNATURES
-    ):
-        return ()
-    with workbooks.opened(data) as (_, sheets):
-        return tuple(sheets)
+    data = _bytes(next(iter(data_files(source)), source))
+    return workbooks.sheet_names(data) if data.startswith(workbooks.SIGNATURES) else ()
 
 
-def is_table(source: Any) -> bool:
+def is_table(source: object) -> bool:
     """Whether `source` has named columns, unlike a bare array."""
-    kinds = (str, io.IOBase, DataTable)
-    return isinstance(source, kinds) or _is_frame(source) or bool(_paths(source))
+    is_frame = frames.keys_of(source) is not None
+    return is_frame or isinstance(source, str | io.IOBase | DataTable) or bool(_paths(source))
 
 
-def _is_frame(source: Any) -> bool:
-    structured = getattr(getattr(source, "dtype", None), "names", None)
-    frame = hasattr(source, "shape") and hasattr(source, "columns")
-    return isinstance(source, Mapping) or bool(structured) or frame
-
-
-def _paths(source: Any) -> list[Path]:
+def _paths(source: object) -> list[Path]:
     """Return the paths in `source`. A list of words, such as yes and no, holds none."""
     if isinstance(source, str | os.PathLike):
         return [Path(source).expanduser()] * (source != "-")
@@ -141,7 +124,7 @@ def _contents(folder: Path) -> list[Path]:
     return sorted(path for path in folder.glob("[!.]*") if not path.name.startswith("~$"))
 
 
-def data_files(source: Any) -> list[Path]:
+def data_files(source: object) -> list[Path]:
     """Return the files on disk that `source` stands for, in the natural order of their names."""
     files: dict[str, Path] = {}
     for path in _paths(source):
@@ -176,9 +159,9 @@ def _bytes(source: Any) -> bytes:
     return data
 
 
-def _read(source: Any, request: Request) -> DataTable:
+def _read(source: object, request: Request) -> DataTable:
     """Return all rows below the headers."""
-    if _is_frame(source):
+    if frames.keys_of(source) is not None:
         return frames.read_frame(source, request)
     if not is_table(source) or isinstance(source, io.TextIOBase):
         kinds = "paths, a file opened in binary mode ('rb'), a mapping of columns or a data frame"
@@ -222,7 +205,7 @@ def _tables(
                 read = workbooks.read_workbook if workbook else frames.read_package
                 yield read(data, name, request)
                 continue
-            data = delimited.as_utf8(data, request.reading.encoding)
+            data = delimited.as_utf8(data, request.reading)
             batch = next((batch for batch in batches if data.startswith(batch.opening)), None)
             if not batch:
                 batches.append(batch := delimited.Batch(data, request))
@@ -259,43 +242,9 @@ def _stack(tables: Sequence[DataTable], files: Sequence[str], request: Request) 
         name: np.concatenate([t.columns.pop(name, np.full(len(t), np.nan)) for t in tables])[order]
         for name in dict.fromkeys(name for table in tables for name in table.columns)
     }
-    whole = DataTable.of(names, columns, request, {file: rows[file] for file in files})
+    whole = DataTable(names, columns, request, {file: rows[file] for file in files})
     whole.notes = list(dict.fromkeys(note for table in tables for note in table.notes))[:5]
     whole.set_aside = list(dict.fromkeys(rows for table in tables for rows in table.set_aside))[:5]
     whole.value_labels = titles
     whole.marks = tables[0].marks[0], set().union(*(table.marks[1] for table in tables))
     return whole
-
-
-def _skipped(table: DataTable) -> Array:
-    """Return the rows that `skip_rows` names."""
-    skipped = np.zeros(len(table), dtype=bool)
-    for name, first, last in table.reading.spans("skip_rows"):
-        file = table.files.index(choice("file", name, table.files)) if name else table.file
-        skipped |= (table.file == file) & (table.file_rows >= first) & (table.file_rows <= last)
-    return np.flatnonzero(skipped)
-
-
-def _repeated_headers(table: DataTable) -> Array:
-    """Return the rows that repeat the header, where files were joined."""
-    named = [name for name in table.columns if not re.fullmatch(r"column \d+", name)]
-    if not named or any(table.columns[name].dtype != object for name in named):
-        return np.arange(0)
-    again = np.ones(len(table), dtype=bool)
-    for name in named:
-        which, cells = table.distinct(name)
-        again &= np.isin(which, [k for k, c in enumerate(cells) if str(c).strip('\ufeff"') == name])
-    # A lone column of labels may rightly hold its own name.
-    return np.flatnonzero(again & (len(named) > 1 or again.sum() < len(table) / 10))
-
-
-def _without(table: DataTable, rows: Array, reason: str) -> DataTable:
-    if not len(rows):
-        return table
-    where = table.places(rows) if table.files[1:] else row_list(table.file_rows[rows])
-    table.set_aside.append(f"{where} ({reason})")
-    columns = {
-        name: np.delete(cells, rows[rows < len(cells)]) for name, cells in table.columns.items()
-    }
-    file, file_rows = np.delete(table.file, rows), np.delete(table.file_rows, rows)
-    return replace(table, columns=columns, file=file, file_rows=file_rows)

@@ -2,16 +2,16 @@
 
 import operator
 import re
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from difflib import get_close_matches
 
 import numpy as np
+import pandas as pd
 
 from stopwise.arrays import Array
-from stopwise.data import categories
-from stopwise.data.categories import quoted
-from stopwise.data.factors import Factor
-from stopwise.data.observations import summarised
+from stopwise.data.cells import YES_NO, fold, is_yes_no, quoted
+from stopwise.data.spec import BY_FILE, INDEPENDENT
 from stopwise.data.table import DataTable, Labels
 from stopwise.data.where import Comparison
 from stopwise.errors import InputError, suggest
@@ -20,6 +20,7 @@ from stopwise.notation import parse_number
 MISSING = "a missing value"
 """The reason for leaving out rows that lack a value or a group."""
 _LIST = re.compile(r"[,;]|\s(?:or|and)\s", re.IGNORECASE)
+_TAGS = re.compile(r"\d+|(?<![^\W_])\w\b|[-+]$")
 _OPERATORS = {
     "=": operator.eq,
     "!=": operator.ne,
@@ -43,11 +44,11 @@ class Exclusion:
 class Account:
     """What was read, and what became of it. Each row is used, or left out for one reason."""
 
-    files: tuple[str, ...]
-    rows_read: int
-    participants_read: int | None
+    files: tuple[str, ...] = ()
+    rows_read: int = 0
+    participants_read: int | None = None
     """None if the rows were not grouped into participants."""
-    exclusions: tuple[Exclusion, ...]
+    exclusions: tuple[Exclusion, ...] = ()
 
     @property
     def rows_used(self) -> int:
@@ -55,11 +56,12 @@ class Account:
 
 
 class Selection:
-    """The rows of a table that are still in the analysis."""
+    """The rows of a table that are still in the analysis, and `notes` on how they were taken."""
 
     def __init__(self, table: DataTable, subjects: Labels | None) -> None:
         self.table, self.subjects = table, subjects
         self.kept = np.ones(len(table), dtype=bool)
+        self.notes: list[str] = []
         self._exclusions: list[Exclusion] = []
         self._present = np.ones(len(subjects.names) if subjects else 0, dtype=bool)
 
@@ -82,29 +84,26 @@ class Selection:
         names = [self.table.name(name) for name in analysed]
         once = [one for one in comparisons if self._is_given_once(one)]
         # Comparisons of labels come first, so that the rows they remove need not hold numbers.
-        for one in sorted(
-            comparisons, key=lambda c: (not c.summary, c in once, c.operator not in "!=")
-        ):
+        for one in sorted(comparisons, key=lambda c: (not c.summary, c in once, not c.is_equality)):
             if one in once:
                 self._check_means_rows(one, names)
             is_analysed = bool(one.column) and self.table.name(one.column) in names
-            meets = (self._participants_meeting if one.summary else self._rows_meeting)(
-                one, is_analysed
-            )
-            self.leave_out(f"failed {one.text}", ~meets, report_none=True)
+            meeting = self._participants_meeting if one.summary else self._rows_meeting
+            self.leave_out(f"failed {one.text}", ~meeting(one, is_analysed), report_none=True)
             if not self.kept.any():
-                raise InputError(
-                    f"No row is left after {one.text!r} in `where`. {self._contents(one)}", "where"
-                )
+                fix = "Check the comparison and its units, or wait for more data."
+                if one.operator == "=" and not one.summary:
+                    values = self.table.labels(one.column, analysed=False).names[:1000]
+                    fix = suggest(one.value, [value[:40] for value in values])
+                raise InputError(f"No row is left after {one.text!r} in `where`. {fix}", "where")
 
     def _is_given_once(self, one: Comparison) -> bool:
         """Whether `one` compares rows on what participants have in one row each, such as age."""
         if one.summary or one.is_about_gaps or not self.subjects:
             return False
         filled = self.subjects.codes[~self.table.is_empty(self.table.name(one.column))]
-        return max(2, 0.8 * len(self.subjects.names)) < len(filled) and bool(
-            np.bincount(filled + 1).max() == 1
-        )
+        in_most = len(filled) > max(2, 0.8 * len(self.subjects.names))
+        return in_most and bool(np.bincount(filled + 1).max() == 1)
 
     def _check_means_rows(self, one: Comparison, measured: Sequence[str]) -> None:
         table, column = self.table, self.table.name(one.column)
@@ -122,8 +121,10 @@ class Selection:
         table, compare = self.table, _OPERATORS[one.operator]
         if moment := one.moment:
             return compare(table.time_after(one.column, *moment), 0)
-        if one.operator not in ("=", "!="):
-            limit = _limit(one)
+        if not one.is_equality:
+            if re.search(r"\d[-/.:]\d+[-/.:]\d", one.value):
+                raise InputError(f"`where` has {one.text!r}. Write a date as 2024-03-31.", "where")
+            limit = parse_number("where", one.value)
             return compare(table.numbers(one.column, self.kept, analysed=analysed), limit)
         if one.is_about_gaps:
             return compare(table.labels(one.column, analysed=analysed).codes, -1)
@@ -132,23 +133,22 @@ class Selection:
             return compare(table.numbers(one.column, self.kept, analysed=analysed), target)
         except InputError:
             labels = table.labels(one.column, [one.value], analysed=analysed)
-        codes = categories.matching(labels, one.value)
-        if not codes and one.operator == "!=":
+        if is_yes_no([*labels.names, one.value]):  # TRUE is 1
+            meets = labels.scored(lambda name: YES_NO[fold(name)]) == YES_NO[fold(one.value)]
+        else:
+            meets = np.isin(labels.codes, [] if (code := labels.get(one.value)) is None else code)
+        if one.operator == "!=" and not meets.any():
             self._check_absent_value(one, labels)
-        return compare(np.isin(labels.codes, codes), True)
+        return compare(meets, True)
 
     def _check_absent_value(self, one: Comparison, labels: Labels) -> None:
         """Refuse a `!=` that leaves out nothing because of a slip, and not for want of data."""
-        advice = None
-        if meant := categories.slip_for(one.value, labels.names):
-            advice = f"Did you mean {meant!r}?"
-        elif one.text.endswith(one.value) and (
-            _LIST.search(one.value) or self.table.has(one.value)
-        ):
-            advice = "Compare with one value at a time, or put this one in double quotes."
-        if advice:
-            problem = f"`where` has {one.text!r}, but the column has no such value."
-            raise InputError(f"{problem} {advice}", "where")
+        problem = f"`where` has {one.text!r}, but the column has no such value."
+        if meant := slip_for(one.value, labels.names):
+            raise InputError(f"{problem} Did you mean {meant!r}?", "where")
+        if one.text.endswith(one.value) and (_LIST.search(one.value) or self.table.has(one.value)):
+            fix = "Compare with one value at a time, or put this one in double quotes."
+            raise InputError(f"{problem} {fix}", "where")
 
     def _participants_meeting(self, one: Comparison, analysed: bool) -> Array:
         assert self.subjects is not None
@@ -164,50 +164,42 @@ class Selection:
         elif one.summary == "count":
             values = np.where(table.labels(one.column, analysed=analysed).codes < 0, np.nan, 0)
         else:
-            values = categories.numbers(table, one.column, None, analysed=analysed)
+            values = averageable(table, one.column, None, analysed)
         found = summarised(values, codes, len(self.subjects.names), one.summary)
         limit = parse_number("where", one.value)
         found[np.isclose(found, limit, rtol=1e-12, atol=0)] = limit  # 0.1 + 0.2 is 0.3
         meets = _OPERATORS[one.operator](found, limit) & ~np.isnan(found)
         return np.append(meets, True)[codes]
 
-    def _contents(self, one: Comparison) -> str:
-        if one.summary or one.operator != "=":
-            return "Check the comparison and its units, or wait for more data."
-        names = self.table.labels(one.column, analysed=False).names
-        return suggest(one.value, [name[:40] for name in names[:1000]])
-
     def require_any(self) -> None:
         """Refuse data of which nothing is left."""
         if not self.kept.any():
             reasons = "; ".join(f"{one.rows:,} ({one.reason})" for one in self._exclusions)
-            raise InputError(
-                f"Too few rows: all {len(self.kept):,} were left out: {reasons}. Check the "
-                "columns, or wait for more data.",
-                "data",
-            )
+            problem = f"Too few rows: all {len(self.kept):,} were left out: {reasons}."
+            raise InputError(f"{problem} Check the columns, or wait for more data.", "data")
 
-    def cells(
-        self, argument: str, factors: Sequence[Factor], labels_of: Callable[[Factor], Labels]
-    ) -> Array:
-        """Return each row's cell, or -1 if it has none, and leave out the rows of other levels."""
-        cell = np.zeros(len(self.table), dtype=np.int32)
-        for factor in factors:
-            labels = labels_of(factor)
-            levels = categories.codes_of(labels, dict.fromkeys(factor.levels, argument))
-            if argument == "between":
-                categories.check_others(self.table, factor.column, labels, levels)
-            level = self.leave_out_others(factor.column, labels, levels)
-            cell = np.where((cell < 0) | (level < 0), -1, cell * len(levels) + level)
-        return cell
+    def label_each(self, column: str, expected: Sequence[str], rows: Array, fix: str) -> Labels:
+        """Return a column in which a participant has the one label of their `rows`, or of any."""
+        labels = self.table.labels(column, expected)
+        if not (subjects := self.subjects):
+            return labels
+        own = np.full(len(subjects.names) + 1, -1, dtype=np.int32)
+        known = (labels.codes >= 0) & (subjects.codes >= 0)
+        at = np.flatnonzero(known)
+        at = at[np.argsort(~rows[at], kind="stable")][::-1]  # the last assignment stands
+        own[subjects.codes[at]] = labels.codes[at]
+        codes = own[subjects.codes]
+        if (differs := known & rows & (codes != labels.codes)).any():
+            i = int(differs.argmax())
+            person, label = subjects.names[subjects.codes[i]], labels.names[codes[i]]
+            problem = f"but participant {person!r:.60} has {label!r:.60} above. {fix}"
+            raise self.table.fault(column, i, problem)
+        return replace(labels, codes=codes)
 
     def leave_out_others(self, column: str, labels: Labels, chosen: Sequence[int]) -> Array:
         """Leave out rows with a label that is not `chosen`; return each row's place in it."""
-        recode = np.full(len(labels.names) + 1, -1, dtype=np.int32)
-        recode[chosen] = np.arange(len(chosen))
-        codes = recode[labels.codes]
-        others = self.kept & (codes < 0) & (labels.codes >= 0)
-        if others.any():
+        codes = labels.only(chosen).codes
+        if (others := self.kept & (codes < 0) & (labels.codes >= 0)).any():
             names = [labels.names[code] for code in np.unique(labels.codes[others])[:7]]
             self.leave_out(f"{self.table.name(column)} is {quoted(names, 'or')}", others)
         return codes
@@ -218,7 +210,38 @@ class Selection:
         return Account(self.table.files, len(self.kept), participants, tuple(self._exclusions))
 
 
-def _limit(one: Comparison) -> float:
-    if re.search(r"\d[-/.:]\d+[-/.:]\d", one.value):
-        raise InputError(f"`where` has {one.text!r}. Write a date as 2024-03-31.", "where")
-    return parse_number("where", one.value)
+def subjects_of(table: DataTable, subject: str | None) -> Labels | None:
+    """Return the participant of each row, numbered in the order of their first rows."""
+    if subject is None or subject == INDEPENDENT:
+        return None
+    if subject == BY_FILE and not table.files:
+        fix = "Name the column of participants' IDs."
+        raise InputError(f"`subject=file` needs files. {fix}", "subject")
+    return Labels(table.file, table.files) if subject == BY_FILE else table.ids(subject)
+
+
+def summarised(values: Array, codes: Array, count: int, summary: str) -> Array:
+    """Return a `summary` of the `values` for each of `count` codes, without NaN and the code -1."""
+    keys = pd.Categorical.from_codes(codes, pd.RangeIndex(count), validate=False)
+    grouped = pd.Series(values, copy=False).groupby(keys, observed=False)
+    return grouped.agg("std" if summary == "sd" else summary).to_numpy(dtype=float, copy=True)
+
+
+def averageable(table: DataTable, column: str, rows: Array | None, analysed: bool = True) -> Array:
+    """Return a column in which yes is 1 and no is 0: the measurements in `rows`, or all numbers."""
+    try:
+        if rows is None:
+            return table.numbers(column, analysed=analysed)
+        return table.measurements(column, rows)
+    except InputError:
+        labels = table.labels(column, analysed=analysed)
+        labels = labels if rows is None else labels.among(rows)
+        if not is_yes_no(labels.names):
+            raise
+    return labels.scored(lambda name: YES_NO[fold(name)])
+
+
+def slip_for(name: str, known: Sequence[str]) -> str | None:
+    """Return the `known` name that `name` nearly is, unless their numbers or letters differ."""
+    near = get_close_matches(name, known[:1000], cutoff=0.8)
+    return next((meant for meant in near if _TAGS.findall(name) == _TAGS.findall(meant)), None)

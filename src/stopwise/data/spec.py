@@ -3,8 +3,8 @@
 import math
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field, fields
-from typing import Any
+from dataclasses import dataclass, fields
+from functools import partial
 
 from stopwise import notation
 from stopwise.data.factors import Factor, cell_names, cell_weights, factors, score_name
@@ -13,120 +13,75 @@ from stopwise.data.where import Comparison
 from stopwise.errors import InputError, choice
 from stopwise.evidence.groups import MAX_CELLS, CellTest
 from stopwise.evidence.test import Test
+from stopwise.settings.fields import setting
 
 BY_FILE, INDEPENDENT = "file", "none"
 """The values of `subject` that name no column."""
-
-
-def _one(metavar: str, text: str, default: str | None = None, **more: object) -> Any:
-    return field(default=default, metadata={"help": text, "metavar": metavar, **more})
-
-
-def _several(metavar: str, text: str, **more: object) -> Any:
-    return field(default=(), metadata={"help": text, "metavar": metavar, **more})
+_SUMMARIES = ("mean", "median")
+_column = partial(setting, default=None, metavar="COLUMN")
+_name = partial(setting, default=None, metavar="NAME")
+_list = partial(setting, default=())
+_factors = partial(_list, metavar="COLUMN=A,B", repeat=True)
 
 
 @dataclass(frozen=True, kw_only=True)
 class DataSpec(Reading):
-    """How a table becomes the observations of a test.
+    """How a table becomes the observations of a test. `stopwise.monitor` describes the fields.
 
-    Each field takes its Python form or the text that is typed on the command line, and keeps it
-    as text: a string or None, or a tuple of strings. It also takes the options of `Reading`.
+    Each takes its Python form or the text that is typed on the command line, and keeps it as text.
 
-    Parameters
-    ----------
-    value, group, x, y : str
-        The columns to analyse. `x` lists the predictors of a regression.
-    subject : str
-        The column of participant IDs, "file" if each file is one participant, or "none" if the
-        rows are independent.
-    summary : {"mean", "median"}
-        How a participant's rows become one value.
-    where : str or list of str
-        Comparisons that keep rows (``rt >= 0.2``) or participants (``mean(correct) >= 0.8``).
-    within : mapping or str
-        Levels of columns whose contrast is a participant's score.
-    between : mapping or str
-        Levels of columns that are crossed into the cells of a contrast, the last one fastest.
-    adjust : str or list of str
-        Covariates: numbers or text. ``factor(site)`` takes numbers for categories.
-    count, order : str
-        The columns of how many observations a row stands for, and of the order of collection.
-    groups, treatment, control, success
-        The groups and the outcome, as the data name them.
-
-    Examples
-    --------
     >>> DataSpec(value="rt", subject="id", within={"congruent": [0, 1]}).within
     ('congruent=0,1',)
     """
 
-    value: str | None = _one("COLUMN", "The measurements, or the yes/no outcomes.")
-    group: str | None = _one("COLUMN", "The group of each row.")
-    x: tuple[str, ...] = _several(
-        "COLUMN",
+    value: str | None = _column("The measurements, or the yes/no outcomes.")
+    group: str | None = _column("The group of each row.")
+    x: tuple[str, ...] = _list(
         "The first of a pair (x − y), of a correlation or of two groups side by side; or the "
         "predictors of a regression, with any covariates first.",
+        metavar="COLUMN",
         repeat=True,
     )
-    y: str | None = _one("COLUMN", "The second column, or the outcome of a regression.")
-    subject: str | None = _one(
-        "COLUMN",
+    y: str | None = _column("The second column, or the outcome of a regression.")
+    subject: str | None = _column(
         "The participant of each row, whose rows become one observation; file if each file is a "
-        "participant; none if the rows are independent.",
+        "participant; none if the rows are independent."
     )
-    summary: str = _one(
-        "NAME", "How a participant's rows become one value.", "mean", choices=("mean", "median")
-    )
-    where: tuple[str, ...] = _several(
-        "COMPARISON",
+    summary: str = setting("How a participant's rows become one value.", "mean", choices=_SUMMARIES)
+    where: tuple[str, ...] = _list(
         'Keep the rows that meet a comparison such as "rt >= 0.2", or the participants who meet '
         'one such as "mean(correct) >= 0.8" or "count() >= 20".',
+        metavar="COMPARISON",
         repeat=True,
     )
-    within: tuple[str, ...] = _several(
-        "COLUMN=A,B",
+    within: tuple[str, ...] = _factors(
         "Score each participant as level A minus level B, or by weights: dose=low:-1,mid:0,high:1. "
-        "Two factors give the difference of differences.",
-        repeat=True,
+        "Two factors give the difference of differences."
     )
-    between: tuple[str, ...] = _several(
-        "COLUMN=A,B",
+    between: tuple[str, ...] = _factors(
         "The cells of a contrast between people: level A minus level B, or by weights, as in "
-        "dose=low:-1,mid:0,high:1. Two factors give their interaction.",
-        repeat=True,
+        "dose=low:-1,mid:0,high:1. Two factors give their interaction."
     )
-    adjust: tuple[str, ...] = _several(
-        "COLUMNS",
+    adjust: tuple[str, ...] = _list(
         "Covariates, of numbers or text, for a two-sample t-test or a contrast. For numbers that "
         "are categories, write factor(site).",
+        metavar="COLUMNS",
     )
-    count: str | None = _one("COLUMN", "How many observations each row stands for.")
-    order: str | None = _one("COLUMN", "Times or running numbers, if the rows are out of order.")
-    groups: tuple[str, ...] = _several("A,B", "The groups as the data name them, group 1 first.")
-    treatment: str | None = _one(
-        "NAME", "The treatment group; greater means treatment above control."
-    )
-    control: str | None = _one("NAME", "The control group.")
-    success: str | None = _one("VALUE", "The outcome that counts as a success.")
+    count: str | None = _column("How many observations each row stands for.")
+    order: str | None = _column("Times or running numbers, if the rows are out of order.")
+    groups: tuple[str, ...] = _list("The groups as the data name them, group 1 first.")
+    treatment: str | None = _name("The treatment group; greater means treatment above control.")
+    control: str | None = _name("The control group.")
+    success: str | None = _name("The outcome that counts as a success.", metavar="VALUE")
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        for name in ("groups", "adjust"):
-            if isinstance(listed := getattr(self, name), str):
-                object.__setattr__(self, name, notation.parse_names(name, listed))
-        for name in ("within", "between"):
-            object.__setattr__(self, name, list(map(str, factors(name, getattr(self, name) or ()))))
-        for setting in fields(DataSpec):
-            if setting.name in DataSpec.__annotations__:
-                texts = _texts(setting.name, getattr(self, setting.name))
-                if setting.default != () and len(texts) > 1:
-                    raise InputError(f"`{setting.name}` must be one name.", setting.name)
-                kept = texts if setting.default == () else next(iter(texts), setting.default)
-                object.__setattr__(self, setting.name, kept)
-        object.__setattr__(self, "where", tuple(one.text for one in self.comparisons))
-        object.__setattr__(self, "summary", self.summary.lower())
-        choice("summary", self.summary, ("mean", "median"))
+        for one in fields(DataSpec)[len(fields(Reading)) :]:
+            texts, is_list = _texts(one.name, getattr(self, one.name)), one.default == ()
+            if len(texts) > 1 and not is_list:
+                raise InputError(f"`{one.name}` must be one name.", one.name)
+            object.__setattr__(self, one.name, texts if is_list else next(iter(texts), one.default))
+        object.__setattr__(self, "summary", choice("summary", self.summary.lower(), _SUMMARIES))
         if self.subject == "None":
             object.__setattr__(self, "subject", INDEPENDENT)
         if (self.treatment is None) != (self.control is None):
@@ -135,11 +90,8 @@ class DataSpec(Reading):
         if self.treatment is not None and self.groups:
             raise InputError("Give either `groups`, or `treatment` and `control`.", "groups")
         if self.between and (self.group or self.groups or self.treatment):
-            raise InputError(
-                "`between` names the columns and the groups. Leave out `group`, `groups`, "
-                "`treatment` and `control`.",
-                "between",
-            )
+            fix = "Leave out `group`, `groups`, `treatment` and `control`."
+            raise InputError(f"`between` names the columns and the groups. {fix}", "between")
         if math.prod(len(one.levels) for one in self.between_factors) > MAX_CELLS:
             raise InputError(f"`between` makes over {MAX_CELLS} cells.", "between")
         if self.treatment is not None and self.treatment == self.control:
@@ -147,23 +99,20 @@ class DataSpec(Reading):
 
     @property
     def comparisons(self) -> list[Comparison]:
-        """`where`, parsed."""
         return [Comparison.parse(text) for text in self.where]
 
     @property
     def within_factors(self) -> list[Factor]:
-        """`within`, parsed."""
         return factors("within", self.within)
 
     @property
     def between_factors(self) -> list[Factor]:
-        """`between`, parsed."""
         return factors("between", self.between)
 
     @property
     def weights(self) -> tuple[float, ...]:
         """The weights of the cells that `between` names; without it, everyone is in one cell."""
-        return tuple(cell_weights(self.between_factors).tolist()) if self.between else (1.0,)
+        return tuple(cell_weights(self.between_factors).tolist())
 
     @property
     def covariates(self) -> list[tuple[str, bool]]:
@@ -183,10 +132,7 @@ class DataSpec(Reading):
 
     @property
     def measured(self) -> tuple[str, ...]:
-        """The columns of observations, with the outcome last.
-
-        Where no column is named, the groups' names are taken for columns that lie side by side.
-        """
+        """The columns of observations, the outcome last; if none is named, those of the groups."""
         named = as_names(self.value) + self.x + as_names(self.y)
         if named or self.group_columns:
             return named
@@ -196,49 +142,43 @@ class DataSpec(Reading):
         """Return the named groups in the order of `test`, group 1 first; empty if unnamed."""
         if self.between:
             return cell_names(self.between_factors)
-        if self.treatment is None or self.control is None:
-            return self.groups
-        names = (self.treatment, self.control)
-        return names[::-1] if control_is_first(test) else names
+        names = as_names(self.treatment) + as_names(self.control)
+        return self.groups or (names[::-1] if control_is_first(test) else names)
 
     def names(self, test: Test) -> tuple[str, ...]:
         """Return what the hypothesis of `test` is about, as far as it is named."""
         layout, columns = test.model.layout, self.measured
         if layout.groups > 1:
             side_by_side = not self.group_columns and len(columns) == layout.groups
-            return self.group_names(test) or columns * side_by_side
+            return self.group_names(test) or (columns if side_by_side else ())
         if not columns or (layout.kind == "predictors" and len(columns) != layout.columns):
             return ()
         return (*columns[:-1], score_name(columns[-1], self.within_factors))
 
     def check(self, test: Test) -> None:
         """Refuse names that do not suit `test`. Columns may still be left to name."""
-        count = test.model.layout.groups
+        count, title = test.model.layout.groups, test.title
         if self.success is not None and not test.model.layout.binary:
-            raise InputError(f"`success` does not apply to the {test.title}.", "success")
+            raise InputError(f"`success` does not apply to the {title}.", "success")
         if self.treatment is not None and count != 2:
-            raise InputError(
-                f"`treatment` and `control` are for two groups, not for the {test.title}.",
-                "treatment",
-            )
-        for argument in ("between", "adjust"):
-            if getattr(self, argument) and not isinstance(test, CellTest):
-                raise InputError(
-                    f"`{argument}` is for a two-sample t-test or a contrast, not for the "
-                    f"{test.title}.",
-                    argument,
-                )
-        if self.between and isinstance(test, CellTest):
-            self._check_weights(test.cell_weights)
-        if not self.groups:
-            return
-        if count == 1:
-            raise InputError(f"`groups` does not apply to the {test.title}.", "groups")
-        if len(set(self.groups)) != len(self.groups) or len(self.groups) != count:
+            problem = f"`treatment` and `control` are for two groups, not for the {title}."
+            raise InputError(problem, "treatment")
+        for name in ("between", "adjust"):
+            if getattr(self, name) and not isinstance(test, CellTest):
+                tests = "a two-sample t-test or a contrast"
+                raise InputError(f"`{name}` is for {tests}, not for the {title}.", name)
+        if self.between and isinstance(test, CellTest) and not self.fits(test.cell_weights):
+            own, other = map(notation.write, (self.weights, tuple(test.cell_weights)))
+            problem = f"`between` gives cells with the weights {own}, but the test has {other}."
+            fix = "Use a contrast with those `weights`; on the command line, leave them out."
+            raise InputError(f"{problem} {fix}", "between")
+        if self.groups and count == 1:
+            raise InputError(f"`groups` does not apply to the {title}.", "groups")
+        if self.groups and not len(set(self.groups)) == len(self.groups) == count:
             raise InputError(f"`groups` must list {count} different names.", "groups")
-        if control_is_first(test) and not test.symmetric:
+        if self.groups and control_is_first(test) and not test.symmetric:
             raise InputError(
-                f"A directional {test.title} does not take `groups`, whose order would mean the "
+                f"A directional {title} does not take `groups`, whose order would mean the "
                 "opposite of the t-test's. Name the groups as `treatment` and `control`: greater "
                 "then means treatment above control.",
                 "groups",
@@ -250,15 +190,6 @@ class DataSpec(Reading):
             return len(weights) == len(self.weights)
         return len(weights) == len(self.weights) and all(map(math.isclose, weights, self.weights))
 
-    def _check_weights(self, weights: Sequence[float]) -> None:
-        if not self.fits(weights):
-            raise InputError(
-                f"`between` gives cells with the weights {notation.write(self.weights)}, but the "
-                f"test has {notation.write(tuple(weights))}. Use a contrast with those `weights`; "
-                "on the command line, leave them out.",
-                "between",
-            )
-
 
 def control_is_first(test: Test) -> bool:
     """Whether a positive effect means group 2 above group 1, as in a test of two proportions."""
@@ -266,9 +197,14 @@ def control_is_first(test: Test) -> bool:
 
 
 def _texts(argument: str, given: object) -> tuple[str, ...]:
-    """Return one name, several or None as a tuple of text."""
+    """Return the value of a field as the texts that would be typed for it."""
+    if argument in ("within", "between"):
+        return tuple(map(str, factors(argument, given)))
     if isinstance(given, set | frozenset):
         raise InputError(f"`{argument}` must be a list: a set has no order.", argument)
     if isinstance(given, dict):
         raise InputError(f"`{argument}` must be text or a list, not a table of keys.", argument)
-    return as_names(given)
+    if argument == "where":
+        return tuple(Comparison.parse(text).text for text in as_names(given))
+    is_typed_list = argument in ("groups", "adjust") and isinstance(given, str)
+    return notation.parse_names(argument, str(given)) if is_typed_list else as_names(given)

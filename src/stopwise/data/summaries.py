@@ -13,7 +13,7 @@ import numpy as np
 from stopwise.arrays import Array
 from stopwise.data.cells import NO_LABEL, as_number, as_text, fold, is_number
 from stopwise.data.table import DataTable
-from stopwise.errors import InputError
+from stopwise.errors import InputError, choice
 
 _SUMS = ("total", "subtotal", "sum")
 _STATISTICS: dict[str, Callable[[Array], float]] = {
@@ -33,6 +33,38 @@ _NOT_MEASURED = {"subject", "group", "order", "where", "within", "between", "tri
 _GROUPING = {"group", "between", "columns"}
 _COARSE, _CLOSE, _EXACT = 0.4, 0.03, 1e-3
 """Grades of a match, as rounding step over spread. Real values seldom match so finely."""
+
+
+def set_aside_rows(table: DataTable) -> None:
+    """Drop the rows that are not data, and say in the table's notes which they were."""
+    if count := np.sum(np.diff(table.file_rows)[np.diff(table.file) == 0] - 1):
+        table.set_aside.append(f"{count:,} empty row{'s' * int(count > 1)}")
+    skipped = np.zeros(len(table), dtype=bool)
+    for name, first, last in table.reading.spans("skip_rows"):
+        file = table.files.index(choice("file", name, table.files)) if name else table.file
+        skipped |= (table.file == file) & (table.file_rows >= first) & (table.file_rows <= last)
+    table.drop(np.flatnonzero(skipped), "as `skip_rows` says")
+    if all(len(cells) == len(table) for cells in table.columns.values()):  # unlike two samples
+        table.drop(_repeated_headers(table), "the header again")
+        if len(table):
+            table.drop(_Screen(table).summaries(), "summary or footnote")
+    if not len(table):
+        raise InputError("The table has no rows of data below its column names.", "data")
+    if table.set_aside:
+        table.notes.append(f"Set aside {'; '.join(table.set_aside)}.")
+
+
+def _repeated_headers(table: DataTable) -> Array:
+    """Return the rows that repeat the header, where files were joined."""
+    named = [name for name in table.columns if not re.fullmatch(r"column \d+", name)]
+    if not named or any(table.columns[name].dtype != object for name in named):
+        return np.arange(0)
+    again = np.ones(len(table), dtype=bool)
+    for name in named:
+        which, cells = table.distinct(name)
+        again &= np.isin(which, [k for k, c in enumerate(cells) if str(c).strip('\ufeff"') == name])
+    # A lone column of labels may rightly hold its own name.
+    return np.flatnonzero(again & (len(named) > 1 or again.sum() < len(table) / 10))
 
 
 def _word(cell: object) -> str | None:
@@ -70,7 +102,7 @@ def _texts(table: DataTable, name: str) -> list[tuple[int, str]]:
     ]
 
 
-class Screen:
+class _Screen:
     """One pass over the few rows of a table that might not be data."""
 
     def __init__(self, table: DataTable) -> None:

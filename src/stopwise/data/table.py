@@ -1,15 +1,16 @@
 """Columns of data, read as numbers, labels or an order on request."""
 
 from collections.abc import Callable, Mapping, Sequence, Set
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from stopwise.arrays import Array
 from stopwise.data import cells, order
-from stopwise.data.cells import NO_LABEL, NO_NUMBER, as_number, as_text, fold, row_list
-from stopwise.data.reading import Reading, Request
+from stopwise.data.cells import NO_LABEL, NO_NUMBER, as_number, as_text, fold, quoted, row_list
+from stopwise.data.reading import Request
 from stopwise.errors import InputError, suggest
 
 MAX_MAGNITUDE = 1e100  # sums of squares of anything smaller stay finite
@@ -28,6 +29,10 @@ class Labels:
     stored: tuple[str, ...] = ()
     """What the file holds for each name, where an SPSS or Stata value label stands for it."""
 
+    @cached_property
+    def counts(self) -> Array:
+        return np.bincount(self.codes + 1)[1:]
+
     def get(self, name: object) -> int | None:
         """Return the code of the category that the user calls `name`, if there is one."""
         for case in (False, True):
@@ -44,12 +49,34 @@ class Labels:
             raise InputError(f"{problem} {suggest(str(name), self.names)}", argument)
         return code
 
+    def find_all(self, arguments: Mapping[str, str]) -> list[int]:
+        """Return the codes of different names, each given with the argument that holds it."""
+        codes = [self.find(name, argument) for name, argument in arguments.items()]
+        if len(set(codes)) < len(codes):
+            problem = f"{quoted([*arguments])} name one level or group twice."
+            raise InputError(problem, next(iter(arguments.values())))
+        return codes
+
     def first_row(self, code: int) -> int:
-        """Return the first row of a category."""
         return int(np.argmax(self.codes == code))
 
+    def only(self, chosen: Sequence[int]) -> "Labels":
+        """Return these categories, numbered in this order. Rows of any other are missing."""
+        recode = np.full(len(self.names) + 1, -1, dtype=np.int32)
+        recode[chosen] = np.arange(len(chosen))
+        names, stored = (tuple(x[k] for k in chosen if x) for x in (self.names, self.stored))
+        return Labels(recode[self.codes], names, stored)
 
-@dataclass(eq=False, repr=False)
+    def among(self, rows: Array) -> "Labels":
+        """Return the categories of the mask `rows` alone."""
+        codes = np.where(rows[: len(self.codes)], self.codes, -1)
+        return replace(self, codes=codes).only(pd.unique(codes[codes >= 0]))
+
+    def scored(self, score: Callable[[str], float]) -> Array:
+        """Return the score of each row's name, or NaN."""
+        return np.array([*map(score, self.names), np.nan])[self.codes]
+
+
 class DataTable:
     """The data rows of files or of a data frame, as `read_table` returns them.
 
@@ -65,33 +92,32 @@ class DataTable:
         What was set aside or interpreted.
     """
 
-    names: tuple[str, ...]
-    columns: dict[str, Array]
-    files: tuple[str, ...]
-    file: Array
-    file_rows: Array
-    reading: Reading
-    arguments: Mapping[str, str]
-    """The argument that asked for each column."""
-    notes: list[str] = field(default_factory=list)
-    set_aside: list[str] = field(default_factory=list)
-    value_labels: Mapping[str, Mapping[object, str]] = field(default_factory=dict)
+    value_labels: Mapping[str, Mapping[object, str]] = {}
     marks: tuple[str, Set[str]] = (".", frozenset())
     """The decimal mark that this kind of file has as a rule, and those that its cells show."""
     sheet: str | None = None
-    _distinct: dict[str, tuple[Array, Array]] = field(default_factory=dict, init=False)
 
-    @classmethod
-    def of(
-        cls, names: Sequence[str], columns: dict[str, Array], by: Request, rows: dict[str, Array]
-    ) -> "DataTable":
-        """Return the table of the numbered `rows` of each file."""
-        file = np.repeat(np.arange(len(rows), dtype=np.int32), list(map(len, rows.values())))
-        numbers = np.concatenate(list(rows.values()), dtype=np.int32)
-        return cls(tuple(names), columns, (*rows,), file, numbers, by.reading, by.arguments(names))
+    def __init__(
+        self, names: Sequence[str], columns: dict[str, Array], by: Request, rows: dict[str, Array]
+    ) -> None:
+        self.names, self.columns, self.files = tuple(names), columns, tuple(filter(None, rows))
+        self.reading, self.arguments = by.reading, by.arguments(names)
+        self.file = np.repeat(np.arange(len(rows), dtype=np.int32), list(map(len, rows.values())))
+        self.file_rows = np.concatenate(list(rows.values()), dtype=np.int32)
+        self.notes, self.set_aside = list[str](), list[str]()
+        self._distinct: dict[str, tuple[Array, Array]] = {}
 
     def __len__(self) -> int:
         return len(self.file_rows)
+
+    def drop(self, rows: Array, reason: str) -> None:
+        """Set aside the data rows with these indices."""
+        if len(rows):
+            where = self.places(rows) if self.files[1:] else row_list(self.file_rows[rows])
+            self.set_aside.append(f"{where} ({reason})")
+            self.columns = {k: np.delete(x, rows[rows < len(x)]) for k, x in self.columns.items()}
+            self.file, self.file_rows = np.delete(self.file, rows), np.delete(self.file_rows, rows)
+            self._distinct.clear()
 
     def has(self, name: str) -> bool:
         """Whether the data have a column called `name`."""
@@ -105,9 +131,8 @@ class DataTable:
 
     def place(self, index: int) -> str:
         """Say where data row `index` is."""
-        return self.places(np.array([index])) + f" (data row {index + 1:,})" * (
-            len(self.files) == 1
-        )
+        place = self.places(np.array([index]))
+        return f"{place} (data row {index + 1:,})" if len(self.files) == 1 else place
 
     def places(self, indices: Array) -> str:
         """Say where the data rows `indices` are, cut short if there are many."""
@@ -128,9 +153,8 @@ class DataTable:
     def distinct(self, name: str) -> tuple[Array, Array]:
         """Return each row's index into a column's different cells (-1 if empty), and these."""
         if name not in self._distinct:
-            key = name if name in self.columns else self.name(name)
             try:
-                self._distinct[name] = pd.factorize(column := self.columns[key])
+                self._distinct[name] = pd.factorize(column := self.columns[name])
             except TypeError:  # cells that hold lists
                 self._distinct[name] = pd.factorize(np.array([*map(as_text, column)], object))
         return self._distinct[name]
@@ -142,10 +166,8 @@ class DataTable:
         which, distinct = self.distinct(name)
         return np.append(pd.Index(distinct, object).isin(NO_LABEL), True)[which]
 
-    def _missing(
-        self, name: str, analysed: bool, spared: Sequence[str] = ()
-    ) -> tuple[set[str], list[float]]:
-        """Return the user's codes for a missing value in a column, as text and as numbers."""
+    def _missing(self, name: str, analysed: bool, spared: Sequence[str] = ()) -> set[str | float]:
+        """Return the user's codes for a missing value in a column, folded and as numbers."""
         found = set()
         for column, _, code in (entry.rpartition("=") for entry in self.reading.missing):
             bare = analysed and fold(code) not in map(fold, spared)
@@ -154,7 +176,7 @@ class DataTable:
         titles = self.value_labels.get(name, {})
         found |= {as_text(code) for code, title in titles.items() if fold(title) in found}
         numbers = [as_number(code) for code in found if abs(as_number(code)) < 1e30]
-        return found, [*numbers, *np.array(numbers, np.float32).tolist()]  # as Stata stores them
+        return {*found, *numbers, *np.array(numbers, np.float32).tolist()}  # as Stata stores them
 
     def numbers(self, name: str, rows: Array | None = None, *, analysed: bool = True) -> Array:
         """Return a column as floats, with NaN for a missing value and outside the mask `rows`.
@@ -162,16 +184,17 @@ class DataTable:
         Missing codes that name no column apply only if it is `analysed`.
         """
         column = self.columns[name := self.name(name)]
-        texts, codes = self._missing(name, analysed)
+        missing = self._missing(name, analysed)
+        codes = [code for code in missing if isinstance(code, float)]
         wanted = np.ones(len(column), dtype=bool) if rows is None else rows[: len(column)]
-        values = column if column.dtype == float else self._parse(name, wanted, texts)
+        values = column if column.dtype == float else self._parse(name, wanted, missing)
         values = np.where(wanted & ~np.isin(values, codes), values, np.nan)
         if (huge := np.abs(values) > MAX_MAGNITUDE).any():
             problem = f"and the limit is ±{MAX_MAGNITUDE:g}. Correct it, or leave the cell empty."
             raise self.fault(name, int(huge.argmax()), problem)
         return values
 
-    def _parse(self, name: str, wanted: Array, missing: set[str]) -> Array:
+    def _parse(self, name: str, wanted: Array, missing: set[str | float]) -> Array:
         which, distinct = self.distinct(name)
         which, values = np.where(wanted, which, -1), np.full(len(distinct) + 1, np.nan)
         found: dict[int, dict[str, float]] = {}
@@ -220,13 +243,13 @@ class DataTable:
         which, distinct = self.distinct(name := self.name(name))
         titles, texts = self.value_labels.get(name, {}), list(map(as_text, distinct))
         shown = [titles.get(cell) or text for cell, text in zip(distinct, texts, strict=True)]
-        missing, codes = self._missing(name, analysed, spared=expected)
+        missing = self._missing(name, analysed, spared=expected)
         absent = NO_LABEL.difference(expected)
         case = len(set(map(fold, expected))) == len(set(expected))
         known: dict[str, int] = {}
         firsts, numbered, merged = list[int](), [-1] * (len(texts) + 1), []
         for k, text in enumerate(texts):
-            listed = missing and (fold(text) in missing or as_number(text) in codes)
+            listed = missing and (fold(text) in missing or as_number(text) in missing)
             if (key := fold(shown[k], case=case)) and text not in absent and not listed:
                 numbered[k] = known.setdefault(key, len(known))
                 if len(firsts) < len(known):

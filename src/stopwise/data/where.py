@@ -1,8 +1,8 @@
 """Comparisons that keep rows or participants. They are parsed, never run as code."""
 
 import re
-from dataclasses import dataclass
 from datetime import UTC, datetime
+from typing import NamedTuple
 
 from stopwise.errors import InputError
 
@@ -10,18 +10,15 @@ SUMMARIES = ("mean", "median", "sum", "min", "max", "sd", "count", "first")
 """What a comparison may compute from all rows of a participant."""
 _SPELLINGS = {"==": "=", "≠": "!=", "<>": "!=", "≤": "<=", "≥": ">="}
 _QUOTED = r"""(?:"[^"]*"|'[^']*'|`[^`]*`)"""
-_COMPARISON = re.compile(
-    rf"""(?P<left>(?:{_QUOTED}|[^=!<>≠≤≥"`]|!(?!=))+?)
+_COMPARISON = rf"""(?x)
+    (?P<left>(?:{_QUOTED}|[^=!<>≠≤≥"`]|!(?!=))+?)
     (?P<operator>==|!=|<>|<=|>=|[=<>≠≤≥])\s*
-    (?P<right>{_QUOTED}|[^=<>≠≤≥&|\s][^=<>≠≤≥&|]*)""",
-    re.VERBOSE,
-)
-_CALL = re.compile(rf"({'|'.join(SUMMARIES)})\s*\((.*)\)", re.IGNORECASE)
+    (?P<right>{_QUOTED}|[^=<>≠≤≥&|\s][^=<>≠≤≥&|]*)"""
+_CALL = rf"(?i)({'|'.join(SUMMARIES)})\s*\((.*)\)"
 MAX_LENGTH = 1000
 
 
-@dataclass(frozen=True)
-class Comparison:
+class Comparison(NamedTuple):
     """One condition of `where`, such as ``rt >= 0.2`` or ``mean(correct) >= 0.8``."""
 
     text: str
@@ -31,6 +28,10 @@ class Comparison:
     value: str
     summary: str | None = None
     """One of `SUMMARIES` if the comparison keeps participants, and None if it keeps rows."""
+
+    @property
+    def is_equality(self) -> bool:
+        return self.operator in ("=", "!=")
 
     @property
     def is_about_gaps(self) -> bool:
@@ -50,8 +51,7 @@ class Comparison:
 
     @classmethod
     def parse(cls, text: str) -> "Comparison":
-        match = _COMPARISON.fullmatch(text := text.strip()) if len(text) <= MAX_LENGTH else None
-        if not match:
+        if len(text) > MAX_LENGTH or not (match := re.fullmatch(_COMPARISON, text := text.strip())):
             raise InputError(
                 f"`where` has {text!r:.80}, which is not one comparison. Write a column, one of "
                 "= != < <= > >= and a value, such as 'rt >= 0.2', and repeat `where` for each "
@@ -60,7 +60,7 @@ class Comparison:
             )
         left, operator = match["left"].strip(), _SPELLINGS.get(match["operator"], match["operator"])
         summary = None
-        if call := _CALL.fullmatch(left):
+        if call := re.fullmatch(_CALL, left):
             summary, left = call[1].lower(), call[2].strip()
         if not left and summary != "count":
             raise InputError(f"`where` has {text!r:.80}, which names no column.", "where")

@@ -1,7 +1,7 @@
 """Follow several Bayes factors through the same participants, and apply their rule."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import reduce
 from typing import Any, Literal
 
@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 
 from stopwise.arrays import Array
-from stopwise.data import checks, columns
-from stopwise.data.reader import is_table, read_table
-from stopwise.data.sample import Sample, sample_of
-from stopwise.data.selection import Exclusion
+from stopwise.data import columns
+from stopwise.data.reader import is_table
+from stopwise.data.reduction import sample_of
+from stopwise.data.sample import Sample
 from stopwise.errors import InputError
 from stopwise.evidence.joint import Joint, about
 from stopwise.monitoring import sorting
@@ -146,7 +146,6 @@ def _samples(study: JointStudy, data: object) -> dict[str, Sample]:
         raise InputError(
             "Several hypotheses need a row for each participant, not `count`.", "count"
         )
-    wanted: dict[str, tuple[str, ...]] = {}
     for name, part in study.parts.items():
         with about(name):
             if not part.data.measured:
@@ -155,10 +154,7 @@ def _samples(study: JointStudy, data: object) -> dict[str, Sample]:
                 )
             if columns.is_side_by_side(part.test, part.data):
                 raise InputError("Name the column of each participant's `group`.", "group")
-        for argument, names in columns.requested_columns(part.data).items():
-            wanted[argument] = tuple(dict.fromkeys(wanted.get(argument, ()) + names))
-    also = checks.describes_rows if study.data.subject is None else None
-    table = read_table(data, wanted, reading=study.data, also=also)
+    table = columns.read_columns(data, *(part.data for part in study.parts.values()))
     samples, first_look = {}, study.rule.first if study.rule else None
     for name, part in study.parts.items():
         with about(name):
@@ -170,20 +166,6 @@ def _samples(study: JointStudy, data: object) -> dict[str, Sample]:
             "name the column of their IDs as `subject`.",
             "subject",
         )
-    return {name: _among(sample, np.isin(sample.rows, common)) for name, sample in samples.items()}
-
-
-def _among(sample: Sample, kept: Array) -> Sample:
-    """Return the observations that are `kept`, and account for the others."""
-    if kept.all():
-        return sample
-    subjects = np.array(sample.subjects, dtype=object)
-    stay, leave = (tuple(subjects[which]) if sample.subjects else () for which in (kept, ~kept))
-    exclusion = Exclusion(INCOMPLETE, int(sample.trials[~kept].sum()), leave)
-    arrays = ("values", "parts", "group", "rows", "trials")
-    return replace(
-        sample,
-        **{name: getattr(sample, name)[kept] for name in arrays},
-        subjects=stay,
-        account=replace(sample.account, exclusions=(*sample.account.exclusions, exclusion)),
-    )
+    return {
+        name: one.without(~np.isin(one.rows, common), INCOMPLETE) for name, one in samples.items()
+    }

@@ -9,7 +9,8 @@ import numpy as np
 from stopwise.data import columns
 from stopwise.data.factors import Levels
 from stopwise.data.reader import is_table
-from stopwise.data.sample import Sample, sample_of
+from stopwise.data.reduction import fitted, sample_of
+from stopwise.data.sample import Sample
 from stopwise.errors import InputError, whole
 from stopwise.evidence.joint import Joint, refuse_for_several
 from stopwise.evidence.own import as_test
@@ -134,7 +135,7 @@ def monitor(
     table = columns.read_columns(data, study.data)
     spec = columns.completed(study.data, table)
     if infer:
-        study = replace(study, test=columns.fitted(study.test, spec, table, infer))
+        study = replace(study, test=fitted(study.test, spec, table, infer))
     first_look = study.rule.first if study.rule else None
     read_as = study.test
     if study.rule and study.rule.uses_effect and read_as.symmetric:

@@ -6,7 +6,7 @@ from typing import Any, TypeVar, get_args
 
 from stopwise.errors import InputError
 from stopwise.priors import Prior
-from stopwise.settings.syntax import Codes, Syntax, syntax_of
+from stopwise.settings.syntax import Syntax, syntax_of
 
 T = TypeVar("T")
 Values = Mapping[str, Any]
@@ -73,8 +73,6 @@ def is_unset(value: object) -> bool:
 def of_field(one: "Field[Any]", syntax: Syntax | None = None) -> Setting:
     """Return a field as a setting."""
     default = one.default if one.default_factory is MISSING else one.default_factory()
-    if "split" in one.metadata:
-        syntax = Codes(one.metadata["split"])
     syntax = syntax or syntax_of(one.type, one.metadata.get("repeat", False))
     required = default is MISSING
     text = one.metadata.get("help", "")

@@ -171,14 +171,12 @@ class Names(Syntax):
         return tuple(map(str, items))
 
 
-@dataclass(frozen=True)
 class Codes(Names):
-    """Names, and lists such as age=98,99, which `split` turns into an entry for each code."""
-
-    split: Callable[[str], Sequence[str]]
+    """Names, and lists such as age=98,99, which become the entries age=98 and age=99."""
 
     def read(self, name: str, texts: Sequence[str]) -> tuple[str, ...]:
-        keyed = [entry for text in texts if "=" in text for entry in self.split(text)]
+        lists = [text.rpartition("=") for text in texts if "=" in text]
+        keyed = [f"{key}={code.strip()}" for key, _, codes in lists for code in codes.split(",")]
         return (*super().read(name, [text for text in texts if "=" not in text]), *keyed)
 
     def write(self, value: Sequence[str]) -> list[str]:

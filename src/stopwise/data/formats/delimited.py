@@ -14,27 +14,23 @@ import pandas as pd
 from stopwise.arrays import Array
 from stopwise.data.cells import NO_LABEL, NO_NUMBER, is_number, readings, row_list
 from stopwise.data.formats.headers import DEPTH, SAMPLE, find_header, read_header
-from stopwise.data.reading import FORMATS, LIMITS, Request, check_limit
+from stopwise.data.reading import FORMATS, LIMITS, Reading, Request, check_limit
 from stopwise.data.table import DataTable
 from stopwise.errors import InputError
 
 _NO_QUANTITY = re.compile(r"0[0-9]+|[0-9]{16,}")  # IDs that a float would change
 
 
-def as_utf8(data: bytes, encoding: str) -> bytes:
+def as_utf8(data: bytes, reading: Reading) -> bytes:
     """Return a text file as UTF-8, with a newline after each line."""
     try:
-        text = io.TextIOWrapper(io.BytesIO(data), encoding).read().removeprefix("\ufeff")
-    except LookupError:
-        raise InputError(f"Unknown `encoding` {encoding!r:.40}. Try cp1252.", "encoding") from None
+        text = io.TextIOWrapper(io.BytesIO(data), reading.codec).read().removeprefix("\ufeff")
     except UnicodeError:
-        text = "\0"
-    if "\0" in text or text.startswith("%PDF"):
-        raise InputError(
-            f"The file cannot be read. {FORMATS} If it is text, it is not {encoding}: give its "
-            "`encoding` (Excel on Windows writes cp1252, and utf-16 for Unicode text).",
-            "encoding",
-        )
+        text = None
+    if text is None or "\0" in text or text.startswith("%PDF"):
+        problem = f"The file cannot be read. {FORMATS} If it is text, it is not {reading.encoding}"
+        fix = "give its `encoding` (Excel on Windows writes cp1252, and utf-16 for Unicode text)."
+        raise InputError(f"{problem}: {fix}", "encoding")
     return text.rstrip("\n").encode() + b"\n"
 
 
@@ -102,9 +98,8 @@ class Batch:
         for cell in re.finditer(quoted, data) if b'"' in data else ():
             if not cell[1] and b"\n" in cell[0]:
                 line = data.count(b"\n", 0, cell.start()) + 1
-                raise InputError(
-                    f"Line {line:,} has an unclosed quotation mark. Remove it.", "data"
-                )
+                problem = f"Line {line:,} has an unclosed quotation mark."
+                raise InputError(f"{problem} Remove it.", "data")
         # A separator may close every row, but in just one it may have cut a number in two.
         usual = min(map(len, filter(any, self.sample)), default=0) + (self.separator == " ")
         text = io.StringIO()
@@ -170,6 +165,6 @@ class Batch:
         columns = {names[j]: np.concatenate(pieces.pop(j)) for j in self.used}
         if len(columns[names[0]]) != sum(map(len, rows)):
             raise InputError("The data have a stray quotation mark. Remove it.", "data")
-        table = DataTable.of(names, columns, self.request, dict(zip(self.files, rows, strict=True)))
+        table = DataTable(names, columns, self.request, dict(zip(self.files, rows, strict=True)))
         table.set_aside, table.notes, table.marks = self.set_aside, self.notes[:3], (usual, marks)
         return table

@@ -1,10 +1,8 @@
 """Read typed columns: data frames, mappings, structured arrays, and SPSS and Stata files."""
 
-import codecs
 import io
 import re
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import numpy as np
@@ -19,10 +17,17 @@ PACKAGE = re.compile(rb"\$FL[23]|<stata_dta>|.[\x01\x02]\x01\x00", re.DOTALL)
 _R_INTEGER_NA = -(2**31)  # as reticulate passes it
 
 
-def read_frame(source: Any, request: Request) -> DataTable:
-    """Take columns from a mapping, a structured array, or a pandas or Polars frame."""
-    structured = source.dtype.names if isinstance(source, np.ndarray) else None
-    keys = list(structured or (source if isinstance(source, Mapping) else source.columns))
+def keys_of(source: Any) -> Collection[object] | None:
+    """Return the columns of a mapping, a structured array, or a pandas or Polars frame."""
+    if isinstance(source, np.ndarray):
+        return source.dtype.names
+    is_frame = hasattr(source, "shape") and hasattr(source, "columns")
+    return source if isinstance(source, Mapping) else list(source.columns) if is_frame else None
+
+
+def read_frame(source: Any, request: Request, file: str = "") -> DataTable:
+    """Take the columns of anything that has `keys_of`."""
+    keys = list(keys_of(source) or ())
     names, columns = tuple(map(str, keys)), {}
     asked = request.arguments(names) or names
     for j in request.positions(names):
@@ -35,9 +40,7 @@ def read_frame(source: Any, request: Request) -> DataTable:
     columns = {name: x for name, x in columns.items() if name in asked or len(x) == count}
     if getattr(getattr(source, "index", None), "inferred_type", "").startswith(("string", "mixed")):
         columns = {"row label": np.asarray(source.index, object), **columns}  # it may say Total
-    table = DataTable.of(names, columns, request, {"": np.arange(1, count + 1)})
-    table.files = ()
-    return table
+    return DataTable(names, columns, request, {file: np.arange(1, count + 1)})
 
 
 def typed_column(array: Array) -> Array:
@@ -57,9 +60,7 @@ def read_package(data: bytes, name: str, request: Request) -> DataTable:
     """Read an SPSS or Stata file. Dates and durations stay the numbers that it stores."""
     import pyreadstat
 
-    spss, encoding = data.startswith(b"$"), request.reading.encoding
-    with suppress(LookupError):  # iconv knows Python's formal names, but not all their aliases
-        encoding = codecs.lookup(encoding).name
+    spss, encoding = data.startswith(b"$"), request.reading.codec
     read: Any = pyreadstat.read_sav if spss else pyreadstat.read_dta
     options = {"encoding": None if encoding == "utf-8" else encoding, "output_format": "dict"}
     try:
@@ -70,7 +71,6 @@ def read_package(data: bytes, name: str, request: Request) -> DataTable:
     except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeError) as error:
         problem = f"The {'SPSS' if spss else 'Stata'} file cannot be read ({error})."
         raise InputError(f"{problem} Save it again, or give its `encoding`.", "data") from None
-    table = read_frame(cells, request)
-    table.names, table.files = tuple(about.column_names), (name,)
-    table.value_labels = about.variable_value_labels
+    table = read_frame(cells, request, name)
+    table.names, table.value_labels = tuple(about.column_names), about.variable_value_labels
     return table

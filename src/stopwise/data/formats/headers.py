@@ -22,6 +22,8 @@ def read_header(rows: Sequence[Row], request: Request) -> tuple[tuple[str, ...],
     if stated == 0:
         return _names([""] * max(map(len, rows))), 0, []
     at, named = (stated - 1, True) if stated else find_header(rows, wanted)
+    if not rows[at]:
+        raise InputError(f"Row {at + 1} is empty. Set `header` to the row of names.", "header")
     below = rows[at + 1 : at + 1 + SAMPLE]
     if not stated and _is_data(rows[at], below, named):
         raise InputError(

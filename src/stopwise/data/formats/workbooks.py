@@ -26,7 +26,7 @@ _UNSAVED = rb'<c r="([A-Z]+)(\d+)"(?![^>]*t="str")[^>]*><f[^>]*>(?:[^<]*</f>)?+(
 
 
 @contextmanager
-def opened(data: bytes) -> Iterator[tuple[calamine.CalamineWorkbook, list[str]]]:
+def _opened(data: bytes) -> Iterator[tuple[calamine.CalamineWorkbook, list[str]]]:
     """Yield a workbook and the names of its worksheets."""
     try:
         for xml in _xml(data):  # the rectangle around the contents takes 32 bytes a cell
@@ -39,6 +39,11 @@ def opened(data: bytes) -> Iterator[tuple[calamine.CalamineWorkbook, list[str]]]
     except (calamine.CalamineError, zipfile.BadZipFile, zlib.error, ElementTree.ParseError):
         fix = "Unpack an archive; save a workbook again, without a password."
         raise InputError(f"The file cannot be read. {FORMATS} {fix}", "data") from None
+
+
+def sheet_names(data: bytes) -> tuple[str, ...]:
+    with _opened(data) as (_, sheets):
+        return tuple(sheets)
 
 
 def _xml(data: bytes, pattern: str = r"xl/worksheets/[^/]+\.xml") -> Iterator[bytes]:
@@ -69,7 +74,7 @@ def read_workbook(data: bytes, name: str, request: Request) -> DataTable:
         numeric = sum(any(type(c) in (int, float) for c in row) for row in top) > len(top) / 3
         return named, at == find_header(rows)[0] if named else numeric, sheet in visible
 
-    with opened(data) as (book, sheets):
+    with _opened(data) as (book, sheets):
         shown = calamine.SheetVisibleEnum.Visible
         visible = {page.name for page in book.sheets_metadata if page.visible == shown}
         if (sheet := request.reading.sheet) is not None:
@@ -114,7 +119,7 @@ def _read_sheet(
             once = not isinstance(grid[first, j], str) and asked.get(j) in ("value", "x", "y")
             grid[first + 1 : last + 1, j] = None if once else grid[first, j]
     columns = {names[j]: typed_column(grid[filled, j]) for j in request.positions(names)}
-    table = DataTable.of(names, columns, request, {name: filled + 1})
+    table = DataTable(names, columns, request, {name: filled + 1})
     table.set_aside = set_aside
     return table
 
