@@ -136,6 +136,15 @@ def thinned(test: AnyMeasure, rule: Rule, spacing: float) -> Rule | None:
     )
 
 
+def thinned_after(looks: Array, count: int) -> Array:
+    """Return the first `count` looks, and then one for each 1% of growth in n.
+
+    That is cruder than `thinned`, but serves any rule, however long.
+    """
+    grows = np.diff(np.log(looks) // np.log(1.01), append=np.inf) > 0
+    return looks[grows | (np.arange(looks.size) < count)]
+
+
 def _kept(looks: Array, anchors: list[int], spacing: float, dense: int) -> Array:
     """Return the indices of the looks to keep: no gap passes half the way to an anchor."""
     index = [0]

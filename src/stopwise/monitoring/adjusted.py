@@ -6,14 +6,12 @@ G = 1/2, so it is too large in half of all studies, and the interval holds the Î
 in a tail (Emerson and Fleming, 1990).
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.polynomial import Polynomial
-from scipy import special
 
-from stopwise.arrays import Array
+from stopwise.auditing.thinning import thinned_after
 from stopwise.engines.choice import exact_engine
 from stopwise.engines.counts import Counts
 from stopwise.engines.recursion import Recursion
@@ -21,9 +19,9 @@ from stopwise.engines.state import State
 from stopwise.errors import AccuracyError, InputError, number
 from stopwise.evidence.own import as_test
 from stopwise.evidence.test import Test
-from stopwise.models.base import SufficientModel
 from stopwise.monitoring.forecast import at_observed_rate
 from stopwise.numerics.threads import one_blas_thread
+from stopwise.planning.bracket import probit
 from stopwise.presentable import Presentable
 from stopwise.rule import CONTINUE, MAX_N, Rule
 from stopwise.study.study import Study
@@ -136,9 +134,14 @@ def adjusted_at(
 ) -> AdjustedEstimate:
     """Return `adjusted_estimate` for a study that is known to have ended at the look `n`."""
     tail = (1 - number("level", level, 0.5, 0.999)) / 2
-    test = at_observed_rate(test, end)
-    model, engine = test.model, exact_engine(test, _thinned(rule, n))
-    if not (isinstance(engine, Recursion | Counts) and isinstance(model, SufficientModel)):
+    test, followed = at_observed_rate(test, end), rule
+    looks = rule.looks_up_to(rule.last or min(max(100 * n, int(rule.schedule()[-1])), MAX_N))
+    if looks.size > _MOST_LOOKS:
+        # Long after n, few studies are left to pass this estimate, and it hardly matters when.
+        dense = max(int(looks.searchsorted(n)) + 100, _MOST_LOOKS // 3)
+        followed = rule.at_looks(thinned_after(looks, dense))
+    model, engine = test.model, exact_engine(test, followed)
+    if not isinstance(engine, Recursion | Counts):
         raise InputError(
             f"An adjusted estimate needs an exact design, which the {test.title} does not have "
             "with these settings.",
@@ -150,73 +153,36 @@ def adjusted_at(
             "the rule does not say how else the study could have gone. Check `ratio`.",
             "n",
         )
-    if "successes1" in end.statistics and _smallest_cell(end) < _SMALLEST_CELL:
+    events = [end.statistics[key] for key in ("successes1", "successes2") if key in end.statistics]
+    if events and min(*events, *np.subtract(end.sizes, events)) < _SMALLEST_CELL:
         raise InputError(
             f"An adjusted estimate needs {_SMALLEST_CELL} successes and {_SMALLEST_CELL} failures "
             "in each group, as it takes the rate of group 1 as known. Use the estimate of bf.",
             "successes1",
         )
-    observed = end.observed
-    fine, wide = (
-        abs(test.small_effect - test.null_effect) / np.sqrt(k)
-        for k in (engine.looks[-1], engine.looks[0])
-    )
-    lower, median, upper = _inverted(
-        lambda effects: engine.exceeding(effects, observed),
-        model,
-        observed,
-        10 * fine,
-        60 * wide,
-        tail,
-    )
-    return AdjustedEstimate(test, rule, end, n, observed, median, lower, upper, 1 - 2 * tail)
+    lower, median, upper = _inverted(engine, end.observed, tail)
+    return AdjustedEstimate(test, rule, end, n, end.observed, median, lower, upper, 1 - 2 * tail)
 
 
-def _smallest_cell(end: State) -> float:
-    successes = end.statistics["successes1"], end.statistics["successes2"]
-    return min(*successes, *np.subtract(end.sizes, successes))
-
-
-def _thinned(rule: Rule, n: int) -> Rule:
-    """Return a very long rule with the looks long after `n` thinned to one per 1% of growth.
-
-    By then few studies are left that could pass this one's estimate, and it hardly matters when.
-    """
-    looks = rule.looks_up_to(rule.last or min(max(100 * n, int(rule.schedule()[-1])), MAX_N))
-    if looks.size <= _MOST_LOOKS:
-        return rule
-    early = np.arange(looks.size) < max(int(looks.searchsorted(n)) + 100, _MOST_LOOKS // 3)
-    return rule.at_looks(
-        looks[early | (np.diff(np.log(looks) // 0.01, append=np.inf) > 0)].tolist()
-    )
-
-
-def _inverted(
-    exceeding: Callable[[Array], Array],
-    model: SufficientModel,
-    centre: float,
-    unit: float,
-    reach: float,
-    tail: float,
-) -> list[float]:
+def _inverted(engine: Recursion | Counts, centre: float, tail: float) -> list[float]:
     """Return the effects at which G is `tail`, 1/2 and 1 âˆ’ `tail`.
 
     With counts, G includes the study's own outcome for the first, half of it for the second and
-    none for the third. One grid, which is dense within a `unit` of the `centre`, nearly always
+    none for the third. One grid, which is dense near the observed effect `centre`, nearly always
     serves; it is widened or refined where it does not.
     """
-    least, most = model.effect_range
+    test, model = engine.test, engine.test.model
+    (least, most), small = model.effect_range, abs(test.small_effect - test.null_effect)
+    unit, reach = 10 * small / np.sqrt(engine.looks[-1]), 60 * small / np.sqrt(engine.looks[0])
     effects, chances = np.empty(0), np.empty((2, 0))
     new = centre + unit * np.sinh(np.arcsinh(reach / unit) * np.linspace(-1, 1, _POINTS))
     for _ in range(_ROUNDS):
         new = np.setdiff1d(np.clip(new, least, most), effects)
         effects, order = np.unique(np.append(effects, new), return_index=True)
-        chances = np.hstack([chances, exceeding(new)])[:, order]
-        curves = special.ndtri(
-            np.clip([chances[0], chances.mean(axis=0), chances[1]], 1e-9, 1 - 1e-9)
-        )
+        chances = np.hstack([chances, engine.exceeding(new, centre)])[:, order]
+        curves = probit(np.array([chances[0], chances.mean(axis=0), chances[1]]))
         roots, wanted = [], []
-        for scores in curves - special.ndtri([[tail], [0.5], [1 - tail]]):
+        for scores in curves - probit(np.array([[tail], [0.5], [1 - tail]])):
             above = int(np.append(scores > 0, True).argmax())
             if above in (0, effects.size):
                 end, side = (effects[0], 0) if above == 0 else (effects[-1], 1)

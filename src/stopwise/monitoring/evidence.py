@@ -7,13 +7,13 @@ import numpy as np
 
 from stopwise.arrays import Statistics
 from stopwise.errors import InputError, number
-from stopwise.evidence.effect import checked_statistics
-from stopwise.evidence.linear import Regression
+from stopwise.evidence.effect import EffectTest, checked_statistics
+from stopwise.evidence.groups import CellTest
+from stopwise.evidence.means import TTest
 from stopwise.evidence.test import Posterior, Test
 from stopwise.evidence.units import UnitsTest
 from stopwise.evidence.variants import assuming, widened_tests
-from stopwise.monitoring.coefficient import Coefficient
-from stopwise.monitoring.descriptives import Descriptive
+from stopwise.monitoring.descriptives import Coefficient, Descriptive
 from stopwise.presentable import Presentable
 from stopwise.priors import Point
 from stopwise.study.study import Study
@@ -88,8 +88,8 @@ class Evidence(BayesFactor, Presentable):
     sensitivity: Mapping[float, BayesFactor]
     names: tuple[str, ...]
     descriptives: tuple[Descriptive, ...]
-    coefficient: Coefficient | None
-    other_variances: float | None
+    coefficient: Coefficient | None = None
+    other_variances: float | None = None
 
     @property
     def observed_sd(self) -> float | None:
@@ -107,22 +107,23 @@ class Evidence(BayesFactor, Presentable):
     @property
     def test_in_observed_units(self) -> Test:
         """The test with its `sd`, if it states one, replaced by what the data show."""
-        if not (getattr(self.test, "sd", None) and self.observed_sd):
+        if not (isinstance(self.test, TTest) and self.test.sd and self.observed_sd):
             return self.test
         return assuming(self.test, sd=self.observed_sd / self.test.design_unit)
 
     @property
     def raw_estimate(self) -> Posterior | None:
-        """`estimate` in the researcher's units, if they stated what converts it."""
+        """The `estimate` in raw units, if the user stated what converts it. For two proportions it
+        is a difference of rates, at the rate seen in group 1."""
         test, found = self.test_in_observed_units, self.estimate
         if not (found and isinstance(test, UnitsTest) and test.has_units):
             return None
-        if test.model.layout.binary:  # the rate that was planned for says nothing about these data
+        if test.model.layout.binary:
             if not 1e-6 < (rate := self.descriptives[0].mean) < 1 - 1e-6:
                 return None
-            test = type(test)(base_rate=rate)  # type: ignore[call-arg]
+            test = assuming(test, base_rate=rate)
         effects = np.array([found.median, found.lower, found.upper]) * test.design_unit
-        median, lower, upper = np.ravel(np.asarray(test.difference_at(effects))).tolist()
+        median, lower, upper = np.asarray(test.difference_at(effects)).tolist()
         return Posterior(median, lower, upper, found.level)
 
     @property
@@ -133,23 +134,16 @@ class Evidence(BayesFactor, Presentable):
     @property
     def higher(self) -> str | None:
         """The compared group or condition with the highest mean, if there is one."""
-        weights: tuple[float, ...] = getattr(self.test, "cell_weights", (1, -1))
-        if len(weights) > 2 or sum(weights) != 0:  # such a contrast's sign ranks no two groups
-            return None if len(weights) > 1 else self._highest_mean()
-        if (fit := self.coefficient) and len(self.names) == self.test.model.layout.groups == 2:
-            return self.names[fit.estimate * weights[0] < 0] if fit.estimate else None
-        return self._highest_mean(weights[0])
-
-    def _highest_mean(self, sign: float = 1) -> str | None:
+        test, fit = self.test, self.coefficient
+        weights = test.cell_weights if isinstance(test, CellTest) else (1, -1)
+        if len(weights) > 2 or (len(weights) == 2 and sum(weights)):  # its sign ranks no two groups
+            return None
+        two_groups = len(self.names) == test.model.layout.groups == 2
         means = sorted((one.mean, one.name) for one in self.descriptives if one.compared)
-        if means:
+        if means and not (fit and two_groups):
             return None if np.isclose(means[-1][0], means[-2][0], 1e-14, 0) else means[-1][1]
-        t = (
-            self.statistics.get("t", 0)
-            if len(self.names) == self.test.model.layout.groups == 2
-            else 0
-        )
-        return self.names[sign * t < 0] if t and not self.test.null else None
+        lead = fit.estimate if fit else 0 if test.null else self.statistics.get("t", 0)
+        return self.names[lead * weights[0] < 0] if two_groups and lead else None
 
 
 def evidence_of(
@@ -157,49 +151,31 @@ def evidence_of(
     statistics: Statistics,
     names: tuple[str, ...],
     descriptives: tuple[Descriptive, ...],
-    *,
     level: float = 0.95,
-    coefficient: Coefficient | None = None,
-    other_variances: float | None = None,
 ) -> Evidence:
-    """Compute all that an `Evidence` holds."""
-    log_bf = float(test.log_bf(**statistics))
-    posterior, informed = test.posterior(level=level, **statistics), not _lack_events(descriptives)
-    if not informed:
-        estimate = None
-    elif coefficient and isinstance(test, Regression):
-        estimate = coefficient.standardised(test, statistics["n"], level)
-    else:
+    """Compute all of an `Evidence` that the statistics give."""
+    log_bf, informed = float(test.log_bf(**statistics)), not _lack_events(descriptives)
+    posterior, estimate = test.posterior(level=level, **statistics), None
+    if informed:
         estimate = test.estimate(level=level, **statistics) if test.is_truncated else posterior
+    opposes = informed and _opposes_h1(test, dict(statistics), estimate)
+    others = {
+        width: BayesFactor(other, log_bf if width == 1 else float(other.log_bf(**statistics)))
+        for width, other in widened_tests(test, WIDTHS)
+    }
     return Evidence(
-        test=test,
-        log_bf=log_bf,
-        statistics=statistics,
-        level=level,
-        posterior=posterior,
-        estimate=estimate,
-        opposes_h1=informed and _opposes_h1(test, dict(statistics), estimate),
-        sensitivity={
-            width: BayesFactor(other, log_bf if width == 1 else float(other.log_bf(**statistics)))
-            for width, other in widened_tests(test, WIDTHS)
-        },
-        names=names,
-        descriptives=descriptives,
-        coefficient=coefficient,
-        other_variances=other_variances,
+        test, log_bf, statistics, level, posterior, estimate, opposes, others, names, descriptives
     )
 
 
 def _lack_events(descriptives: Sequence[Descriptive]) -> bool:
-    return {one.mean for one in descriptives if one.compared and one.events is not None} in (
-        {0},
-        {1},
-    )
+    rates = {one.mean for one in descriptives if one.compared and one.events is not None}
+    return rates in ({0}, {1})
 
 
 def _opposes_h1(test: Test, statistics: dict[str, float], estimate: Posterior | None) -> bool:
-    if not test.side and isinstance(getattr(test, "prior", None), Point):
-        test = replace(test, alternative="greater" if test.direction > 0 else "less")  # type: ignore[type-var]
+    if not test.side and isinstance(test, EffectTest) and isinstance(test.prior, Point):
+        test = replace(test, alternative="greater" if test.direction > 0 else "less")
     if not (side := test.side):
         return False
     edge = min(side * test.null_effect, side * test.typical_null) / test.design_unit
@@ -254,4 +230,4 @@ def bayes_factor(
         for name, (k, n) in zip(names, events, strict=False)
         if k is not None and n
     )
-    return evidence_of(test, checked, names, descriptives, level=level)
+    return evidence_of(test, checked, names, descriptives, level)

@@ -126,9 +126,8 @@ def forecast_from(
         more = whole("more", more, 1, MAX_N - state.sizes[0])
         rule = rule.ending_at(state.sizes[0] + more)
     test = at_observed_rate(test, state)
-    looks = rule.looks_up_to(
-        rule.last or min(state.n + 2 * _MOST_LOOKS * rule.step + rule.first, MAX_N)
-    )
+    horizon = min(state.n + 2 * _MOST_LOOKS * rule.step + rule.first, MAX_N)
+    looks = rule.looks_up_to(rule.last or horizon)
     looks = looks[looks > state.n]
     followed = rule if looks.size <= _MOST_LOOKS else rule.at_looks(looks[:_FIRST_LOOKS])
     check_start(test, followed, state)
@@ -139,24 +138,13 @@ def forecast_from(
     if effect is not None:
         truths["effect"] = check_effect(test, effect)
     truths |= _posteriors(test, state)
-    each = design_each(
-        test, followed, [*truths.values()], start=state, studies=_STUDIES, seed=1, workers=1
-    )
-    found, overall = dict(zip(truths, each, strict=True)), None
-    if "h1" in found:
-        chance = float(special.expit(state.log_bf))
-        overall = _mixed(found["h1"], found.get("h0 posterior", found["h0"]), chance)
+    each = design_each(test, followed, [*truths.values()], start=state, studies=_STUDIES, workers=1)
+    at, overall = dict(zip(truths, each, strict=True)), None
+    if under_h1 := at.get("h1"):
+        overall = _mixed(under_h1, at.get("h0 posterior", at["h0"]), special.expit(state.log_bf))
     complete = followed.last == rule.last
     return Forecast(
-        test,
-        rule,
-        state,
-        more,
-        complete,
-        found["h0"],
-        found.get("effect"),
-        found.get("h1"),
-        overall,
+        test, rule, state, more, complete, at["h0"], at.get("effect"), under_h1, overall
     )
 
 

@@ -15,10 +15,10 @@ from stopwise.data.reduction import sample_of
 from stopwise.data.sample import Sample
 from stopwise.errors import InputError
 from stopwise.evidence.joint import Joint, about
-from stopwise.monitoring import sorting
-from stopwise.monitoring.followed import ending, followed, next_look_of, whole_evidence
-from stopwise.monitoring.looks import Looks, every_row, looks_at, planned_looks
-from stopwise.monitoring.result import Decision, Followed
+from stopwise.monitoring.followed import Watched, follow
+from stopwise.monitoring.looks import Looks, looks_at, looks_of
+from stopwise.monitoring.result import Followed
+from stopwise.monitoring.sample_evidence import whole_evidence
 from stopwise.presentable import Presentable
 from stopwise.rule import Rule
 from stopwise.study.design import Departure
@@ -94,50 +94,38 @@ class JointMonitorResult(Presentable):
 
 
 def joint_monitor(
-    test: Joint | JointStudy, data: object, settings: Mapping[str, object]
+    test: Joint | JointStudy, data: object, changes: Mapping[str, Any], more: int | None
 ) -> JointMonitorResult:
     """Return `stopwise.monitor` for several hypotheses. Columns may be given by hypothesis."""
+    if more is not None:
+        raise InputError("There is no forecast for several hypotheses. Leave out `more`.", "more")
     if not is_table(data):
         raise InputError(
             "Pass the hypotheses, then a table with the columns of each, then a `rule`.", "data"
         )
-    changes: dict[str, Any] = {k: x for k, x in settings.items() if x is not None}
     study = test.amended(**changes) if isinstance(test, JointStudy) else JointStudy(test, **changes)
-    joint, rule, samples = study.test, study.rule, _samples(study, data)
-    evidence = {}
+    joint, samples, evidence, watched = study.test, _samples(study, data), {}, []
     for name, one in joint.tests.items():
         with about(name):
             evidence[name] = whole_evidence(one, samples[name])
-    counted = joint.tests[joint.counted], samples[joint.counted]
-    planned = planned_looks(*counted, rule) if rule else every_row(*counted)
-    looks = {
-        name: looks_at(one, samples[name], joint.own_n(name, planned.n), planned.used)
-        for name, one in joint.tests.items()
-    }
-    stop, last, ended = None, len(planned.n) - 1, False
-    if rule:
-        verdicts = rule.verdict(np.array([one.log_bf for one in looks.values()]), planned.n)
-        if (stops := np.flatnonzero(joint.stops(verdicts))).size:
-            stop = last = int(stops[0])
-        ended = stop is not None or rule.last in planned.n[-1:]
-    sorted_by = {name: sorting.sorted_by(one, len(one.rows)) for name, one in samples.items()}
-    in_order = all(
-        sorting.is_history(one, samples[k], sorted_by[k], looks[k] if rule else None, last, ended)
-        for k, one in joint.tests.items()
+    counted = looks_of(joint.tests[joint.counted], samples[joint.counted], study.rule)
+    for name, one in joint.tests.items():
+        looks = looks_at(one, samples[name], joint.own_n(name, counted.n), counted.used)
+        watched.append(Watched(samples[name], evidence[name], looks))
+    each = follow(watched, study.rule, counted.n, joint.stops)
+    decision, stop = each[0].decision, each[0].stop
+    decided = stop is not None and any(one.decision != "inconclusive" for one in each)
+    return JointMonitorResult(
+        study,
+        "stop"
+        if decided
+        else "continue"
+        if decision == "continue"
+        else decision and "inconclusive",
+        stop,
+        each[0].next_look,
+        dict(zip(joint.tests, each, strict=True)),
     )
-    decisions: list[Decision | None] = [None] * len(looks)
-    if rule and in_order:
-        decisions = [ending(own[last]) if ended else "continue" for own in verdicts]
-    each = {
-        k: followed(evidence[k], samples[k], looks[k], last, decision, sorted_by[k], in_order)
-        for k, decision in zip(joint.tests, decisions, strict=True)
-    }
-    if not (rule and in_order):
-        return JointMonitorResult(study, None, None, None, each)
-    if not ended:
-        return JointMonitorResult(study, "continue", None, next_look_of(rule, len(planned.n)), each)
-    decided = stop is not None and set(decisions) != {"inconclusive"}
-    return JointMonitorResult(study, "stop" if decided else "inconclusive", stop, None, each)
 
 
 def _samples(study: JointStudy, data: object) -> dict[str, Sample]:

@@ -30,8 +30,16 @@ class Looks:
     """Log BF10; NaN while there is none, as when all values so far are equal."""
 
 
-def planned_looks(test: Test, sample: Sample, rule: Rule) -> Looks:
-    """Look at the first observation, or batch, at which every group has its planned size."""
+def looks_of(test: Test, sample: Sample, rule: Rule | None) -> Looks:
+    """Look at the first observation, or batch, at which every group has its planned size.
+
+    Without a rule, look at each from the first that has a Bayes factor.
+    """
+    if rule is None:
+        used = np.arange(len(sample.rows)) + 1 if sample.batch_ends is None else sample.batch_ends
+        looks = looks_at(test, sample, None, used)
+        first = np.isfinite(looks.log_bf).argmax()
+        return Looks(*(part[..., first:] for part in vars(looks).values()))
     members = [np.flatnonzero(sample.group == j) for j in range(test.model.layout.groups)]
     n = rule.looks_up_to(len(members[0]))
     # Planned sizes never fall, so the looks that the data reach come first.
@@ -44,33 +52,15 @@ def planned_looks(test: Test, sample: Sample, rule: Rule) -> Looks:
     return looks_at(test, sample, n[:count], used)
 
 
-def looks_at(test: Test, sample: Sample, n: Array, used: Array) -> Looks:
-    """Look at the first `used` observations, for each planned `n`."""
-    _check_count(test, len(used))
-    log_bf = trajectory(test, sample.values, sample.group, used) if len(used) else np.empty(0)
-    return Looks(n, _sizes(test, sample, used), sample.rows[used - 1], used, log_bf)
-
-
-def every_row(test: Test, sample: Sample) -> Looks:
-    """Look at every observation, or batch, from the first that has a Bayes factor."""
-    used = np.arange(1, len(sample.rows) + 1) if sample.batch_ends is None else sample.batch_ends
-    _check_count(test, len(used))
-    log_bf = trajectory(test, sample.values, sample.group, used)
-    first = np.isfinite(log_bf).argmax()
-    sizes = _sizes(test, sample, used[first:])
-    return Looks(sizes[0], sizes, sample.rows[used[first:] - 1], used[first:], log_bf[first:])
-
-
-def _check_count(test: Test, looks: int) -> None:
-    if looks > (most := MAX_LOOKS_BY_GROUPS // test.model.layout.groups):
+def looks_at(test: Test, sample: Sample, n: Array | None, used: Array) -> Looks:
+    """Look at the first `used` observations, for each planned `n` if there is a plan."""
+    groups = test.model.layout.groups
+    if used.size > (most := MAX_LOOKS_BY_GROUPS // groups):
         raise InputError(
-            f"That makes {looks:,} looks, and the limit for {test.model.layout.groups} groups is "
-            f"{most:,}. Give a rule with `n_min` and a larger `step`.",
+            f"That makes {used.size:,} looks, and the limit for {groups} groups is {most:,}. Give "
+            "a rule with `n_min` and a larger `step`.",
             "step",
         )
-
-
-def _sizes(test: Test, sample: Sample, used: Array) -> Array:
-    return np.array(
-        [np.cumsum(sample.group == j)[used - 1] for j in range(test.model.layout.groups)]
-    )
+    log_bf = trajectory(test, sample.values, sample.group, used) if used.size else np.empty(0)
+    sizes = np.array([np.cumsum(sample.group == j)[used - 1] for j in range(groups)])
+    return Looks(sizes[0] if n is None else n, sizes, sample.rows[used - 1], used, log_bf)

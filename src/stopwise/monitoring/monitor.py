@@ -4,8 +4,6 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from stopwise.data import columns
 from stopwise.data.factors import Levels
 from stopwise.data.reader import is_table
@@ -14,16 +12,14 @@ from stopwise.data.sample import Sample
 from stopwise.errors import InputError, whole
 from stopwise.evidence.joint import Joint, refuse_for_several
 from stopwise.evidence.own import as_test
-from stopwise.evidence.test import Test
-from stopwise.models.base import SufficientModel
-from stopwise.monitoring import sorting
-from stopwise.monitoring.followed import ending, followed, next_look_of, whole_evidence
+from stopwise.monitoring.followed import Watched, follow
 from stopwise.monitoring.joint import JointMonitorResult, joint_monitor
-from stopwise.monitoring.looks import Looks, every_row, planned_looks
+from stopwise.monitoring.looks import looks_of
 from stopwise.monitoring.outlook import adjusted_of, forecast_of
-from stopwise.monitoring.result import Decision, MonitorResult
+from stopwise.monitoring.result import MonitorResult
 from stopwise.monitoring.risk import small_effect_risk
-from stopwise.rule import MAX_N, Rule
+from stopwise.monitoring.sample_evidence import whole_evidence
+from stopwise.rule import CONTINUE, MAX_N, Rule
 from stopwise.study.joint import JointStudy
 from stopwise.study.study import Study
 from stopwise.study.subject import Subject, job
@@ -112,19 +108,15 @@ def monitor(
     if isinstance(data, Rule) or not isinstance(rule, Rule | None):
         raise InputError("Pass the test, then the data, then a `rule` such as Rule(n_min=20).")
     given = {"value": value, "group": group, "x": x, "y": y, "subject": subject, "order": order}
-    given |= {"where": where, "within": within, "treatment": treatment, "control": control}
-    given |= {"groups": groups, "success": success, "smallest_effect": smallest_effect, **options}
-    given |= {"between": between, "adjust": adjust}
+    given |= {"where": where, "within": within, "between": between, "adjust": adjust, "rule": rule}
+    given |= {"treatment": treatment, "control": control, "groups": groups, "success": success}
+    given |= {"smallest_effect": smallest_effect, **options}
+    if not (is_table(data) or isinstance(test, Joint | JointStudy)):
+        data, given = columns.from_arrays(data, given)
+    changes: dict[str, Any] = {key: each for key, each in given.items() if each is not None}
     if isinstance(test, Joint | JointStudy):
         refuse_for_several(infer=bool(infer))
-        if more is not None:
-            raise InputError(
-                "There is no forecast for several hypotheses. Leave out `more`.", "more"
-            )
-        return joint_monitor(test, data, given | {"rule": rule})
-    if not is_table(data):
-        data, given = columns.from_arrays(data, given)
-    changes: dict[str, Any] = {k: x for k, x in (given | {"rule": rule}).items() if x is not None}
+        return joint_monitor(test, data, changes, more)
     study = test.amended(**changes) if isinstance(test, Study) else Study(as_test(test), **changes)
     if "groups" in infer and study.rule:
         raise InputError(
@@ -142,50 +134,22 @@ def monitor(
         # Such a rule has a direction, so the groups must be named as for a one-sided test.
         read_as = replace(read_as, alternative="greater")  # type: ignore[type-var]
         spec.check(read_as)
-    return monitor_sample(study, sample_of(read_as, spec, table, first_look), more)
+    return _monitored(study, sample_of(read_as, spec, table, first_look), more)
 
 
-def monitor_sample(study: Study, sample: Sample, more: int | None = None) -> MonitorResult:
+def _monitored(study: Study, sample: Sample, more: int | None) -> MonitorResult:
     """Return what the rule of `study` decides on observations that are ready for its test."""
-    test, rule, total = study.test, study.rule, len(sample.rows)
+    test, rule = study.test, study.rule
     if more is not None and (whole("more", more, 1, MAX_N // 2) and rule is None):
         raise InputError("`more` needs a rule. Give `n_min`, `looks` or a design file.", "more")
-    evidence = whole_evidence(test, sample)
-    looks = planned_looks(test, sample, rule) if rule else every_row(test, sample)
-    stop, decision = _decide(test, sample, rule, looks) if rule else (None, None)
-    sorted_by, ended = sorting.sorted_by(sample, total), decision not in (None, "continue")
-    last = len(looks.n) - 1 if stop is None else stop
-    in_order = sorting.is_history(test, sample, sorted_by, looks if rule else None, last, ended)
-    if not in_order:
-        stop = decision = None
-    found = followed(evidence, sample, looks, last, decision, sorted_by, in_order)
-    forecast, adjusted, notes = None, None, [*found.notes]
-    if decision == "continue" or (more and decision == "inconclusive"):
-        forecast, remarks = forecast_of(study, sample, evidence, int(looks.n.max(initial=0)), more)
-        notes += remarks
-    elif more:
-        notes.append("There is no forecast with `more`, as the study is not waiting for data.")
-    if found.evidence_at_end:
-        adjusted, remarks = adjusted_of(study, found.evidence_at_end, int(looks.n[last]), last + 1)
-        notes += remarks
+    evidence, looks = whole_evidence(test, sample), looks_of(test, sample, rule)
+    (found,) = follow([Watched(sample, evidence, looks)], rule, looks.n, lambda v: v[0] != CONTINUE)
+    forecast, forecast_notes = forecast_of(study, found, more)
+    adjusted, adjusted_notes = adjusted_of(study, found)
     return MonitorResult(
-        **vars(replace(found, notes=tuple(notes))),
+        **vars(replace(found, notes=(*found.notes, *forecast_notes, *adjusted_notes))),
         study=study,
-        stop=stop,
-        next_look=next_look_of(rule, len(looks.n)) if rule and decision == "continue" else None,
         risk=small_effect_risk(test, rule, study.smallest_effect),
         forecast=forecast,
         adjusted=adjusted,
     )
-
-
-def _decide(test: Test, sample: Sample, rule: Rule, looks: Looks) -> tuple[int | None, Decision]:
-    """Return the first look at which `rule` stops, if any, and the decision."""
-    effect = np.zeros(looks.n.size)
-    if rule.uses_effect and looks.n.size and isinstance(test.model, SufficientModel):
-        effect = test.model.observed_effects(sample.values, sample.group, looks.used)
-    verdicts = rule.verdict(looks.log_bf, looks.n, effect)
-    if not verdicts.any():
-        return None, "inconclusive" if rule.last in looks.n[-1:] else "continue"
-    stop = int(np.flatnonzero(verdicts)[0])
-    return stop, ending(verdicts[stop])

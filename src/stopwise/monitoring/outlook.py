@@ -15,6 +15,7 @@ from stopwise.models.base import SufficientModel
 from stopwise.monitoring.adjusted import AdjustedEstimate, adjusted_at
 from stopwise.monitoring.evidence import Evidence
 from stopwise.monitoring.forecast import Forecast, forecast_from
+from stopwise.monitoring.result import Followed
 from stopwise.study.study import Study
 
 _MOST_LOOKS = 1_000
@@ -22,15 +23,19 @@ _MOST_LOOKS = 1_000
 
 
 def forecast_of(
-    study: Study, sample: Sample, evidence: Evidence, done: int, more: int | None
+    study: Study, found: Followed, more: int | None
 ) -> tuple[Forecast | None, list[str]]:
-    """Return the forecast over the looks after n = `done`, and notes on it."""
+    """Return the forecast over the looks still to come, if any are, and notes on it."""
     test, rule = study.test, study.rule
+    if found.decision != "continue" and not (more and found.decision == "inconclusive"):
+        idle = "There is no forecast with `more`, as the study is not waiting for data."
+        return None, [idle] if more else []
     if rule is None or not isinstance(test.model, SufficientModel):
         return None, []
     try:
-        state, notes = _state(test, sample, evidence)
-        return forecast_from(test, rule, replace(state, n=done), study.planned_effect, more), notes
+        state, notes = _state(test, found.sample, found.evidence)
+        state = replace(state, n=int(found.looks.n.max(initial=0)))
+        return forecast_from(test, rule, state, study.planned_effect, more), notes
     except StopwiseError as error:
         return None, [f"There is no forecast. {error}"]
 
@@ -50,15 +55,15 @@ def _state(test: Test, sample: Sample, evidence: Evidence) -> tuple[State, list[
     return state, []
 
 
-def adjusted_of(
-    study: Study, at_end: Evidence, n: int, looks: int
-) -> tuple[AdjustedEstimate | None, list[str]]:
-    """Return the adjusted estimate of a study that ended at `n`, after so many `looks`."""
-    assert study.rule
-    if looks > _MOST_LOOKS:
+def adjusted_of(study: Study, found: Followed) -> tuple[AdjustedEstimate | None, list[str]]:
+    """Return the adjusted estimate of a study that has ended, and notes on it."""
+    if not (study.rule and (at_end := found.evidence_at_end)):
+        return None, []
+    last = found.looks.n.size - 1 if found.stop is None else found.stop
+    if last >= _MOST_LOOKS:
         return None, ["For an estimate that allows for so many looks, run adjusted-estimate."]
     try:
-        test = at_end.test_in_observed_units
+        test, n = at_end.test_in_observed_units, int(found.looks.n[last])
         return adjusted_at(test, study.rule, State.of(test, at_end.statistics), n), []
     except InputError:  # this design has none
         return None, []

@@ -30,6 +30,8 @@ class Followed:
     evidence: Evidence
     evidence_at_end: Evidence | None
     decision: Decision | None
+    stop: int | None
+    next_look: int | None
     sorted_by: str | None
     in_order: bool
     p_value: float | None
@@ -99,8 +101,6 @@ class MonitorResult(Followed, Presentable):
     view = "monitor"
 
     study: Study
-    stop: int | None
-    next_look: int | None
     risk: DesignResult | str | None = field(repr=False)
     """`at_small_effect`, or why it could not be computed."""
     forecast: Forecast | None

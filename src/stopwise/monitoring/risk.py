@@ -5,7 +5,7 @@ from functools import lru_cache
 import numpy as np
 
 from stopwise import catalog
-from stopwise.arrays import Array
+from stopwise.auditing.thinning import thinned_after
 from stopwise.engines.design import design_each, results
 from stopwise.engines.result import DesignResult
 from stopwise.engines.simulation import Runs, Simulation
@@ -16,7 +16,6 @@ from stopwise.models.base import SufficientModel
 from stopwise.rule import MAX_N, Rule
 
 EVERY_LOOK = 1_000
-_GROWTH = 1.01
 _OVERWHELMING = 10
 """From a typical log BF10 this large, under 1e-4 of studies come back to stop for H0."""
 
@@ -46,23 +45,12 @@ def _at_effect(test: Test, rule: Rule, effect: float) -> DesignResult:
     and a test with boundaries is simulated, which is then several times faster.
     """
     horizon = min(rule.last or MAX_N, 100 * (rule.first + EVERY_LOOK * rule.step))
-    looks = _before_overwhelming(test, _thinned(rule.looks_up_to(horizon)), effect)
-    if looks[-1] != rule.last or len(looks) > EVERY_LOOK:
-        rule = rule.at_looks(looks.tolist())
-    studies = 10_000 if isinstance(test.model, SufficientModel) else 400  # or one at a time
-    simulated = len(looks) > EVERY_LOOK and is_scalar(test)
-    if simulated:
-        return results(Simulation(test, rule, runs=Runs(studies, workers=1)), [effect])[0]
-    return design_each(test, rule, [effect], studies=studies, seed=1, workers=1)[0]
-
-
-def _thinned(looks: Array) -> Array:
-    stage = np.floor(np.log(looks) / np.log(_GROWTH))
-    return looks[(np.arange(len(looks)) < EVERY_LOOK) | (np.diff(stage, append=np.inf) > 0)]
-
-
-def _before_overwhelming(test: Test, looks: Array, effect: float) -> Array:
-    if not isinstance(test.model, SufficientModel):  # it cannot say what a typical sample shows
-        return looks
-    plain = np.append(test.log_bf(**test.model.observed(effect, looks)) > _OVERWHELMING, True)
-    return looks[: plain.argmax() + 1]
+    looks, studies = thinned_after(rule.looks_up_to(horizon), EVERY_LOOK), 400  # one at a time
+    if isinstance(model := test.model, SufficientModel):  # it can say what a typical sample shows
+        plain = np.append(test.log_bf(**model.observed(effect, looks)) > _OVERWHELMING, True)
+        looks, studies = looks[: plain.argmax() + 1], 10_000
+    if looks[-1] != rule.last or looks.size > EVERY_LOOK:
+        rule = rule.at_looks(looks)
+    if looks.size > EVERY_LOOK and is_scalar(test):
+        return results(Simulation(test, rule, None, Runs(studies, workers=1)), [effect])[0]
+    return design_each(test, rule, [effect], studies=studies, workers=1)[0]

@@ -21,7 +21,7 @@ _CERTAIN = math.log(1e-8)
 """The same for a sorted opening, which can come about in more ways, and to withdraw a decision."""
 
 
-def sorted_by(sample: Sample, count: int, limit: float = _WHOLE) -> str | None:
+def sorted_by(sample: Sample, count: int | None = None, limit: float = _WHOLE) -> str | None:
     """Return what the first `count` observations are sorted by, in words, or None."""
     if sample.batch_ends is not None:  # the observations of a batch have no order
         return None
@@ -53,7 +53,7 @@ def is_history(
     return bool(looks.used[0] == looks.used[last]) or not sorted_by(sample, looks.used[last])
 
 
-def _sorted_column(sample: Sample, count: int, limit: float) -> str | None:
+def _sorted_column(sample: Sample, count: int | None, limit: float) -> str | None:
     group, (*predictors, outcome) = sample.group[:count], sample.values[:count].T
     for name, x in zip(sample.columns, predictors, strict=False):
         # A covariate may follow the order of collection, as when a second site opens.

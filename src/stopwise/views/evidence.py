@@ -9,8 +9,7 @@ from stopwise.arrays import Array
 from stopwise.evidence.groups import TwoSampleT
 from stopwise.evidence.means import TTest
 from stopwise.evidence.test import Posterior
-from stopwise.monitoring.coefficient import Coefficient
-from stopwise.monitoring.descriptives import Descriptive
+from stopwise.monitoring.descriptives import Coefficient, Descriptive
 from stopwise.monitoring.evidence import WIDTHS, Evidence
 from stopwise.views import figures, hypotheses, words
 from stopwise.views.figures import Axes, Figure
