@@ -7,6 +7,8 @@ from importlib import import_module
 from typing import Any
 
 import click
+import lazy_loader
+import numpy
 
 from stopwise import commands, messages, progress
 from stopwise.cli.progress_bar import ProgressBar
@@ -43,8 +45,10 @@ class Commands(Family):
     """The program: shows the progress of its commands, and turns their errors into messages."""
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        """Run as a whole process, in which collecting what imports create would be wasted."""
+        """Run as a whole process, which mostly imports: collecting garbage would be wasted."""
         gc.set_threshold(50_000)
+        for name in ("f2py", "testing"):  # SciPy's `from numpy import *` would run both, in vain
+            setattr(numpy, name, lazy_loader.load(f"numpy.{name}", suppress_warning=True))
         try:
             return super().__call__(*args, **kwargs)
         except OSError as error:  # every other file reports its own errors

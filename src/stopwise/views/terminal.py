@@ -1,16 +1,17 @@
-"""A summary set for a terminal."""
+"""A summary set for a terminal.
 
-import io
-from collections.abc import Iterator
+Rich only adds the colours: loading it and laying out its tables takes longer than most commands.
+"""
 
-from rich import box
+import sys
+import textwrap
+from collections.abc import Iterator, Sequence
+from itertools import zip_longest
+
 from rich.cells import cell_len
-from rich.console import Console
-from rich.table import Table as Grid
-from rich.text import Text
 
-from stopwise.views import words
 from stopwise.views.summary import Summary, Table
+from stopwise.views.words import printable
 
 WIDTH = 100
 LONG_TEXT = 28
@@ -19,60 +20,55 @@ LONG_TEXT = 28
 
 def as_text(summary: Summary) -> str:
     """Return the summary as plain text."""
-    file = io.StringIO()
-    console = Console(file=file, width=WIDTH, color_system=None, force_jupyter=False)
-    _print(summary, console, WIDTH)
-    return "\n".join(line.rstrip() for line in file.getvalue().splitlines())
+    return "".join(text for text, _ in _pieces(summary, WIDTH))
 
 
 def show(summary: Summary) -> None:
     """Print the summary: in colour and fitted to a terminal, plain anywhere else."""
+    if not sys.stdout.isatty():
+        return print(as_text(summary))
+    from rich.console import Console
+    from rich.text import Text
+
     console = Console()
-    if console.is_terminal:
-        _print(summary, console, min(console.width, WIDTH))
-    else:
-        print(as_text(summary))
+    console.print(Text.assemble(*_pieces(summary, min(console.width, WIDTH))), soft_wrap=True)
 
 
-def _print(summary: Summary, console: Console, width: int) -> None:
-    for index, block in enumerate(_blocks(summary, width)):
-        if index:
-            console.line()
-        is_table = isinstance(block, Grid) and block.show_header
-        console.width = 10_000 if is_table else width  # a number is never cut short
-        console.print(block)
+def _pieces(summary: Summary, width: int) -> Iterator[tuple[str, str]]:
+    """Yield the text in pieces, each with its style."""
 
+    def paragraph(*texts: str) -> str:
+        return "\n".join(line for text in texts for line in _wrap(printable(text), width))
 
-def _blocks(summary: Summary, width: int) -> Iterator[Text | Grid]:
-    yield _text(summary.title, "bold")
+    yield paragraph(summary.title), "bold"
     if summary.departures:
-        yield _text(summary.departures, "bold yellow")
-    if summary.facts:
-        facts = Grid.grid(padding=(0, 2))
-        facts.add_column(no_wrap=True)
-        facts.add_column(overflow="fold")
-        for label, value in summary.facts:
-            facts.add_row(_text(label, "dim"), _text(value))
-        yield facts
+        yield f"\n\n{paragraph(summary.departures)}", "bold yellow"
+    indent = 2 + max((cell_len(printable(label)) for label, _ in summary.facts), default=0)
+    for row, (label, value) in enumerate(summary.facts):
+        yield ("\n" if row else "\n\n") + _pad(printable(label), indent, True), "dim"
+        yield ("\n" + " " * indent).join(_wrap(printable(value), max(width - indent, 20))), ""
     if summary.sentences:
-        yield Text("\n").join(map(_text, summary.sentences))
+        yield f"\n\n{paragraph(*summary.sentences)}", ""
     for table in summary.filled_tables:
-        yield _text(table.title, "bold")
-        yield _grid(table, width)
+        yield f"\n\n{paragraph(table.title)}\n\n", "bold"
+        yield from _grid(table, width)
     for caution in summary.cautions:
-        yield Text.assemble(("Note: ", "bold yellow"), _text(caution))
+        yield "\n\nNote:", "bold yellow"
+        yield paragraph(f"Note: {caution}").removeprefix("Note:"), ""
 
 
-def _grid(table: Table, room: int) -> Grid:
-    grid = Grid(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
-    rows = table.rows()
-    headings = [words.printable(column.heading) for column in table.columns]
-    widths = _widths(headings, rows, room)
-    for column, heading, width in zip(table.columns, headings, widths, strict=True):
-        grid.add_column(Text(heading), justify="left" if column.is_text else "right", width=width)
-    for row in rows:
-        grid.add_row(*map(Text, row))
-    return grid
+def _grid(table: Table, room: int) -> Iterator[tuple[str, str]]:
+    headings, rows = [printable(column.heading) for column in table.columns], table.rows()
+    widths, left = _widths(headings, rows, room), [column.is_text for column in table.columns]
+
+    def lines(row: Sequence[str], way: int = 1) -> str:
+        """Set a row whose cells start on its first line, or with `way` -1 end on its last."""
+        cells = (wrapped[::way] for wrapped in map(_wrap, row, widths))
+        parts = [*zip_longest(*cells, fillvalue="")][::way]
+        return "\n".join("  ".join(map(_pad, part, widths, left)).rstrip() for part in parts)
+
+    yield lines(headings, -1), "bold"
+    yield "\n".join(["", "─" * (sum(widths) + 2 * (len(widths) - 1)), *map(lines, rows)]), ""
 
 
 def _widths(headings: list[str], rows: list[list[str]], room: int) -> list[int]:
@@ -93,5 +89,10 @@ def _widths(headings: list[str], rows: list[list[str]], room: int) -> list[int]:
     return widths
 
 
-def _text(text: str, style: str = "") -> Text:
-    return Text(words.printable(text), style)
+def _wrap(text: str, width: int) -> list[str]:
+    return [text] if cell_len(text) <= width else textwrap.wrap(text, width, break_on_hyphens=False)
+
+
+def _pad(text: str, width: int, left: bool) -> str:
+    space = " " * (width - cell_len(text))
+    return text + space if left else space + text
