@@ -26,6 +26,8 @@ class Request(ABC):
     design: ClassVar[type[Design]] = Study
     uses: ClassVar[Collection[str]] = ()
     """The sections and single settings of the design that are options too."""
+    aliases: ClassVar[Mapping[str, str]] = {}
+    """The design's name for each option that this command calls otherwise."""
     reads_data: ClassVar[bool] = False
     takes_joint: ClassVar[bool] = False
     """Whether it works on several hypotheses at once."""
@@ -116,7 +118,7 @@ class Request(ABC):
             raise _does_not_apply(name, kind)
         typed = {name: known[name].syntax.read(name, given) for name, given in texts.items()}
         own = {one.name: typed[one.name] for one in sections[""] if one.name in typed}
-        changes = {name: value for name, value in typed.items() if name not in own}
+        changes = {cls.aliases.get(k, k): value for k, value in typed.items() if k not in own}
         if isinstance(source, str):
             study = cls.design.from_values(kind, {**cls.assumed(kind, changes), **changes})
         else:

@@ -1,9 +1,9 @@
 """`bandit design`, `recover`, `fit` and `monitor`."""
 
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
-from typing import TYPE_CHECKING, ClassVar, Self
+from typing import ClassVar
 
 import stopwise as sw
 from stopwise.bandit.behaviour.agents import PARAMETERS, RANGES, QLearner, Ranges, candidates
@@ -14,13 +14,15 @@ from stopwise.commands.outcome import Outcome
 from stopwise.commands.simulation import Simulation
 from stopwise.errors import InputError, whole
 from stopwise.presentable import Presentable
-from stopwise.settings.fields import Setting, Texts, Values, setting, values_of
+from stopwise.settings.fields import Setting, Values, setting, values_of
 from stopwise.study.design import Departure
-from stopwise.study.design import Design as AnyDesign
 from stopwise.views.exports import as_csv
 
-if TYPE_CHECKING:
-    from stopwise.bandit.planning.result import BanditDesign
+
+def _fit(study: BanditStudy, data: object, agents: list[QLearner], analysis: str) -> Presentable:
+    options = asdict(study.data)
+    options.update(start=study.task.start, compare=study.compare, analysis=analysis)
+    return sw.bandit.fit(data, agents=agents, **options)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,64 +67,49 @@ class Design(Request):
     game_cost: float | None = setting("The price of one person playing one game.", None)
     simulation: Simulation = field(default_factory=Simulation)
 
-    def compute(self) -> "BanditDesign":
-        study, rule = self.study, self.study.rule
+    def compute(self) -> "sw.bandit.BanditDesign":
+        study, rule, name = self.study, self.study.rule, self.study.compare
         if rule is None:
             raise InputError(NO_SIZE, "n")
         if study.delta is None:
             raise InputError("Give `delta`, the true differences to plan for.", "delta")
-        if study.compare in study.agent.stated:
-            raise InputError(
-                f"`{study.compare}` would have no effect: set group 1's mean with `baseline`.",
-                study.compare,
-            )
-        if study.compare in (study.truth or ()):
-            raise InputError(
-                f"`truth` cannot fix {study.compare}: set it with `baseline`.", "truth"
-            )
+        if name in study.agent.stated:
+            fix = "set group 1's mean with `baseline`"
+            raise InputError(f"`{name}` would have no effect: {fix}.", name)
+        if name in (study.truth or ()):
+            raise InputError(f"`truth` cannot fix {name}: set it with `baseline`.", "truth")
         if study.n is not None and rule.by_look:
             raise InputError("Thresholds by look need `looks` in place of `n`.", "n")
         if study.data.within and not self.pilot:
-            raise InputError(
-                "A design compares two groups of different people. `within` names the sessions of "
-                "real data, in a fit or a `pilot`.",
-                "within",
-            )
+            use = "`within` names the sessions of real data, in a fit or a `pilot`."
+            raise InputError(f"A design compares two groups of different people. {use}", "within")
         truth = study.true_agent(study.agent)
-        names = ("sd", "baseline", "population", "analysis", "likelihood", "compare", "task")
+        names = "agent", "sd", "baseline", "population", "analysis", "likelihood", "compare", "task"
         return sw.bandit.design(
             rule if study.n is None else study.n,
             study.games,
             study.delta,
             h1=rule.lowest_h1,
             h0=rule.lowest_h0,
-            agent=study.agent,
             truth=truth,
-            **{name: getattr(study, name) for name in names},
             pilot=self.pilot and self._fit_pilot(truth),
+            **{key: getattr(study, key) for key in names},
             **values_of(self, ["study", "pilot"]),
         )
 
     def _fit_pilot(self, truth: QLearner) -> Presentable:
-        study = self.study
         try:
-            return sw.bandit.fit(
-                self.pilot,
-                start=study.task.start,
-                agents=truth,
-                compare=study.compare,
-                **asdict(study.data),
-            )
+            return _fit(self.study, self.pilot, [truth], "hierarchical")
         except InputError as error:
             text = re.sub(rf"`({'|'.join(OF_DATA)})\b", lambda x: f"`{OF_DATA[x[1]]}", str(error))
             raise InputError(f"In `pilot`: {text}", "pilot") from None
 
-    def notes(self, result: "BanditDesign") -> Iterator[str]:
+    def notes(self, result: "sw.bandit.BanditDesign") -> Iterator[str]:
         for name in ("within", "covariate"):
             if getattr(self.study.data, name):
                 yield f"`{name}` concerns real data only: these studies compare two plain groups."
 
-    def concluded(self, result: "BanditDesign") -> BanditStudy:
+    def concluded(self, result: "sw.bandit.BanditDesign") -> BanditStudy:
         """Return the design in focus, with what the pilot showed."""
         found, experiment = result.focus, result.experiment
         values = {"games": found.games, "sd": experiment.sd, "baseline": experiment.baseline}
@@ -200,19 +187,12 @@ class _OfData(Request):
 
     design = BanditStudy
     reads_data = True
+    aliases = OF_DATA
 
     @classmethod
     def sections(cls, kind: str) -> dict[str, list[Setting]]:
         found = super().sections(kind)
         return found | {"data": [replace(one, name=one.key) for one in found["data"]]}
-
-    @classmethod
-    def from_texts(cls, source: str | AnyDesign, texts: Texts, data: Collection[str] = ()) -> Self:
-        own = {one.key: one for one in BanditStudy.sections("bandit")["data"] if one.key in OF_DATA}
-        request = super().from_texts(source, {k: x for k, x in texts.items() if k not in own}, data)
-        named = {x.name: x.syntax.read(k, texts[k]) for k, x in own.items() if k in texts}
-        study = replace(request.study.amended(**named), registration=request.study.registration)
-        return replace(request, study=study)
 
     @property
     def source(self) -> str | list[str]:
@@ -250,15 +230,7 @@ class Fit(_OfData, _OfAgents):
     example: ClassVar[Mapping[str, str]] = {"free": "tau,learning_rate"}
 
     def compute(self) -> Presentable:
-        study = self.study
-        return sw.bandit.fit(
-            self.source,
-            start=study.task.start,
-            agents=self.agents(study.compare),
-            compare=study.compare,
-            analysis=study.analysis,
-            **asdict(study.data),
-        )
+        return _fit(self.study, self.source, self.agents(self.study.compare), self.study.analysis)
 
     def departures(self) -> tuple[Departure, ...]:
         if not self.study.registration:

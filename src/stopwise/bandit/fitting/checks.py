@@ -118,7 +118,7 @@ def _check(games: Games, chance: Array) -> Check:
     stretch = stretches.searchsorted(trial, "right") - 1
 
     def of_choosing(marked: Array, among: Array, condition: Array, conditions: int) -> Shares:
-        done, expected = (np.sum(x * marked, axis=1)[among] for x in (chosen, chance))
+        done, expected = (np.einsum("ij,ij->i", x, marked)[among] for x in (chosen, chance))
         return Shares.of(condition[among], done, expected, conditions)
 
     return Check(
