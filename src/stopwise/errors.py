@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from stopwise import messages
 from stopwise.arrays import Array
 
 _PLAIN = (float, int)
@@ -47,7 +48,7 @@ class InputError(StopwiseError, ValueError):
 
 def inside(argument: str, error: InputError) -> InputError:
     """Return `error` as one about a part of `argument`, whose parts are not options themselves."""
-    text = str(error).replace("`", "")
+    text = messages.unmarked(str(error))
     return InputError(f"In `{argument}`, {text[0].lower()}{text[1:]}", argument)
 
 

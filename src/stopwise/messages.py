@@ -8,8 +8,7 @@ import re
 from collections.abc import Callable, Iterable
 from contextvars import ContextVar
 
-_ARGUMENT = re.compile(r"`([a-z]\w*)(?:=([^`]+))?`")
-_QUOTED_OR_ARGUMENT = re.compile(rf"""(?<!\w)(?:'[^']*'|"[^"]*")|{_ARGUMENT.pattern}""")
+_QUOTED_OR_ARGUMENT = re.compile(r"""(?<!\w)(?:'[^']*'|"[^"]*")|`([a-z]\w*)(?:=([^`]+))?`""")
 _users_words: ContextVar[set[str]] = ContextVar("users_words")
 
 
@@ -19,11 +18,12 @@ def begin(texts: Iterable[str]) -> None:
     keep(texts)
 
 
-def keep(texts: Iterable[str]) -> None:
+def keep(texts: Iterable[object]) -> None:
     """Note a user's `texts`. Without a front end they are not even iterated."""
     if (words := _users_words.get(None)) is not None:
         for text in texts:
-            words.update(re.findall(r"`[a-z]\w*", text) if "`" in text else ())
+            if isinstance(text, str) and "`" in text:
+                words.update(re.findall(r"`[a-z]\w*", text))
 
 
 def kept() -> set[str]:
@@ -31,15 +31,20 @@ def kept() -> set[str]:
     return _users_words.get(set())
 
 
-def rename_arguments(message: str, rename: Callable[[str], str]) -> str:
+def rename_arguments(message: str, rename: Callable[[str], str], equals: str = " ") -> str:
     """Give the arguments in `message` other names, leaving quoted and users' text alone."""
 
     def rewrite(match: re.Match[str]) -> str:
         if not match[1] or f"`{match[1]}" in kept():
             return match[0]
-        return f"{rename(match[1])} {match[2] or ''}".strip()
+        return rename(match[1]) + (equals + match[2] if match[2] else "")
 
     return _QUOTED_OR_ARGUMENT.sub(rewrite, message)
+
+
+def unmarked(message: str) -> str:
+    """Return a message about the parts of an argument, which are not arguments themselves."""
+    return rename_arguments(message, str, "=")
 
 
 def option(name: str) -> str:

@@ -12,6 +12,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import astuple, fields
 from decimal import Decimal
 
+from stopwise import messages
 from stopwise.errors import InputError, choice
 from stopwise.priors import PRIORS, ParametricPrior
 
@@ -110,7 +111,7 @@ def parse_effect(name: str, text: str) -> float | list[float] | ParametricPrior 
     try:
         return family(**parameters)
     except InputError as error:
-        raise InputError(f"In `{name}`, the {str(error).replace('`', '')}", name) from None
+        raise InputError(f"In `{name}`, the {messages.unmarked(str(error))}", name) from None
 
 
 def parse_names(name: str, text: str) -> tuple[str, ...]:

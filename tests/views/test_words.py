@@ -1,4 +1,5 @@
 import math
+from dataclasses import dataclass
 
 import mpmath
 import pytest
@@ -7,7 +8,9 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import stopwise as sw
-from stopwise.views import outcomes, words
+from stopwise.evidence.poisson import PoissonModel
+from stopwise.models.base import Layout
+from stopwise.views import figures, outcomes, words
 
 
 @pytest.mark.parametrize(
@@ -120,3 +123,35 @@ def test_a_simulated_share_is_bounded_by_its_own_error():
     result = sw.simulate(sw.OneSampleT(), rule, [0.5, 3], studies=100_000, seed=1)
     assert result.p_h0[1] == 0
     assert words.share(result.p_h0[1], result) == "under 0.01%"
+
+
+@pytest.mark.parametrize(
+    ("layout", "names", "claim"),
+    [
+        (Layout(), ["falls"], "the rate of falls is above 2"),
+        (Layout("difference"), ["late", "early"], "the rate of late − early is above 2"),
+        (Layout(groups=2), ["drug", "none"], "the rate (drug against none) is above 2"),
+        (Layout(groups=3), ["a", "b", "c"], "the rate is above 2"),
+        (Layout("predictors", 2), ["x", "y"], "the rate of x and y is above 2"),
+    ],
+)
+def test_a_new_test_gets_its_words_from_its_layout_and_effect(layout, names, claim):
+    @dataclass(frozen=True)
+    class New(sw.PoissonRate):
+        name = "new"
+        model = type("NewModel", (PoissonModel,), {"layout": layout})()
+
+    assert dict(words.facts(New(null=2, alternative="greater"), names=names))["H1"] == claim
+
+
+def test_a_null_that_is_not_zero_is_no_absence_of_the_effect():
+    result = sw.design(sw.Binomial(), sw.Rule(20, 60, 20), 0.6)
+    assert "times as far from 0.5" in " ".join(result.summary().cautions)
+    fixed = sw.fixed_design(sw.Binomial(), 0.8, 0.8)
+    assert "If the probability of success is 0.5, the" in " ".join(fixed.summary().sentences)
+
+
+def test_the_plot_of_peeking_names_no_prior():
+    picture = figures.image(sw.peeking(sw.ZTest(), sw.Rule(20, 60, 20)), "svg").decode()
+    assert "significant" in picture
+    assert "Prior" not in picture

@@ -367,7 +367,7 @@ def test_the_preview_shows_value_labels(at, files):
 
 
 def test_names_stay_text(at, files):
-    markup = "<img src=x onerror=alert(1)> $_$"
+    markup = "<img src=x onerror=alert(1)> $_$ `n_max`"
     files.replace("drug", markup).to_csv(name := "R&D #1 %20 'é'.csv", index=False)
     tab = at("monitor")
     with_long_data(tab, name)
@@ -378,6 +378,9 @@ def test_names_stay_text(at, files):
         assert markup in tab.page.inner_text(part)
     assert name in tab.page.inner_text("#study")
     assert "<img src=x" not in tab.download("Report").read_text()
+    tab.type({"Treatment": "drug"})  # now only the data hold the name
+    assert "“Treatment” names 'drug'" in tab.problem()
+    assert markup in tab.problem()
 
 
 def test_several_hypotheses(at):

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from stopwise import messages
 from stopwise.arrays import Array
 from stopwise.data.cells import as_text, locate, matches
 from stopwise.data.formats import delimited, frames, workbooks
@@ -128,7 +129,9 @@ def data_files(source: object) -> list[Path]:
     """Return the files on disk that `source` stands for, in the natural order of their names."""
     files: dict[str, Path] = {}
     for path in _paths(source):
-        found = [file for file in _contents(path) if _DATA_FILE.fullmatch(file.name)]
+        contents = _contents(path)
+        messages.keep(map(str, contents))
+        found = [file for file in contents if _DATA_FILE.fullmatch(file.name)]
         if path.is_dir() and not found:
             raise InputError(f"The folder {str(path)!r} holds no data files. {FORMATS}", "data")
         for file in found or [path]:

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from stopwise import messages
 from stopwise.arrays import Array
 from stopwise.data import cells, order
 from stopwise.data.cells import NO_LABEL, NO_NUMBER, as_number, as_text, fold, quoted, row_list
@@ -106,6 +107,7 @@ class DataTable:
         self.file_rows = np.concatenate(list(rows.values()), dtype=np.int32)
         self.notes, self.set_aside = list[str](), list[str]()
         self._distinct: dict[str, tuple[Array, Array]] = {}
+        messages.keep(self.names)
 
     def __len__(self) -> int:
         return len(self.file_rows)
@@ -157,6 +159,8 @@ class DataTable:
                 self._distinct[name] = pd.factorize(column := self.columns[name])
             except TypeError:  # cells that hold lists
                 self._distinct[name] = pd.factorize(np.array([*map(as_text, column)], object))
+            if column.dtype == object:
+                messages.keep(self._distinct[name][1])
         return self._distinct[name]
 
     def is_empty(self, name: str) -> Array:
@@ -243,6 +247,7 @@ class DataTable:
         which, distinct = self.distinct(name := self.name(name))
         titles, texts = self.value_labels.get(name, {}), list(map(as_text, distinct))
         shown = [titles.get(cell) or text for cell, text in zip(distinct, texts, strict=True)]
+        messages.keep(titles.values())
         missing = self._missing(name, analysed, spared=expected)
         absent = NO_LABEL.difference(expected)
         case = len(set(map(fold, expected))) == len(set(expected))

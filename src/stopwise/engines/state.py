@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from stopwise import messages
 from stopwise.arrays import Array
 from stopwise.errors import InputError, whole
 from stopwise.evidence.effect import checked_statistics
@@ -44,7 +45,7 @@ class State:
         except InputError as error:
             if argument != "start":
                 raise
-            raise InputError(f"In `start`: {str(error).replace('`', '')}", argument) from None
+            raise InputError(f"In `start`: {messages.unmarked(str(error))}", argument) from None
         sizes = tuple(map(int, test.model.sizes_of(values)))
         return cls(values, sizes, log_bf, float(test.model.observed_effect(values)), sizes[0])
 

@@ -12,7 +12,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from stopwise import catalog, notation, output
+from stopwise import catalog, messages, notation, output
 from stopwise.engines.truth import is_design_prior
 from stopwise.errors import InputError, suggest
 from stopwise.priors import Prior
@@ -142,12 +142,14 @@ def loads(content: bytes, name: str = "design") -> Design:
         if len(content) > MAX_BYTES:
             raise InputError(f"It is over the limit of {MAX_BYTES:,} bytes. Is it a data file?")
         text = content.decode("utf-8-sig")
-        design = _design(tomllib.loads(text))
+        document = tomllib.loads(text)
+        messages.keep([repr(document)])
+        design = _design(document)
         return replace(design, registration=Registration(design, name, text))
     except UnicodeDecodeError:
         problem = "It is not UTF-8 text. Save it again as UTF-8."
     except InputError as error:
-        problem = re.sub(r"`(\w+)`", r"'\1'", str(error))  # these are keys, not options
+        problem = messages.rename_arguments(str(error), repr)  # keys, not options
     except (ValueError, RecursionError) as error:
         place = re.search(r"at line (\d+)", str(error))
         lines = text.split("\n")

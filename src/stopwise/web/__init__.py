@@ -1,1 +1,1 @@
-"""The page: a form for the commands, which it runs through `stopwise.cli.embedded`."""
+"""The page: a form that builds the requests of `stopwise.commands`, and shows their outcomes."""

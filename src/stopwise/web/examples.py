@@ -3,15 +3,14 @@
 import numpy as np
 
 from stopwise import bandit, catalog, commands, notation
-from stopwise.arrays import Array
 from stopwise.engines.truth import usual_effects
+from stopwise.evidence.effect import EffectTest
 from stopwise.evidence.test import Test
 from stopwise.models.base import SufficientModel
 from stopwise.settings.fields import Texts
 from stopwise.study.design import Design
 from stopwise.study.study import Study, test_from_values
 from stopwise.views.exports import as_csv
-from stopwise.views.summary import Column, Table
 
 FILE_NAME = "simulated-example.csv"
 _REQUIRED = {
@@ -26,6 +25,11 @@ _PLANNING = ("design", "plan", "sample-size")
 _RATES = {"base_rate": "0.3", "treatment_rate": "0.45", "effect": ""}
 _SIZE = 80
 _PLAYERS = 12
+
+
+def has_two_arms(test: Test) -> bool:
+    """Whether the test compares a treatment with a control, in a direction."""
+    return test.model.layout.groups == 2 and isinstance(test, EffectTest)
 
 
 def required(kind: str) -> dict[str, str]:
@@ -96,14 +100,14 @@ def _observations(study: Study) -> tuple[str, Texts]:
         options = {"x": ",".join(others), "y": "outcome"}
     if layout.groups > 1:
         usual = tuple(f"group {index + 1}" for index in range(layout.groups))
-        if study.groups is None and layout.groups == 2 and study.kind != "anova":
+        if study.groups is None and has_two_arms(study.test):
             options |= {"treatment": "treatment", "control": "control"}
             usual = study.amended(treatment="treatment", control="control").groups or usual
         elif study.groups is None:
             options["groups"] = notation.write(usual)
         columns["group"] = np.array(study.groups or usual)[group]
         options["group"] = "group"
-    return _csv(columns), {name: [text] for name, text in options.items() if text}
+    return as_csv(columns), {name: [text] for name, text in options.items() if text}
 
 
 def _trials() -> tuple[str, Texts]:
@@ -111,8 +115,4 @@ def _trials() -> tuple[str, Texts]:
     taus = np.concatenate([np.linspace(0.1, 0.3, _PLAYERS), np.linspace(0.25, 0.45, _PLAYERS)])
     columns = bandit.simulate(games=60, tau=taus, seed=1)
     columns["group"] = np.where(columns["subject"] <= _PLAYERS, "group 1", "group 2")
-    return _csv(columns), {}
-
-
-def _csv(columns: dict[str, Array]) -> str:
-    return as_csv(Table("", [Column(name, name, values) for name, values in columns.items()]))
+    return as_csv(columns), {}

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
-from typing import Any
 
 from stopwise import catalog
 from stopwise.errors import InputError, StopwiseError
+from stopwise.evidence.groups import CellTest, Contrast
 from stopwise.evidence.test import Test
 from stopwise.evidence.variants import RAW_EFFECTS
 from stopwise.priors import PRIORS
@@ -165,10 +165,8 @@ class Inputs:
         return not origin or not (self.opened or self.has_real_data)
 
     def _is_asked(self, one: Field) -> bool:
-        if not one.setting.metadata.get("page", True) or one.name in (
-            "effect_sd",
-            self.file_setting,
-        ):
+        stated_elsewhere = one.name in ("effect_sd", self.file_setting)
+        if stated_elsewhere or not one.setting.metadata.get("page", True):
             return False
         if one.origin == "rule":
             return self.has_rule
@@ -188,8 +186,7 @@ class Inputs:
         """Whether the test has a use for a setting of the data."""
         if self.test is None:
             return not self.wants_example
-        shape = self.test.model.layout
-        pair = shape.groups == 2 and self.kind != "anova"
+        shape, pair = self.test.model.layout, examples.has_two_arms(self.test)
         return {
             "value": shape.kind != "predictors" or shape.groups > 1,
             "x": shape.kind != "value" and shape.groups == 1,
@@ -199,8 +196,8 @@ class Inputs:
             "treatment": pair,
             "control": pair,
             "success": shape.binary,
-            "between": hasattr(self.test, "weights"),
-            "adjust": hasattr(self.test, "covariate_r2"),
+            "between": isinstance(self.test, Contrast),
+            "adjust": isinstance(self.test, CellTest),
         }.get(name, True)
 
 
@@ -212,12 +209,11 @@ def _parameters(prior: Field) -> list[Setting]:
         return [replace(x, required=False, metadata={"automatic": "automatic"}) for x in own]
     family = PRIORS.get(prior.text, type(usual))
     defaults = asdict(usual) if family is type(usual) else {}
-    return [
-        replace(x, default=defaults.get(x.name, x.default)) for x in catalog.own_settings(family)
-    ]
+    own = catalog.own_settings(family)
+    return [replace(one, default=defaults.get(one.name, one.default)) for one in own]
 
 
-def values(fields: Iterable[Field]) -> dict[str, Any]:
+def values(fields: Iterable[Field]) -> dict[str, object]:
     """Return what the `fields` that are filled in say, by their names in the design."""
     return {one.stored: one.setting.syntax.read(one.name, one.texts) for one in fields if one.texts}
 

@@ -43,11 +43,8 @@ class Form(Inputs):
         for one in self.fields:
             typed = self.draft.typed.get(one.scope, {}).get(one.name, "").strip()
             if one.name in ("effect", "delta") and re.fullmatch(r"[-−]?\d+,\d+", typed):
-                raise InputError(
-                    f"Write {typed.replace(',', '.')} for one effect, or "
-                    f"{typed.replace(',', ', ')} for two.",
-                    one.name,
-                )
+                single, two = typed.replace(",", "."), typed.replace(",", ", ")
+                raise InputError(f"Write {single} for one effect, or {two} for two.", one.name)
 
     def command_line(self) -> tuple[str | Design, Texts]:
         """Return the test or the opened design, and the options that go with it."""
@@ -121,10 +118,8 @@ class Form(Inputs):
     def relabelled(self, message: str) -> str:
         """Return a message in the words of the form."""
         if message.startswith("Name the columns to analyse"):  # the preview lists them
-            apart = (
-                " If each group has a column of its own, give those as the groups' names instead."
-            )
-            return "Choose the columns to analyse." + apart * ("group" in self.labels)
+            apart = "If each group has a column of its own, give those as the groups' names instead"
+            return "Choose the columns to analyse." + f" {apart}." * ("group" in self.labels)
         if "x" not in self.labels:  # the groups' names are the page's one way to order columns
             message = message.replace("or `x` and `y` if", "or columns as the groups' names if")
         return relabelled(message, self.labels)

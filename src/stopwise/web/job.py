@@ -9,19 +9,20 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from stopwise import commands, messages
-from stopwise.commands.exports import Export
+from stopwise.commands.exports import WITH_DESIGN, Export
 from stopwise.commands.outcome import Outcome
 from stopwise.data import reader
 from stopwise.data.reading import Reading
 from stopwise.settings.fields import Texts
 from stopwise.settings.syntax import Flag
 from stopwise.study.design import Design
-from stopwise.study.design_file import dumps
 from stopwise.study.study import Study
-from stopwise.views import exports, figures, html, words
+from stopwise.views import figures, html, words
+from stopwise.views.exports import as_csv, as_json
+from stopwise.views.summary import Json, pick
 from stopwise.web import examples, layout
 
-Json = dict[str, object]
+DESIGN_FILE = "study.toml"
 SEARCHES = ("plan", "sample-size")
 """The commands that find a rule."""
 
@@ -67,14 +68,10 @@ class Desk:
     def preview(self, folder: Path, names: list[str], reading: Reading) -> Json:
         """Return how the data begin, as they are read."""
         os.chdir(folder)
-        source = list(map(Path, names))
-        found = reader.preview(source, reading)
-        return {
-            "names": found.names,
-            "rows": [[cell[:80] for cell in row] for row in found.rows],
-            "notes": [relabelled(note, layout.LABELS) for note in found.notes],
-            "sheet": found.sheet,
-        }
+        found = reader.preview(list(map(Path, names)), reading)
+        rows = [[cell[:80] for cell in row] for row in found.rows]
+        notes = [relabelled(note, layout.LABELS) for note in found.notes]
+        return found._asdict() | {"rows": rows, "notes": notes}
 
     def answer(self, folder: Path, job: Job) -> Json:
         """Run `job` in `folder`, where its data are or its example is written."""
@@ -93,13 +90,9 @@ class Desk:
         summary = outcome.summary
         summary = replace(summary, cautions=[*summary.cautions, *outcome.notes])
         summary = summary.reworded(lambda text: relabelled(text, job.labels))
-        return {
-            "html": {
-                name: html.part(name, summary) for name in ("sentences", "cautions", "tables")
-            },
-            "facts": summary.facts,
-            "title": summary.title,
-            "methods": summary.methods,
+        parts = {name: html.part(name, summary) for name in ("sentences", "cautions", "tables")}
+        return pick(summary, "facts", "title", "methods") | {
+            "html": parts,
             "command": outcome.command,
             "downloads": [(name, export.label) for name, export in self.downloads.items()],
             "adoptable": job.command in SEARCHES,
@@ -109,13 +102,9 @@ class Desk:
         return figures.address(figures.image(self.outcome.result, "png", width, dpi))
 
     def download(self, name: str) -> bytes:
-        export = self.downloads[name]
+        export = WITH_DESIGN["save"] if name == DESIGN_FILE else self.downloads[name]
         content = export.content(self.outcome, name.rpartition(".")[2])
         return content.encode() if isinstance(content, str) else content
-
-    def design_file(self) -> bytes:
-        assert self.outcome.study is not None
-        return dumps(self.outcome.study).encode()
 
     def found(self) -> tuple[Study, str]:
         """Return the study that a search found, and its methods paragraph."""
@@ -140,23 +129,17 @@ def _as_path(name: str) -> str:
 def _downloads(offered: Mapping[str, Export], outcome: Outcome) -> dict[str, Export]:
     """Return what can be taken away from `outcome`, by the name of its file."""
     found = {"report.html": offered["report"]}
+    for ending in ("png", "pdf"):
+        found[f"plot.{ending}"] = offered["plot"]._replace(label=f"Plot ({ending.upper()})")
     for key, export in offered.items():
-        if key == "plot":
-            found |= {
-                f"plot.{x}": export._replace(label=f"Plot ({x.upper()})") for x in ("png", "pdf")
-            }
-        elif key not in ("save", "report"):
+        if key not in ("plot", "save", "report"):
             found[f"{'table' if key == 'csv' else key}.{export.endings[0]}"] = export
     if len(outcome.summary.tables) > 1:
         found["tables.zip"] = Export("All tables", "", ["zip"], _tables)
-    found["result.json"] = Export(
-        "JSON", "", ["json"], lambda o, _: exports.as_json(o.summary.data())
-    )
+    found["result.json"] = Export("JSON", "", ["json"], lambda *_: as_json(outcome.summary.data()))
     if outcome.simulated:
-        example = Export(
-            "Simulated data", "", ["csv"], lambda *_: Path(examples.FILE_NAME).read_bytes()
-        )
-        found[examples.FILE_NAME] = example
+        example = Path(examples.FILE_NAME)
+        found[example.name] = Export("Simulated data", "", ["csv"], lambda *_: example.read_bytes())
     return found
 
 
@@ -165,5 +148,5 @@ def _tables(outcome: Outcome, ending: str) -> bytes:
     with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
         for index, table in enumerate(outcome.summary.tables, 1):
             name = "-".join(re.findall("[a-z0-9]+", table.caption.lower())[:5])
-            archive.writestr(f"{index}-{name}.csv", exports.as_csv(table))
+            archive.writestr(f"{index}-{name}.csv", as_csv(table))
     return file.getvalue()

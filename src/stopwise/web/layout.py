@@ -128,6 +128,9 @@ NAMES = ("treatment", "control", "groups", "success")
 COLUMNS = ("value", "x", "y", "group", "between", *NAMES, "subject")
 """The settings of the data that come first."""
 
+DEFINING = ("weights", "stop_when", "correlation")
+"""The settings of a test that come first in every question."""
+
 _TRUTH = ("base_rate", "treatment_rate", "effect")
 FIRST_SETTINGS = {
     "plan": (*_TRUTH, "n_max", "power", "step", "h1", "h0", "alternative", "give_up"),

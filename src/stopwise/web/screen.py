@@ -9,7 +9,8 @@ import numpy as np
 from stopwise import catalog, notation
 from stopwise.data.reading import Reading
 from stopwise.errors import StopwiseError
-from stopwise.evidence.test import Test
+from stopwise.evidence.effect import EffectTest
+from stopwise.rule import GIVING_UP
 from stopwise.settings.fields import Setting, settings_of
 from stopwise.settings.syntax import Flag, Names
 from stopwise.study.design import Design
@@ -17,11 +18,11 @@ from stopwise.study.joint import JointStudy
 from stopwise.study.study import JOINT, Study
 from stopwise.views import registered, words
 from stopwise.views.joint.shared import facts as joint_facts
+from stopwise.views.summary import Json
 from stopwise.web import layout
 from stopwise.web.fields import Field, values
 from stopwise.web.form import Form
 
-Json = dict[str, object]
 _PRIOR_POINTS = 120
 _READING = {one.name for one in settings_of(Reading)}
 
@@ -37,7 +38,7 @@ def screen(form: Form) -> Json:
         "uploadKey": draft.upload_key,
         "files": form.upload["names"] if form.upload else [],
         "opened": draft.opened["name"] if draft.opened and (form.opened or form.fault) else None,
-        "prior": _prior(form.test) if form.test else None,
+        "prior": _prior(form.test) if isinstance(form.test, EffectTest) else None,
         "study": None,
         "summarised": not (draft.family or form.left_to_data),
     }
@@ -92,27 +93,22 @@ def _upload_hint(form: Form) -> str | None:
 def _section(form: Form, one: Field) -> str:
     setting = one.setting
     if one.origin == "data":
+        if one.name in _READING:
+            return layout.READING
         comes_first = one.name in layout.COLUMNS or (form.draft.family and _is_column(setting))
-        return (
-            layout.READING
-            if one.name in _READING
-            else layout.DATA
-            if comes_first
-            else layout.FILTERS
-        )
+        return layout.DATA if comes_first else layout.FILTERS
     if one.origin == "prior" or (one.origin == "test" and one.name in ("scale", "original")):
         return layout.PRIOR
-    if one.origin == "rule" and one.name.startswith("give_up"):
+    if _gives_up(one):
         return layout.GIVING_UP
-    first = (
-        "weights",
-        "stop_when",
-        "correlation",
-        *layout.FIRST_SETTINGS.get(form.draft.command, ()),
-    )
+    first = (*layout.DEFINING, *layout.FIRST_SETTINGS.get(form.draft.command, ()))
     if one.name in first or setting.metadata.get("main") or setting.required:
         return layout.FIRST
     return layout.BY_ORIGIN.get(one.origin, one.origin.capitalize())
+
+
+def _gives_up(one: Field) -> bool:
+    return one.origin == "rule" and one.name in GIVING_UP
 
 
 def _is_column(setting: Setting) -> bool:
@@ -148,9 +144,7 @@ def _input(form: Form, one: Field, default: str) -> Json:
     elif setting.choices:
         usual = getattr(setting.default, "name", setting.default)
         widget = "choice"
-        choices = [
-            ("" if word == usual else word, words.capitalised(word)) for word in setting.choices
-        ]
+        choices = [("" if x == usual else x, words.capitalised(x)) for x in setting.choices]
         choices = [("", default or "None")] * (usual not in setting.choices) + choices
     elif form.upload and one.name == "sheet":
         widget = "sheet"
@@ -160,6 +154,7 @@ def _input(form: Form, one: Field, default: str) -> Json:
         widget = "lines"
     known, hint = dict(choices), layout.HINTS.get(one.name, "") * (setting.placeholder != "N")
     text = one.text if widget != "choice" or one.text in known else ""
+    wide = widget in ("lines", "columns") or one.name == "original" or _gives_up(one)
     return {
         "name": one.name,
         "scope": one.scope,
@@ -169,11 +164,7 @@ def _input(form: Form, one: Field, default: str) -> Json:
         "default": default or (hint and f"such as {hint}"),
         "widget": widget,
         "choices": choices,
-        "wide": widget in ("lines", "columns")
-        or one.name in ("original", "give_up_below", "give_up_above")
-        or (one.name, one.origin) == ("give_up", "rule")
-        or (one.name, form.kind) == ("effect", JOINT)
-        or len(label) > 27,
+        "wide": wide or (one.name, form.kind) == ("effect", JOINT) or len(label) > 27,
     }
 
 
@@ -206,12 +197,9 @@ def _facts(form: Form, study: Design) -> Iterator[tuple[str, str]]:
         yield "Data", ", ".join([*files, *stated])
 
 
-def _prior(test: Test) -> Json | None:
+def _prior(test: EffectTest) -> Json | None:
     """Return the density of the effect under H1, over the middle of its mass."""
-    prior = getattr(test, "h1_prior", None)
-    if prior is None:
-        return None
-    null = test.null_effect
+    prior, null = test.h1_prior, test.null_effect
     low, high = (float(prior.ppf(np.array(p))) for p in (0.1, 0.9))
     low, high = min(low, null), max(high, null)
     margin, (least, most) = 0.45 * (high - low), test.model.effect_range

@@ -10,18 +10,18 @@ from typing import Any
 
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
+from stopwise import messages
 from stopwise.data import reader
 from stopwise.errors import StopwiseError
 from stopwise.study import design_file
 from stopwise.web.draft import Draft
 from stopwise.web.form import Form
-from stopwise.web.job import SEARCHES, Desk, Job
+from stopwise.web.job import DESIGN_FILE, SEARCHES, Desk, Job
 from stopwise.web.screen import screen
 from stopwise.web.uploads import RELOAD_SECONDS, Uploads
 from stopwise.web.worker import Worker, failure
 
 Event = dict[str, Any]
-DESIGN_FILE = "study.toml"
 
 
 class Visit:
@@ -134,7 +134,7 @@ class Visit:
                 self.held.remove(token)
                 self.uploads.release(token)
 
-    def _restored(self, saved: dict[str, Any] | None) -> Draft:
+    def _restored(self, saved: Event | None) -> Draft:
         """Return the draft that the browser kept, without the files that are gone."""
         try:
             draft = Draft(**saved or {})
@@ -150,14 +150,15 @@ class Visit:
 
     async def _refresh(self) -> None:
         """Show the form, and answer it unless that is under way."""
+        messages.begin([repr(self.draft)])
         form = Form(self.draft)
         try:
             job: Job | StopwiseError = form.job()
         except StopwiseError as error:
             job = error
-        changed = (job, form.upload, self.draft.opened) != self.asked
-        if changed:
-            self.asked = (job, form.upload, self.draft.opened)
+        asked = job, form.upload, self.draft.opened
+        if changed := asked != self.asked:
+            self.asked = asked
             if self.task:
                 self.task.cancel()
             if self.worker.busy:
@@ -216,10 +217,8 @@ class Visit:
                 size = self.size
                 address = await self.worker.call(Desk.plot, size["width"], int(size["dpi"]))
                 await self._send("plot", address=address)
-        elif wish["kind"] == "download" and wish["name"] != DESIGN_FILE:
-            await self._send_file(wish["name"], await self.worker.call(Desk.download, wish["name"]))
         elif wish["kind"] == "download":
-            await self._send_file(DESIGN_FILE, await self.worker.call(Desk.design_file))
+            await self._send_file(wish["name"], await self.worker.call(Desk.download, wish["name"]))
         elif self.draft.command in SEARCHES:
             form.adopt(*await self.worker.call(Desk.found))
             self.follow_up = asyncio.create_task(self._refresh())

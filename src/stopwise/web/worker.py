@@ -11,9 +11,9 @@ import traceback
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from multiprocessing.connection import Connection
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from typing import Any, Concatenate, NamedTuple, ParamSpec, TypeVar
 
-from stopwise import progress
+from stopwise import messages, progress
 from stopwise.engines import parallel
 from stopwise.errors import InputError, StopwiseError
 from stopwise.web.job import Desk
@@ -29,6 +29,11 @@ _dismissed = threading.Event()
 _CAN_FORK = "forkserver" in multiprocessing.get_all_start_methods()
 _CONTEXT: Any = multiprocessing.get_context("forkserver" if _CAN_FORK else "spawn")
 _CONTEXT.set_forkserver_preload(["stopwise.web.warm"])
+
+
+class _Progress(NamedTuple):
+    label: str
+    share: float
 
 
 class Worker:
@@ -47,21 +52,23 @@ class Worker:
         """Return what the `method` returns. If this is cancelled, the worker stays `busy`."""
         self.busy = True
         try:
-            self._pipe.send((method, args, kwargs))
-            while True:
-                while not self._pipe.poll():
-                    await asyncio.sleep(0.004)
-                kind, *content = self._pipe.recv()
-                if kind != "progress":
-                    break
+            self._pipe.send((method, args, kwargs, messages.kept()))
+            while isinstance(reply := await self._receive(), _Progress):
                 if self.report:
-                    await self.report(*content)
+                    await self.report(*reply)
         except (EOFError, OSError):
             raise StopwiseError("The work ended early, perhaps for lack of memory.") from None
         self.busy = False
-        if kind == "problem":
-            raise InputError(*content)
-        return content[0]
+        result, users_words = reply
+        messages.keep(users_words)
+        if isinstance(result, StopwiseError):
+            raise result
+        return result
+
+    async def _receive(self) -> Any:
+        while not self._pipe.poll():
+            await asyncio.sleep(0.004)
+        return self._pipe.recv()
 
     def close(self) -> None:
         self._lifeline.close()
@@ -78,25 +85,27 @@ def _work(pipe: Connection, lifeline: Connection) -> None:
         desk = Desk()
         with suppress(EOFError, OSError):
             while True:
-                method, args, kwargs = pipe.recv()
+                method, args, kwargs, users_words = pipe.recv()
+                messages.begin(users_words)
                 with progress.listening(_Reporter(pipe)):
-                    reply = _attempt(method, desk, *args, **kwargs)
-                pipe.send(reply)
+                    result = _attempt(method, desk, *args, **kwargs)
+                pipe.send((result, messages.kept()))
         signal.signal(signal.SIGTERM, signal.SIG_IGN)
     parallel.release_workers()
 
 
-def _attempt(method: Callable[..., object], *args: object, **kwargs: object) -> tuple[object, ...]:
+def _attempt(method: Callable[..., object], *args: object, **kwargs: object) -> object:
+    """Return the method's result, or the error to show."""
     try:
-        return "result", method(*args, **kwargs)
+        return method(*args, **kwargs)
     except StopwiseError as error:
-        return "problem", str(error), getattr(error, "argument", None)
+        return InputError(str(error), getattr(error, "argument", None))
     except MemoryError:
-        return "problem", "Out of memory. Ask for less at once."
+        return StopwiseError("Out of memory. Ask for less at once.")
     except Exception as error:
         if not _dismissed.is_set():  # compiled code can turn an interrupt into any error
             traceback.print_exc()
-        return "problem", failure(error)
+        return StopwiseError(failure(error))
 
 
 def failure(error: Exception) -> str:
@@ -131,4 +140,4 @@ class _Reporter:
         if self.shares and time.monotonic() > self.due:
             self.due = time.monotonic() + PROGRESS_SECONDS
             with suppress(OSError):  # nobody listens to a dismissed worker
-                self.pipe.send(("progress", *next(iter(self.shares.items()))))
+                self.pipe.send(_Progress(*next(iter(self.shares.items()))))

@@ -13,6 +13,7 @@ from xml.etree import ElementTree
 import numpy as np
 import python_calamine as calamine
 
+from stopwise import messages
 from stopwise.data.cells import as_text, matches
 from stopwise.data.formats.frames import typed_column
 from stopwise.data.formats.headers import DEPTH, SAMPLE, find_header, read_header
@@ -75,6 +76,7 @@ def read_workbook(data: bytes, name: str, request: Request) -> DataTable:
         return named, at == find_header(rows)[0] if named else numeric, sheet in visible
 
     with _opened(data) as (book, sheets):
+        messages.keep(sheets)
         shown = calamine.SheetVisibleEnum.Visible
         visible = {page.name for page in book.sheets_metadata if page.visible == shown}
         if (sheet := request.reading.sheet) is not None:
