@@ -8,22 +8,23 @@ import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import product
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from stopwise.arrays import Array
+from stopwise.arrays import Array, Numeric
 from stopwise.auditing.guarantees import Guarantees, guarantees
 from stopwise.auditing.odds import Case, Tally
 from stopwise.engines import parallel
 from stopwise.engines.boundaries import Boundaries, boundaries_of
 from stopwise.engines.studies import Judge, Rows, Studies
-from stopwise.engines.truth import check_effect, draw_effects
+from stopwise.engines.truth import DesignPrior, Truth, draw_effects
 from stopwise.errors import InputError, inside, numbers, suggest, whole
 from stopwise.evidence.own import as_test
 from stopwise.evidence.test import Test
 from stopwise.models.own import Model, samples_at
 from stopwise.numerics.threads import one_blas_thread
+from stopwise.planning.checks import one_truth
 from stopwise.presentable import Presentable
 from stopwise.rule import H0, H1, Rule
 
@@ -36,6 +37,7 @@ THRESHOLD = 10.0
 """The level of the crossing rate, for a rule without `h1`."""
 
 _NULL, _PRIOR, _GIVEN = range(3)
+Stop = Callable[..., object]
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,8 +65,8 @@ class Calibration(Presentable):
 
     test: Test
     rule: Rule
-    effect: Any
-    stop: Callable[..., Any] | None
+    effect: float | DesignPrior | None
+    stop: Stop | None
     start: int | None
     last_look: int
     cases: tuple[Case, ...] = field(repr=False)
@@ -94,9 +96,9 @@ def calibrate(
     test: Test | Model,
     rule: Rule,
     *,
-    nuisance: Mapping[str, Any] | None = None,
-    effect: Any = None,
-    stop: Callable[..., Any] | None = None,
+    nuisance: Mapping[str, ArrayLike] | None = None,
+    effect: ArrayLike | DesignPrior | None = None,
+    stop: Stop | None = None,
     start: int | None = None,
     studies: int | None = None,
     seed: int | None = None,
@@ -144,7 +146,9 @@ def calibrate(
     (True, True, True)
     """
     test = as_test(test)
-    cases, effect = _cases(test, nuisance), _one_truth(test, effect)
+    cases, truth = _cases(test, nuisance), None
+    if not (effect is None or (isinstance(effect, str) and effect == "prior")):
+        truth = one_truth(test, effect, "`effect` must be one number or one prior here.")
     studies = whole("studies", STUDIES if studies is None else studies, MIN_STUDIES, MAX_STUDIES)
     seed = parallel.settle_seed(seed)
     test.check_rule(rule)
@@ -159,29 +163,25 @@ def calibrate(
     rows = Rows.planned(test, looks if start is None else np.insert(looks, 0, start))
     level = rule.lowest_h1 or THRESHOLD
     crossing = replace(rule.never_giving_up(), h1=level, h0=None)
-    boundaries = {
-        each: None if start else boundaries_of(test, each, looks) for each in (rule, crossing)
-    }
+    boundaries = {r: None if start else boundaries_of(test, r, looks) for r in (rule, crossing)}
     cap = max(10, studies / 200)  # low enough for the studies under H0 to cover
-    work = _Experiment(test, rule, crossing, boundaries, rows, cases, effect, stop, start, cap)
-    arms = (_NULL, _PRIOR) if effect is None else (_NULL, _PRIOR, _GIVEN)
+    work = _Experiment(test, rule, crossing, boundaries, rows, truth, stop, start, cap)
+    arms = (_NULL, _PRIOR) if truth is None else (_NULL, _PRIOR, _GIVEN)
     chunks = parallel.split(studies, rows.chunk, seed, uses=len(cases) * len(arms))
-    tasks = list(product(chunks, range(len(cases)), arms))
+    tasks = list(product(chunks, enumerate(cases), arms))
     results = parallel.run(work, tasks, workers=workers, scheduler=scheduler, label="Calibrating")
-    sums: dict[tuple[int, ...], Tally] = {}
-    for task, tally in enumerate(results):
-        key = tasks[task][1:]
-        sums[key] = sums[key] + tally if key in sums else tally
+    sums: dict[tuple[int, int], Tally] = {}
+    for tally, (_, (case, _), arm) in zip(results, tasks, strict=True):
+        sums[case, arm] = sums[case, arm] + tally if (case, arm) in sums else tally
     found = tuple(
-        Case.of(fixed, level, *(sums[i, a] for a in (_NULL, _PRIOR, arms[-1])))
-        for i, fixed in enumerate(cases)
+        Case.of(fixed, level, sums[case, _NULL], sums[case, _PRIOR], sums[case, arms[-1]])
+        for case, fixed in enumerate(cases)
     )
-    return Calibration(
-        test, rule, effect, stop, start, int(looks[-1]), found, studies, seed, guarantees(test)
-    )
+    last = int(looks[-1])
+    return Calibration(test, rule, truth, stop, start, last, found, studies, seed, guarantees(test))
 
 
-def _cases(test: Test, nuisance: Mapping[str, Any] | None) -> list[dict[str, float]]:
+def _cases(test: Test, nuisance: Mapping[str, ArrayLike] | None) -> list[dict[str, float]]:
     """Return every combination of the values to hold fixed."""
     given = {} if nuisance is None else nuisance
     if not isinstance(given, Mapping):
@@ -201,13 +201,10 @@ def _cases(test: Test, nuisance: Mapping[str, Any] | None) -> list[dict[str, flo
     drawn = test.draw_nuisance(rng, 1)
     usual = {name: value for name, value in test.nuisance.items() if name not in drawn}
     cases = [usual | dict(zip(given, each, strict=True)) for each in product(*values)]
-    effect, group = (
-        np.full(1, test.null_effect),
-        Rows.planned(test, np.array([test.model.min_n])).group,
-    )
+    group = Rows.planned(test, np.array([test.model.min_n])).group
     for case in cases:  # only the test knows which values are possible
         try:
-            test.model.draw(rng, effect, group, **drawn | case)
+            test.model.draw(rng, np.full(1, test.null_effect), group, **drawn | case)
         except InputError as error:
             if error.argument not in given:
                 raise
@@ -215,20 +212,11 @@ def _cases(test: Test, nuisance: Mapping[str, Any] | None) -> list[dict[str, flo
     return cases
 
 
-def _one_truth(test: Test, effect: Any) -> Any:
-    if effect is None or (isinstance(effect, str) and effect == "prior"):
-        return None
-    effect = check_effect(test, effect)
-    if isinstance(effect, np.ndarray) and effect.size != 1:
-        raise InputError("`effect` must be one number or one prior here.", "effect")
-    return effect.item() if isinstance(effect, np.ndarray) else effect
-
-
-def _reads_log_bf(stop: Callable[..., Any]) -> bool:
+def _reads_log_bf(stop: Stop) -> bool:
     return "log_bf" in inspect.signature(stop).parameters
 
 
-def _check_stop(stop: Callable[..., Any], groups: int) -> None:
+def _check_stop(stop: Stop, groups: int) -> None:
     try:
         options = {"log_bf": 0.0} if _reads_log_bf(stop) else {}
         inspect.signature(stop).bind(*range(groups), **options)
@@ -248,55 +236,43 @@ class _Experiment:
     crossing: Rule
     boundaries: Mapping[Rule, Boundaries | None]
     rows: Rows
-    cases: list[dict[str, float]]
-    effect: Any
-    stop: Callable[..., Any] | None
+    effect: Truth | None
+    stop: Stop | None
     start: int | None
     cap: float
 
-    def __call__(self, task: tuple[parallel.Chunk, int, int]) -> Tally:
-        chunk, case, arm = task
-        rng = chunk.rng(case, arm)
-        nuisance = self.test.draw_nuisance(rng, chunk.size) | self.cases[case]
-        values = self.test.model.draw(
-            rng, self._effects(rng, arm, chunk.size), self.rows.group, **nuisance
-        )
-        studies = Studies(self.test, self.rows, values)
+    def __call__(self, task: tuple[parallel.Chunk, tuple[int, Mapping[str, float]], int]) -> Tally:
+        test, (chunk, (case, fixed), arm) = self.test, task
+        rng, size = chunk.rng(case, arm), chunk.size
+        nuisance: dict[str, Numeric] = {**test.draw_nuisance(rng, size), **fixed}
+        if arm == _GIVEN and self.effect is not None:
+            effects = draw_effects(test, self.effect, rng, size)
+        else:
+            effects = (test.draw_null_effects if arm == _NULL else test.draw_effects)(rng, size)
+        values = test.model.draw(rng, effects, self.rows.group, **nuisance)
+        studies = Studies(test, self.rows, values)
         if self.start:
-            at_start = studies.log_bf_at(np.arange(chunk.size), np.zeros(chunk.size, dtype=int))
-            kept = rng.standard_exponential(chunk.size) >= (-at_start if arm == _NULL else at_start)
+            at_start = studies.log_bf_at(np.arange(size), np.zeros(size, dtype=int))
+            kept = rng.standard_exponential(size) >= (-at_start if arm == _NULL else at_start)
             later = replace(self.rows, ends=self.rows.ends[1:])
-            studies = Studies(self.test, later, values[kept], at_start[kept])
-        look, verdict = studies.follow(
-            _own_judge(self.stop, studies) if self.stop else self._judge(studies, self.rule)
-        )
+            studies = Studies(test, later, values[kept], at_start[kept])
+        by_rule = studies.judge(self.rule, self.boundaries[self.rule])
+        look, verdict = studies.follow(_own_judge(self.stop, studies) if self.stop else by_rule)
         crossed = self._crossings(studies, verdict) if arm == _NULL else 0
         return Tally.of(studies.log_bf_at(np.arange(len(look)), look), self.cap, crossed)
 
     def _crossings(self, studies: Studies, verdict: Array) -> int:
         """Count the studies whose BF10 would reach the threshold if nothing else stopped them."""
+        crossed, unknown = 0, np.ones(len(verdict), bool)
         if self.rule.h1 and not (self.stop or self.rule.by_look):
-            crossed, unknown = verdict == H1, verdict == H0  # only a stop for H0 leaves that open
-        else:
-            crossed, unknown = np.zeros(len(verdict), bool), np.ones(len(verdict), bool)
+            crossed, unknown = np.sum(verdict == H1), verdict == H0  # only that stop leaves it open
         at_start = None if studies.at_start is None else studies.at_start[unknown]
         rest = replace(studies, values=studies.values[unknown], at_start=at_start)
-        return int(crossed.sum() + (rest.follow(self._judge(rest, self.crossing))[1] == H1).sum())
-
-    def _effects(self, rng: np.random.Generator, arm: int, size: int) -> Array:
-        if arm == _PRIOR:
-            return self.test.draw_effects(rng, size)
-        if arm == _NULL:
-            return self.test.draw_null_effects(rng, size)
-        if isinstance(self.effect, float | int):
-            return np.full(size, float(self.effect))
-        return draw_effects(self.test, self.effect, rng, size)
-
-    def _judge(self, studies: Studies, rule: Rule) -> Judge:
-        return studies.judge(rule, self.boundaries[rule])
+        _, verdict = rest.follow(rest.judge(self.crossing, self.boundaries[self.crossing]))
+        return int(crossed + np.sum(verdict == H1))
 
 
-def _own_judge(stop: Callable[..., Any], studies: Studies) -> Judge:
+def _own_judge(stop: Stop, studies: Studies) -> Judge:
     """Return a judge that marks the first look at which the user's function says to stop."""
     reads_log_bf, rows, groups = _reads_log_bf(stop), studies.rows, studies.test.model.layout.groups
 

@@ -255,12 +255,9 @@ def _lowest(curve: Curves, grid: Array) -> Array:
     values = curve(grid, rows[:, None])
     best = values.argmin(axis=1)
     start, end = (grid[rows, np.clip(best + way, 0, grid.shape[1] - 1)] for way in (-1, 1))
-    share, value = descend(
-        lambda u, row: curve(start[row] + u * (end - start)[row], row),
-        0.0 * rows,
-        rows * 0 + 1.0,
-    )
-    return np.where(value < values[rows, best], start + share * (end - start), grid[rows, best])
+    width, ends = end - start, (np.zeros(rows.size), np.ones(rows.size))
+    share, value = descend(lambda u, row: curve(start[row] + u * width[row], row), *ends)
+    return np.where(value < values[rows, best], start + share * width, grid[rows, best])
 
 
 def _roots(curve: Curves, grid: Array, levels: list[float]) -> list[list[Roots]]:

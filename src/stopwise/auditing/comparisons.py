@@ -1,13 +1,15 @@
 """Two things to set beside a sequential design: peeking at p-values, and a common shortcut."""
 
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from stopwise.arrays import Numeric
 from stopwise.engines.design import design_each, design_in_full
 from stopwise.engines.result import DesignResult
+from stopwise.engines.truth import DesignPrior
 from stopwise.errors import InputError, number
 from stopwise.evidence.own import as_test
 from stopwise.evidence.p_value import PValue, has_p_value
@@ -26,7 +28,9 @@ class Approximation(NamedTuple):
 
 
 @one_blas_thread
-def peeking(test: Test, rule: Rule, effect: Any = None, *, alpha: float = 0.05) -> DesignResult:
+def peeking(
+    test: Test, rule: Rule, effect: ArrayLike | DesignPrior | None = None, *, alpha: float = 0.05
+) -> DesignResult:
     """Analyse the habit of stopping at the first of the rule's looks with p ≤ `alpha`.
 
     The engines treat 1/p as the evidence and 1/`alpha` as its threshold. See Armitage, McPherson
@@ -70,7 +74,7 @@ def peeking_rule(rule: Rule, alpha: float) -> Rule:
 
 
 @one_blas_thread
-def independent_looks(test: Test, rule: Rule, effect: Any) -> Approximation:
+def independent_looks(test: Test, rule: Rule, effect: ArrayLike | DesignPrior) -> Approximation:
     """Approximate a design by treating its looks as independent studies (Szillat, 2024).
 
     P(H0) ≈ Σ_k p0_k Π_{i<k} (1 − p0_i − p1_i), where p0 and p1 are the probabilities of a fixed-n

@@ -30,11 +30,8 @@ def sides(test: Test, rule: Rule, small: float) -> tuple[int, ...]:
     distance = small - test.null_effect
     if distance * way < 0 or (rule.uses_effect and not test.side):
         return way, -way
-    if (
-        test.side
-        or model.effect_range[0] >= test.null_effect
-        or not isinstance(model, SufficientModel)
-    ):
+    one_sided = test.side or model.effect_range[0] >= test.null_effect
+    if one_sided or not isinstance(model, SufficientModel):
         return (way,)
     mirrored = within_range(test, np.array([small, _edge(test, -way) - distance]))
     log_bf = test.log_bf(**model.observed(mirrored, rule.first))

@@ -1,13 +1,13 @@
 """How one rule for several hypotheses can mislead."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from typing import NamedTuple
 
 from stopwise.auditing.guarantees import Guarantee, Guarantees, guarantees
-from stopwise.auditing.levers import each_threshold, starting_at
+from stopwise.auditing.levers import starting_at, stricter
 from stopwise.engines.joint import count, looks_of
 from stopwise.engines.joint_design import (
     JointDesign,
@@ -123,25 +123,19 @@ def _remedies(base: JointDesign, target: float) -> tuple[JointRemedy, ...]:
         (counts,) = count(joint, variant, [truth], STUDIES, SEED)
         return outcomes(truth, counts, looks_of(variant), STUDIES)
 
-    def surplus(variant: Rule) -> float:
-        return probit(target) - probit(
-            float(upper_bound(_dismissed(run(variant)) * STUDIES, STUDIES))
-        )
-
-    def stricter(threshold: int) -> Rule:
-        return replace(rule, h0=each_threshold(rule.h0, partial(max, threshold)))
+    def surplus(variant: Callable[[int], Rule], setting: int) -> float:
+        doubtful = upper_bound(_dismissed(run(variant(setting))) * STUDIES, STUDIES)
+        return probit(target) - probit(float(doubtful))
 
     def later(tens: int) -> Rule:
         return starting_at(rule, 10 * tens)
 
-    lowest, first = math.floor(rule.lowest_h0) + 1, rule.first // 10 + 1
-    found = []
+    lowest, first, found = math.floor(rule.lowest_h0) + 1, rule.first // 10 + 1, []
     for lever, variant, low, high in (
-        ("H0 threshold", stricter, lowest, 1000 * lowest),
+        ("H0 threshold", partial(stricter, rule), lowest, 1000 * lowest),
         ("first look", later, first, max(300, 3 * first)),
     ):
-        setting = smallest(lambda i, variant=variant: surplus(variant(i)), 2 * low, low, high)  # type: ignore[misc]
-        if setting is not None:
+        if setting := smallest(partial(surplus, variant), 2 * low, low, high):
             small, null = run(variant(setting)), run(variant(setting), True)
             extra = small.expected_n + null.expected_n - base.expected_n - base.at_null.expected_n
             found.append(JointRemedy(lever, variant(setting), small, null, extra / 2))

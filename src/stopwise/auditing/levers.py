@@ -2,6 +2,9 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
 
 from stopwise.auditing.thinning import Thinning
 from stopwise.engines import parallel
@@ -35,6 +38,7 @@ def levers(base: DesignResult, thinning: Thinning) -> tuple[Lever, ...]:
     first, last, least = rule.first, rule.last, test.model.min_n
     earlier, later = max(first // 2, least), min(max(2 * first, first + 20), last or MAX_N)
     shorter = max(last // 2 if last else int(base.n_quantile(0.5)), least)
+    longer = _ending_at(rule, min(2 * last, MAX_N)) if last else rule
 
     def with_noise(factor: float) -> Variant:
         noisy, diluted = noisier(test, factor, effect)
@@ -48,7 +52,7 @@ def levers(base: DesignResult, thinning: Thinning) -> tuple[Lever, ...]:
         "prior width": [(widened(test, factor), rule, effect) for factor in (0.5, 2)],
         "thresholds": [(test, _scaled(rule, factor), effect) for factor in (1 / 3, 3)],
         "first look": [(test, starting_at(rule, n), effect) for n in (earlier, later)],
-        "last look": [(test, _ending_at(rule, n), effect) for n in (shorter, last and 2 * last)],
+        "last look": [(test, other, effect) for other in (_ending_at(rule, shorter), longer)],
     }
     found = {(test, rule, effect): base}
     new = list(dict.fromkeys(end for ends in moves.values() for end in ends if end not in found))
@@ -72,33 +76,31 @@ def starting_at(rule: Rule, n: int) -> Rule:
     return replace(rule, n_min=n, n_max=rule.last and max(rule.last, n))
 
 
-def each_threshold(threshold: Threshold, change: Callable[[float], float]) -> Threshold:
+def stricter(rule: Rule, h0: float) -> Rule:
+    """Return `rule` with no H0 threshold below `h0`."""
+    return replace(rule, h0=_changed(rule.h0, partial(max, h0)))
+
+
+def _changed(threshold: Threshold, change: Callable[[float], float]) -> Threshold:
     """Apply `change` to a threshold, or to that of every look that has one."""
     if isinstance(threshold, tuple):
         return [h and change(h) for h in threshold]
     return change(threshold) if isinstance(threshold, float) else None
 
 
-def _ending_at(rule: Rule, n: int | None) -> Rule:
-    if n is None:
-        return rule
-    n = min(n, MAX_N)
+def _ending_at(rule: Rule, n: int) -> Rule:
+    """Return `rule` with its last look at `n`, or as it is if that leaves it no threshold."""
     if rule.first == rule.last or n <= rule.first:
-        return _on(rule, [n])
-    if rule.looks or rule.by_look:
-        return _on(rule, [*rule.looks_up_to(n - 1)[: MAX_LOOKS - 1].tolist(), n])
-    return replace(rule, n_max=min(n, rule.first + (MAX_LOOKS - 1) * rule.step))
-
-
-def _on(rule: Rule, looks: list[int]) -> Rule:
-    """Return `rule` on `looks`, or as it is if none of them would have a threshold."""
-    bounds = rule.bounds(looks)
-    decides = (bounds.h1 < float("inf")) | (bounds.h0 > -float("inf"))
-    return rule.at_looks(looks) if decides.any() else rule
+        looks = [n]
+    elif rule.looks or rule.by_look:
+        looks = [*rule.looks_up_to(n - 1)[: MAX_LOOKS - 1].tolist(), n]
+    else:
+        return replace(rule, n_max=min(n, rule.first + (MAX_LOOKS - 1) * rule.step))
+    return rule.at_looks(looks) if np.isfinite(rule.bounds(looks)[:2]).any() else rule
 
 
 def _scaled(rule: Rule, factor: float) -> Rule:
     def scaled(h: float) -> float:
         return min(max(h * factor, min(h, LOWEST_THRESHOLD)), MAX_THRESHOLD)
 
-    return replace(rule, h1=each_threshold(rule.h1, scaled), h0=each_threshold(rule.h0, scaled))
+    return replace(rule, h1=_changed(rule.h1, scaled), h0=_changed(rule.h0, scaled))

@@ -88,20 +88,11 @@ class Odds:
         log_nominal = np.log(both.claimed_h1[seen] / both.claimed_h0[seen])
         sides = [side for side in (start < 1, start >= 1) if side.any()]
         pools = np.vstack([np.eye(start.size, dtype=int), *sides])
-        p_values = np.minimum(
-            _binomial_tests(pools, hits, misses, log_nominal) * (start.size + 2), 1
-        )
-        return cls(
-            start,
-            BF_EDGES[1:][seen],
-            hits,
-            misses,
-            log_nominal,
-            special.logit(hits / (hits + misses)),
-            (_lower_log_odds(hits, misses), -_lower_log_odds(misses, hits)),
-            p_values[: start.size],
-            float(p_values.min()),
-        )
+        p = np.minimum(_binomial_tests(pools, hits, misses, log_nominal) * (start.size + 2), 1)
+        end, log_observed = BF_EDGES[1:][seen], special.logit(hits / (hits + misses))
+        band = _lower_log_odds(hits, misses), -_lower_log_odds(misses, hits)
+        tests = p[: start.size], float(p.min())
+        return cls(start, end, hits, misses, log_nominal, log_observed, band, *tests)
 
     @property
     def calibrated(self) -> bool:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import NamedTuple
 
-from stopwise.auditing.levers import each_threshold, starting_at, widened
+from stopwise.auditing.levers import starting_at, stricter, widened
 from stopwise.auditing.thinning import Thinning
 from stopwise.engines import parallel
 from stopwise.engines.result import DesignResult
@@ -64,27 +64,20 @@ def remedies(
     if rule.lowest_h0 is None or small.p_h0 <= target:
         return ()
 
-    def stricter(tenths: int) -> Rule:
-        return replace(rule, h0=each_threshold(rule.h0, partial(max, tenths / 10)))
+    def raised(test: Test, tenths: int) -> tuple[Test, Rule]:
+        return test, stricter(rule, tenths / 10)
 
-    tenths, latest = math.floor(10 * rule.lowest_h0), min(max(20_000, 10 * rule.first), MAX_N)
+    tenths, highest = math.floor(10 * rule.lowest_h0), int(10 * MAX_THRESHOLD)
     later = max(4 * int(small.expected_n), 2 * rule.first)
+    latest = min(max(20_000, 10 * rule.first), MAX_N)
     searches = [
-        _Search(
-            "H0 threshold",
-            lambda i: (test, stricter(i)),
-            start=2 * tenths,
-            low=tenths + 1,
-            high=int(10 * MAX_THRESHOLD),
-        ),
+        _Search("H0 threshold", partial(raised, test), 2 * tenths, tenths + 1, highest),
         _Search("first look", lambda n: (test, starting_at(rule, n)), later, rule.first, latest),
         _Search("prior width", lambda cut: (widened(test, 1 - cut / 100), rule), 40, 1, 99),
     ]
     if equivalence := _with_interval_null(test, float(small.effect)):
-        search = searches[0]._replace(
-            start=10 * tenths, low=tenths, variant=lambda i: (equivalence, stricter(i))
-        )
-        searches.append(search._replace(lever="interval null", slack=0.3))
+        variant = partial(raised, equivalence)
+        searches.append(_Search("interval null", variant, 10 * tenths, tenths, highest, slack=0.3))
     solve = partial(_just_enough, small, null, target, thinning)
     found = filter(None, parallel.run(solve, searches, label="Looking for remedies"))
     return tuple(sorted(found, key=_rank))

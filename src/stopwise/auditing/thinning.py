@@ -9,11 +9,11 @@ stay dense near the first one, the last one, and the first that can stop for H0.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 
 import numpy as np
 
-from stopwise.arrays import Array
+from stopwise.arrays import Array, Numeric
 from stopwise.engines.design import design_each
 from stopwise.engines.result import DesignResult
 from stopwise.engines.simulation import SEED
@@ -62,11 +62,7 @@ class Thinning:
         return cls()
 
     def run(
-        self,
-        test: AnyTest,
-        rule: Rule,
-        truths: Sequence[float | Array],
-        studies: int | None = None,
+        self, test: AnyTest, rule: Rule, truths: Sequence[Numeric], studies: int | None = None
     ) -> list[DesignResult]:
         """Return the design under each truth, with the stops spread over the rule's own looks."""
         studies = studies or (STUDIES if isinstance(test.model, SufficientModel) else RAW_STUDIES)
@@ -77,26 +73,13 @@ class Thinning:
     def _spread(self, result: DesignResult, rule: Rule) -> DesignResult:
         """A check every Δ steps sees a crossing Δ/4 later than one at every step, on average."""
         looks, kept = rule.schedule(), result.looks
-        gaps = (
-            np.diff(kept, append=kept[-1])
-            - np.diff(looks, append=looks[-1])[looks.searchsorted(kept)]
-        )
-
-        def spread(stops: Array) -> Array:
-            total = np.apply_along_axis(
-                lambda row: np.interp(looks, kept + gaps / 4, row), -1, stops.cumsum(axis=-1)
-            )
-            return np.diff(total, prepend=0)
-
-        return replace(
-            result,
-            rule=rule,
-            looks=looks,
-            stop_h1=spread(result.stop_h1),
-            stop_h0=spread(result.stop_h0),
-            gave_up=spread(result.gave_up),
-            error=result.error + self.error,
-        )
+        own_gaps = np.diff(looks, append=looks[-1])[looks.searchsorted(kept)]
+        times = kept + (np.diff(kept, append=kept[-1]) - own_gaps) / 4
+        totals = np.cumsum([result.stop_h1, result.stop_h0, result.gave_up], axis=-1)
+        totals = np.apply_along_axis(partial(np.interp, looks, times), -1, totals)
+        h1, h0, gave_up = np.diff(totals, prepend=0)
+        stops = replace(result, stop_h1=h1, stop_h0=h0, gave_up=gave_up)
+        return replace(stops, rule=rule, looks=looks, error=result.error + self.error)
 
 
 def thinned(test: AnyMeasure, rule: Rule, spacing: float) -> Rule | None:
@@ -125,15 +108,13 @@ def thinned(test: AnyMeasure, rule: Rule, spacing: float) -> Rule | None:
     shifts = _OVERSHOOT * (_root_gaps(n) - _root_gaps(looks)[index]) / np.sqrt(n)
     rows = np.transpose([np.interp(np.log(n), np.log(sizes), column) for column in table.T])
     rows = rows @ _refinement()
-    for_h0 = np.exp([-_moved(h0, row, shift) for row, shift in zip(rows, shifts, strict=True)])
-    for_h1 = np.exp([_moved(h1, row, -shift) for row, shift in zip(rows, shifts, strict=True)])
-    if min(for_h0.min(), for_h1.min()) <= 1:
-        return None
-    return Rule(
-        looks=n.tolist(),
-        h1=rule.h1 and np.minimum(for_h1, MAX_THRESHOLD).tolist(),
-        h0=rule.h0 and np.minimum(for_h0, MAX_THRESHOLD).tolist(),
+    log_h1, log_h0 = np.transpose(
+        [(_moved(h1, row, -x), -_moved(h0, row, x)) for row, x in zip(rows, shifts, strict=True)]
     )
+    if min(log_h1.min(), log_h0.min()) <= 0:
+        return None
+    for_h1, for_h0 = np.minimum(np.exp([log_h1, log_h0]), MAX_THRESHOLD).tolist()
+    return Rule(looks=n.tolist(), h1=rule.h1 and for_h1, h0=rule.h0 and for_h0)
 
 
 def thinned_after(looks: Array, count: int) -> Array:
@@ -173,10 +154,8 @@ def _moved(level: float, log_bf: Array, shift: float) -> float:
 @cache
 def _refinement() -> Array:
     """Return the matrix that takes values at `_Z` to `_FINE_Z`, by local cubics."""
-    matrix, first = (
-        np.zeros((_Z.size, _FINE_Z.size)),
-        np.clip(_Z.searchsorted(_FINE_Z) - 2, 0, _Z.size - 4),
-    )
+    matrix = np.zeros((_Z.size, _FINE_Z.size))
+    first = np.clip(_Z.searchsorted(_FINE_Z) - 2, 0, _Z.size - 4)
     for i in np.unique(first):
         matrix[i : i + 4, first == i] = lagrange(_Z[i : i + 4], _FINE_Z[first == i])
     return matrix

@@ -44,11 +44,8 @@ def under_unequal_variances(test: Test, rule: Rule, null: float) -> UnequalVaria
     if rule.first < UnequalVarianceModel(test.ratio).min_n or (test.covariates and test.original):
         return None
     if test.covariates:  # their residuals fare like unadjusted data
-        margins = {
-            "null_difference": None,
-            "null_interval": test.null_interval and (*test.null_interval,),
-        }
-        test, null = replace(test, covariates=0, covariate_r2=0, **margins), null / test.design_unit  # type: ignore[arg-type]
+        null, kept = null / test.design_unit, test.null_interval and (*test.null_interval,)
+        test = replace(test, covariates=0, covariate_r2=0, null_difference=None, null_interval=kept)
     other = with_other_variances(test)
     pooled, unequal = (test, other) if test.variances == "equal" else (other, test)
     found: list[DesignResult | None] = [None, None]

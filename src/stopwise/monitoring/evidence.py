@@ -121,7 +121,7 @@ class Evidence(BayesFactor, Presentable):
         if test.model.layout.binary:
             if not 1e-6 < (rate := self.descriptives[0].mean) < 1 - 1e-6:
                 return None
-            test = assuming(test, base_rate=rate)
+            test = type(test)(base_rate=rate)  # type: ignore[call-arg]
         effects = np.array([found.median, found.lower, found.upper]) * test.design_unit
         median, lower, upper = np.asarray(test.difference_at(effects)).tolist()
         return Posterior(median, lower, upper, found.level)
@@ -136,8 +136,8 @@ class Evidence(BayesFactor, Presentable):
         """The compared group or condition with the highest mean, if there is one."""
         test, fit = self.test, self.coefficient
         weights = test.cell_weights if isinstance(test, CellTest) else (1, -1)
-        if len(weights) > 2 or (len(weights) == 2 and sum(weights)):  # its sign ranks no two groups
-            return None
+        if len(weights) > 2 or (len(weights) == 2 and weights[0] != -weights[1]):
+            return None  # the sign of such a contrast ranks no two groups
         two_groups = len(self.names) == test.model.layout.groups == 2
         means = sorted((one.mean, one.name) for one in self.descriptives if one.compared)
         if means and not (fit and two_groups):

@@ -1,7 +1,7 @@
 """A rule applied to the looks of one hypothesis, or of several on the same participants."""
 
-from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
@@ -19,18 +19,17 @@ from stopwise.rule import H0, H1, Rule
 _ENDINGS: dict[int, Decision] = {H1: "h1", H0: "h0"}
 
 
-class Watched(NamedTuple):
-    """One hypothesis: its observations, their evidence as a whole, and its looks."""
+def followed(sample: Sample, evidence: Evidence, looks: Looks) -> Followed:
+    """Return one hypothesis before its rule is applied, with any doubts about its `sample`."""
+    test = evidence.test
+    doubts = *unequal_variances(test, sample), *test.model.cautions(sample.values, sample.group)
+    return Followed(sample, looks, evidence, sorted_by(sample), (*sample.notes, *doubts))
 
-    sample: Sample
-    evidence: Evidence
-    looks: Looks
 
-
-def follow(
-    hypotheses: Sequence[Watched], rule: Rule | None, n: Array, stops: Callable[[Array], Array]
+def decided(
+    hypotheses: list[Followed], rule: Rule | None, n: Array, stops: Callable[[Array], Array]
 ) -> list[Followed]:
-    """Return what `rule` decides on each hypothesis, at looks that it counts as `n`.
+    """Return the hypotheses with what `rule` decides, at looks that it counts as `n`.
 
     `stops` tells from the verdicts, shaped (hypotheses, looks), at which looks the study ends.
     """
@@ -40,30 +39,25 @@ def follow(
         if (ends := stops(verdicts)).any():
             stop = last = int(ends.argmax())
         ended = stop is not None or rule.last in n[-1:]
-    orders = [sorted_by(one.sample) for one in hypotheses]
-    in_order = all(
-        is_history(evidence.test, sample, order, looks if rule else None, last, ended)
-        for (sample, evidence, looks), order in zip(hypotheses, orders, strict=True)
-    )
+    if not all(is_history(one, last if rule else None, ended) for one in hypotheses):
+        return [replace(one, in_order=False) for one in hypotheses]
     found = []
-    for index, (sample, evidence, looks) in enumerate(hypotheses):
-        test, at_end, p_value, next_look = evidence.test, None, None, None
-        decision: Decision | None = None
-        if in_order and ended:
+    for index, one in enumerate(hypotheses):
+        test, sample, looks = one.evidence.test, one.sample, one.looks
+        if n.size and guarantees(test).always_valid_p:
+            highest = np.fmax.reduce(looks.log_bf[: last + 1], initial=0)
+            one = replace(one, p_value=float(np.exp(-highest)))
+        if ended:
             decision, used = _ENDINGS.get(verdicts[index, last], "inconclusive"), looks.used[last]
-            at_end = evidence if used == len(sample.rows) else evidence_in(test, sample, used)
-        elif in_order and rule:
-            decision, next_look = "continue", _next_look(rule, n.size)
-        if in_order and n.size and guarantees(test).always_valid_p:
-            p_value = float(np.exp(-np.fmax.reduce(looks.log_bf[: last + 1], initial=0)))
-        doubts = *unequal_variances(test, sample), *test.model.cautions(sample.values, sample.group)
-        progress = decision, stop if in_order else None, next_look
-        data = orders[index], in_order, p_value, (*sample.notes, *doubts)
-        found.append(Followed(sample, looks, evidence, at_end, *progress, *data))
+            at_end = one.evidence if used == len(sample.rows) else evidence_in(test, sample, used)
+            one = replace(one, decision=decision, stop=stop, evidence_at_end=at_end)
+        elif rule:
+            one = replace(one, decision="continue", next_look=_next_look(rule, n.size))
+        found.append(one)
     return found
 
 
-def _verdicts(one: Watched, rule: Rule, n: Array) -> Array:
+def _verdicts(one: Followed, rule: Rule, n: Array) -> Array:
     model, effect = one.evidence.test.model, np.zeros(n.size)
     if rule.uses_effect and n.size and isinstance(model, SufficientModel):
         effect = model.observed_effects(one.sample.values, one.sample.group, one.looks.used)

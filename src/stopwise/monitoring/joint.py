@@ -3,10 +3,9 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import reduce
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
-import pandas as pd
 
 from stopwise.arrays import Array
 from stopwise.data import columns
@@ -15,7 +14,7 @@ from stopwise.data.reduction import sample_of
 from stopwise.data.sample import Sample
 from stopwise.errors import InputError
 from stopwise.evidence.joint import Joint, about
-from stopwise.monitoring.followed import Watched, follow
+from stopwise.monitoring.followed import decided, followed
 from stopwise.monitoring.looks import Looks, looks_at, looks_of
 from stopwise.monitoring.result import Followed
 from stopwise.monitoring.sample_evidence import whole_evidence
@@ -23,6 +22,9 @@ from stopwise.presentable import Presentable
 from stopwise.rule import Rule
 from stopwise.study.design import Departure
 from stopwise.study.joint import JointStudy
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 INCOMPLETE = "no data for another hypothesis"
 """The reason for leaving out a participant whom only some hypotheses could use."""
@@ -56,10 +58,22 @@ class JointMonitorResult(Presentable):
     view = "joint.monitor"
 
     study: JointStudy
-    decision: Literal["stop", "continue", "inconclusive"] | None
-    stop: int | None
-    next_look: int | None
     each: Mapping[str, Followed]
+
+    @property
+    def decision(self) -> Literal["stop", "continue", "inconclusive"] | None:
+        decisions = {one.decision for one in self.each.values()}
+        if decisions & {None, "continue"}:
+            return "continue" if "continue" in decisions else None
+        return "inconclusive" if self.stop is None or decisions == {"inconclusive"} else "stop"
+
+    @property
+    def stop(self) -> int | None:
+        return self.each[self.test.counted].stop
+
+    @property
+    def next_look(self) -> int | None:
+        return self.each[self.test.counted].next_look
 
     @property
     def test(self) -> Joint:
@@ -84,8 +98,10 @@ class JointMonitorResult(Presentable):
         """How this analysis differs from its design file."""
         return self.study.departures
 
-    def scores(self) -> pd.DataFrame:
+    def scores(self) -> "pd.DataFrame":
         """Return what each test saw, one row per participant, in order."""
+        import pandas as pd
+
         scores: dict[str, Array] = {}
         for name, one in self.each.items():
             for key, column in one.sample.scores().items():
@@ -104,28 +120,16 @@ def joint_monitor(
             "Pass the hypotheses, then a table with the columns of each, then a `rule`.", "data"
         )
     study = test.amended(**changes) if isinstance(test, JointStudy) else JointStudy(test, **changes)
-    joint, samples, evidence, watched = study.test, _samples(study, data), {}, []
+    joint, samples, evidence, each = study.test, _samples(study, data), {}, []
     for name, one in joint.tests.items():
         with about(name):
             evidence[name] = whole_evidence(one, samples[name])
     counted = looks_of(joint.tests[joint.counted], samples[joint.counted], study.rule)
     for name, one in joint.tests.items():
         looks = looks_at(one, samples[name], joint.own_n(name, counted.n), counted.used)
-        watched.append(Watched(samples[name], evidence[name], looks))
-    each = follow(watched, study.rule, counted.n, joint.stops)
-    decision, stop = each[0].decision, each[0].stop
-    decided = stop is not None and any(one.decision != "inconclusive" for one in each)
-    return JointMonitorResult(
-        study,
-        "stop"
-        if decided
-        else "continue"
-        if decision == "continue"
-        else decision and "inconclusive",
-        stop,
-        each[0].next_look,
-        dict(zip(joint.tests, each, strict=True)),
-    )
+        each.append(followed(samples[name], evidence[name], looks))
+    each = decided(each, study.rule, counted.n, joint.stops)
+    return JointMonitorResult(study, dict(zip(joint.tests, each, strict=True)))
 
 
 def _samples(study: JointStudy, data: object) -> dict[str, Sample]:

@@ -12,7 +12,7 @@ from stopwise.data.sample import Sample
 from stopwise.errors import InputError, whole
 from stopwise.evidence.joint import Joint, refuse_for_several
 from stopwise.evidence.own import as_test
-from stopwise.monitoring.followed import Watched, follow
+from stopwise.monitoring.followed import decided, followed
 from stopwise.monitoring.joint import JointMonitorResult, joint_monitor
 from stopwise.monitoring.looks import looks_of
 from stopwise.monitoring.outlook import adjusted_of, forecast_of
@@ -142,8 +142,8 @@ def _monitored(study: Study, sample: Sample, more: int | None) -> MonitorResult:
     test, rule = study.test, study.rule
     if more is not None and (whole("more", more, 1, MAX_N // 2) and rule is None):
         raise InputError("`more` needs a rule. Give `n_min`, `looks` or a design file.", "more")
-    evidence, looks = whole_evidence(test, sample), looks_of(test, sample, rule)
-    (found,) = follow([Watched(sample, evidence, looks)], rule, looks.n, lambda v: v[0] != CONTINUE)
+    found = followed(sample, whole_evidence(test, sample), looks_of(test, sample, rule))
+    (found,) = decided([found], rule, found.looks.n, lambda verdicts: verdicts[0] != CONTINUE)
     forecast, forecast_notes = forecast_of(study, found, more)
     adjusted, adjusted_notes = adjusted_of(study, found)
     return MonitorResult(

@@ -1,9 +1,7 @@
 """The result of monitoring a study."""
 
 from dataclasses import dataclass, field
-from typing import Literal
-
-import pandas as pd
+from typing import TYPE_CHECKING, Literal
 
 from stopwise.data.sample import Sample
 from stopwise.data.selection import Account
@@ -18,6 +16,9 @@ from stopwise.rule import Rule
 from stopwise.study.design import Departure
 from stopwise.study.study import Study
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 Decision = Literal["h1", "h0", "continue", "inconclusive"]
 
 
@@ -28,14 +29,14 @@ class Followed:
     sample: Sample = field(repr=False)
     looks: Looks = field(repr=False)
     evidence: Evidence
-    evidence_at_end: Evidence | None
-    decision: Decision | None
-    stop: int | None
-    next_look: int | None
     sorted_by: str | None
-    in_order: bool
-    p_value: float | None
     notes: tuple[str, ...]
+    in_order: bool = True
+    decision: Decision | None = None
+    stop: int | None = None
+    next_look: int | None = None
+    evidence_at_end: Evidence | None = None
+    p_value: float | None = None
 
     @property
     def log_bf(self) -> float:
@@ -58,7 +59,7 @@ class Followed:
         return self.sample.account
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class MonitorResult(Followed, Presentable):
     """What a study's data say so far, and what its rule decides.
 
@@ -129,6 +130,8 @@ class MonitorResult(Followed, Presentable):
         """How this analysis differs from its design file."""
         return self.study.departures
 
-    def scores(self) -> pd.DataFrame:
+    def scores(self) -> "pd.DataFrame":
         """Return the observations that the test saw, one row per participant, in order."""
+        import pandas as pd
+
         return pd.DataFrame(self.sample.scores())

@@ -10,9 +10,9 @@ from stopwise.engines.design import design_each, results
 from stopwise.engines.result import DesignResult
 from stopwise.engines.simulation import Runs, Simulation
 from stopwise.errors import StopwiseError
-from stopwise.evidence.measure import is_scalar
 from stopwise.evidence.test import Test
 from stopwise.models.base import SufficientModel
+from stopwise.models.scalar import ScalarModel
 from stopwise.rule import MAX_N, Rule
 
 EVERY_LOOK = 1_000
@@ -51,6 +51,6 @@ def _at_effect(test: Test, rule: Rule, effect: float) -> DesignResult:
         looks, studies = looks[: plain.argmax() + 1], 10_000
     if looks[-1] != rule.last or looks.size > EVERY_LOOK:
         rule = rule.at_looks(looks)
-    if looks.size > EVERY_LOOK and is_scalar(test):
+    if looks.size > EVERY_LOOK and isinstance(model, ScalarModel):
         return results(Simulation(test, rule, None, Runs(studies, workers=1)), [effect])[0]
     return design_each(test, rule, [effect], studies=studies, workers=1)[0]

@@ -12,8 +12,7 @@ from scipy import special
 
 from stopwise.arrays import Array
 from stopwise.data.sample import Sample
-from stopwise.evidence.test import Test
-from stopwise.monitoring.looks import Looks
+from stopwise.monitoring.result import Followed
 
 _WHOLE = math.log(1e-3)
 """The log chance below which a wholly sorted column is no accident."""
@@ -30,17 +29,16 @@ def sorted_by(sample: Sample, count: int | None = None, limit: float = _WHOLE) -
     return _sorted_column(sample, count, limit)
 
 
-def is_history(
-    test: Test, sample: Sample, by: str | None, looks: Looks | None, last: int, ended: bool
-) -> bool:
-    """Return whether the looks up to `last` stand, in a sample that is sorted `by` something.
+def is_history(one: Followed, last: int | None, ended: bool) -> bool:
+    """Return whether the looks of a rule stand, up to the `last`; without a rule that is None.
 
     A study that has `ended` is judged on the data that it had then, so that later participants
     cannot withdraw its decision unless chance could not have produced their order.
     """
-    if sample.order_column or (by is None and sample.batch_ends is None):
+    test, sample, looks = one.evidence.test, one.sample, one.looks
+    if sample.order_column or (one.sorted_by is None and sample.batch_ends is None):
         return True
-    if looks is None or sample.batch_ends is not None:
+    if last is None or sample.batch_ends is not None:
         return False
     total, taken = len(sample.rows), slice(last + 1)
     if (looks.used[taken] == total).all():  # one look at all data needs no order

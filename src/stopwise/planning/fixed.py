@@ -12,7 +12,8 @@ from stopwise.errors import InputError
 from stopwise.planning.allowed import Thresholds
 from stopwise.planning.bracket import probit, smallest
 from stopwise.planning.checks import largest_n
-from stopwise.planning.problem import Performance, Problem
+from stopwise.planning.problem import Problem
+from stopwise.planning.result import Performance
 from stopwise.planning.search import Candidate, Search
 from stopwise.planning.targets import FALSE_H0, FALSE_H0S, FALSE_H1, MISSED, shortfall
 from stopwise.rule import Rule

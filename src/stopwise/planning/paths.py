@@ -2,13 +2,14 @@
 
 import math
 from functools import lru_cache
+from itertools import pairwise
 
 import numpy as np
 
 from stopwise.arrays import Array
 from stopwise.engines.simulation import SEED
 from stopwise.engines.studies import Rows
-from stopwise.engines.truth import Truth, draw_effects, is_design_prior
+from stopwise.engines.truth import Truth, draw_effects
 from stopwise.evidence.test import Test
 from stopwise.models.base import SufficientModel
 from stopwise.planning.allowed import Thresholds
@@ -58,11 +59,7 @@ def _simulated(
     test: Test, truth: Truth, looks: Array, studies: int, rng: np.random.Generator
 ) -> Array:
     """Return log BF10, shaped (looks, studies), and 0 where there is none yet."""
-    model = test.model
-    if is_design_prior(truth):
-        effects = draw_effects(test, truth, rng, studies)
-    else:
-        effects = np.full(studies, truth)
+    model, effects = test.model, draw_effects(test, truth, rng, studies)
     if not isinstance(model, SufficientModel):
         rows = Rows.planned(test, looks)
         chunks = np.array_split(effects, math.ceil(studies / rows.chunk))
@@ -72,8 +69,8 @@ def _simulated(
     log_bf = np.empty((looks.size, studies))
     size = _STATE_AT_ONCE // model.layout.columns**2
     for chunk in (slice(start, start + size) for start in range(0, studies, size)):
-        state, start = None, 0
-        for look, n in enumerate(looks.tolist()):
+        state = None
+        for look, (start, n) in enumerate(pairwise([0, *looks.tolist()])):
             state, statistics = model.advance(rng, effects[chunk], state, start, n)
-            log_bf[look, chunk], start = test.log_bf(**statistics), n
+            log_bf[look, chunk] = test.log_bf(**statistics)
     return log_bf

@@ -15,8 +15,8 @@ from stopwise.planning.design import Effects
 from stopwise.planning.fixed import smallest_fixed
 from stopwise.planning.joint import JointPlan, joint_plan
 from stopwise.planning.planner import Planner, most_looks
-from stopwise.planning.problem import Performance, Problem
-from stopwise.planning.result import Plan
+from stopwise.planning.problem import Problem
+from stopwise.planning.result import Performance, Plan
 from stopwise.planning.targets import Targets, shortfall
 from stopwise.progress import report
 from stopwise.rule import MAX_N, MAX_THRESHOLD, Threshold

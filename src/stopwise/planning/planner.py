@@ -20,7 +20,8 @@ from stopwise.planning.chain import Chain
 from stopwise.planning.giving_up import GivingUpSearch
 from stopwise.planning.induction import GiveUp
 from stopwise.planning.paths import Paths
-from stopwise.planning.problem import Performance, Problem
+from stopwise.planning.problem import Problem
+from stopwise.planning.result import Performance
 from stopwise.planning.search import Candidate, Search
 from stopwise.planning.targets import FALSE_H1, MEAN_N, MISSED_H0
 from stopwise.progress import report
