@@ -201,7 +201,7 @@ class Recursion(ExactEngine):
         wanted = (slot >= 0) & (np.abs(weights).sum(axis=0) > least)
         wanted &= (upper > 0) | (not model.folded)
         slot, n, lower, upper, weights = (v[..., wanted] for v in (slot, n, lower, upper, weights))
-        x = nodes.on(lower, upper)
+        x = nodes.on(lower, upper) + 1e-100  # at 0 the log density of F may be infinite
         marked = np.zeros(size)
         marked[list(weighted_slots)] = 1
         moments = weights * marked[slot] * model.observed_effect(model.statistics_at(x, n))

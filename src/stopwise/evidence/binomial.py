@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from functools import reduce
+from functools import cached_property, reduce
 from typing import ClassVar, Self
 
 import numpy as np
@@ -83,11 +83,19 @@ class Binomial(EffectTest):
         if isinstance(self.prior, Point):
             p, null = self.prior.location, self.null
             return successes * math.log(p / null) + (n - successes) * math.log((1 - p) / (1 - null))
-        if not isinstance(prior := self.stated_prior, Beta):
+        if not self._conjugate:
             return self.log_bf_from(self.model.likelihood(successes, n))
+        a, b, prior_log_odds = self._conjugate
+        return self._log_odds(a + successes, b + (n - successes)) - prior_log_odds
+
+    @cached_property
+    def _conjugate(self) -> tuple[float, float, Array] | None:
+        """The shapes of a beta prior after any `original` study, and its `_log_odds`."""
+        if not isinstance(prior := self.stated_prior, Beta):
+            return None
         hits, trials = (self.original or {}).get("successes", 0), (self.original or {}).get("n", 0)
         a, b = prior.a + hits, prior.b + (trials - hits)
-        return self._log_odds(a + successes, b + (n - successes)) - self._log_odds(a, b)
+        return a, b, self._log_odds(a, b)
 
     def _log_odds(self, a: Numeric, b: Numeric) -> Array:
         """Return Beta(a, b)'s mass in H1 over its mass, or its density, in H0."""

@@ -103,6 +103,7 @@ class AnovaModel(FModel, MarkovModel):
         groups = by_group(values, group, ends, self.groups)
         sizes, means = [g.n for g in groups], [g.mean for g in groups]
         within, total = error_squares(*groups), sum(sizes)
+        del groups  # for a million looks their squares take 8 MB each
         grand = sum(n * mean for n, mean in zip(sizes, means, strict=True)) / total
         between = sum(n * (mean - grand) ** 2 for n, mean in zip(sizes, means, strict=True))
         f = between / within * (total - self.groups) / (self.groups - 1)

@@ -14,7 +14,7 @@ from stopwise.models.scalar import MarkovModel
 from stopwise.models.sums import Moments, error_squares, positive, rescaled, running_sum
 from stopwise.numerics.kernels.base import BackwardKernel
 from stopwise.numerics.kernels.correlation import correlation_kernels
-from stopwise.numerics.special import log_cosh, log_null_density
+from stopwise.numerics.special import log_null_density
 from stopwise.numerics.tilted import tilted_chi_pair
 from stopwise.priors.integrals import Likelihood
 from stopwise.priors.links import FISHER_Z
@@ -124,8 +124,9 @@ def _log_ratio(zeta: Array, x: Array, n: Array) -> Array:
     """Return log p(r | ρ) / p(r | 0) in Hotelling's form, for ρ = tanh `zeta` and r = tanh `x`."""
     # SciPy's 2F1 overflows at 1, and near 1 if c is whole, so both are nudged.
     c, argument = (n - 0.5) * (1 + 1e-9), 0.5 + (0.5 - 1e-11) * np.tanh(x) * np.tanh(zeta)
-    correction = np.log(special.hyp2f1(0.5, 0.5, c, argument) / special.hyp2f1(0.5, 0.5, c, 0.5))
-    return (n - 1.5) * (log_cosh(x) - log_cosh(zeta - x)) - log_cosh(zeta) / 2 + correction
+    series = special.hyp2f1(0.5, 0.5, c, argument) / special.hyp2f1(0.5, 0.5, c, 0.5)
+    log_cosh_squares = np.log1p(np.sinh(x) ** 2) - np.log1p(np.sinh(zeta - x) ** 2)
+    return (n / 2 - 0.75) * log_cosh_squares + np.log(series / np.sqrt(np.cosh(zeta)))
 
 
 def _reach(power: Numeric) -> Array:

@@ -145,21 +145,22 @@ class TModel(MarkovModel):
     ) -> tuple[Array, Statistics]:
         """The state is the estimate of δ and the error sum of squares, for σ = 1."""
         information, nu = self.design(n)
-        if state is None:
-            estimate = effect + rng.standard_normal(effect.size) / math.sqrt(information)
-            squares, fresh = np.zeros(effect.size), nu
-        else:
-            known, known_nu = self.design(start)
-            gained = information - known
-            surprise = effect - state[0] + rng.standard_normal(effect.size) / math.sqrt(gained)
-            estimate = state[0] + gained / information * surprise
-            squares = state[1] + known * gained / information * surprise**2
-            fresh = nu - known_nu - 1
+        known, known_nu = (0, -1) if state is None else self.design(start)
+        size, gained, fresh = effect.size, information - known, nu - known_nu - 1
+        estimate, squares = state = np.zeros((2, size)) if state is None else state.copy()
+        # The estimate takes a step towards that of the new data. In place, this is much faster.
+        step = rng.standard_normal(size)
+        step /= math.sqrt(gained)
+        step += effect
+        step -= estimate
+        step *= gained / information
+        estimate += step
+        step *= step
+        step *= known * information / gained
+        squares += step
         if fresh:  # squaring a normal is four times as fast as chisquare(1)
-            size = effect.size
             squares += rng.chisquare(fresh, size) if fresh > 1 else rng.standard_normal(size) ** 2
-        t = estimate * np.sqrt(information * nu / squares)
-        return np.stack([estimate, squares]), self._statistics(t, n)
+        return state, self._statistics(estimate * np.sqrt(information * nu / squares), n)
 
     def transformed(self, statistics: Statistics) -> Array:
         return np.arcsinh(statistics["t"] / np.sqrt(self._design_of(statistics)[1]))

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property
+from itertools import pairwise
 
 import numpy as np
 from numpy.polynomial import chebyshev
@@ -16,8 +17,8 @@ Box = tuple[tuple[float, float], ...]
 _POINTS_AT_ONCE = 8192
 _DIRECT = 500
 """So few points are not worth a series."""
-_NESTED = np.cos(np.pi / 36 * np.r_[0:37:4, 2:37:4, 1:37:2])
-"""Chebyshev's extreme points, of which the first 10 and the first 19 are complete sets too."""
+_NESTED = np.cos(np.pi / 48 * np.r_[0:49:8, 4:49:8, 2:49:4, 1:49:2])
+"""Chebyshev's extreme points, of which the first 7, 13 and 25 are complete sets too."""
 _TILE_TOLERANCE = 1e-7
 _MAX_HALVINGS = 8
 _STRAY = 8
@@ -112,8 +113,8 @@ def along(f: Callable[[Array], Array], points: Array, tolerance: float = 1e-7) -
     f maps points to an array with one row for each, and all columns are interpolated together.
     """
     (low, high), known = points[[0, -1]], []
-    for start, size in (0, 10), (10, 19), (19, 37):
-        if points.size < 1.5 * (size - start):
+    for start, size in pairwise((0, 7, 13, 25, 49)):
+        if points.size < 2 * (size - start):
             return f(points)
         known.append(f(low + (high - low) * (1 + _NESTED[start:size]) / 2))
         with np.errstate(invalid="ignore"):

@@ -33,7 +33,7 @@ def log_integral(log_f: LogIntegrand, edges: Array) -> Array:
     A row holds break points in any order; the outermost are the limits.
     """
     rows = np.arange(len(edges))
-    return in_blocks(lambda row: _refine(log_f, edges[row], row[0])[0], _ROWS_AT_ONCE, rows)
+    return in_blocks(lambda row: _refine(log_f, edges.take(row, 0), row[0])[0], _ROWS_AT_ONCE, rows)
 
 
 def quantiles(log_f: LogIntegrand, edges: Array, probabilities: ArrayLike) -> Array:
@@ -66,8 +66,9 @@ def _refine(
     Also return, for each round, the panels' ends, their log masses and which were halved.
     """
     edges = np.sort(edges, axis=1)
-    wide = edges[:, 1:] > edges[:, :-1]
-    row, lower, upper = wide.nonzero()[0], edges[:, :-1][wide], edges[:, 1:][wide]
+    lower, upper = edges[:, :-1], edges[:, 1:]
+    wide = upper > lower
+    row, lower, upper = wide.nonzero()[0], lower[wide], upper[wide]
     settled = np.full(len(edges), -np.inf)
     rounds: list[tuple[Array, ...]] = []
     for _ in range(_MAX_HALVINGS):
