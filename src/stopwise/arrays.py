@@ -12,6 +12,10 @@ Numeric = float | Array
 Statistics = dict[str, Any]
 """The keyword arguments of a test's ``log_bf``."""
 
+# glibc returns freed memory to the system, and faults it in again, unless it has seen a larger
+# block freed (see M_MMAP_THRESHOLD in mallopt(3)). This 4 MB one saves a design up to a fifth.
+np.empty(2**19)
+
 
 def in_blocks(f: Callable[..., Array], size: int, *arrays: Array) -> Array:
     """Return ``f(*arrays)``, with one value for each entry of their last axis, `size` at a time.

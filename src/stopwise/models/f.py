@@ -53,6 +53,7 @@ class FModel(LinearModel, ScalarModel):
 
     def log_density(self, x: Array, n: Array, effect: Array) -> Array:
         null = log_f_density(np.abs(x), *self.degrees(n))
+        n = n + 0 * x  # the series multiplies by it often, and broadcasting short rows is slow
         return np.where(x < 0, -np.inf, null) + self._log_ratio(np.tanh(x) ** 2, n, effect)
 
 

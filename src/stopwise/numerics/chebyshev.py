@@ -114,7 +114,7 @@ def along(f: Callable[[Array], Array], points: Array, tolerance: float = 1e-7) -
     """
     (low, high), known = points[[0, -1]], []
     for start, size in pairwise((0, 7, 13, 25, 49)):
-        if points.size < 2 * (size - start):
+        if points.size < 2 * size:
             return f(points)
         known.append(f(low + (high - low) * (1 + _NESTED[start:size]) / 2))
         with np.errstate(invalid="ignore"):

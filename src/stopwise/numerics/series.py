@@ -23,7 +23,7 @@ def log_series(a: Numeric, b: Numeric | None, c: float, x: Numeric) -> Array:
     far = peak > _FAR
     if b is not None:
         far &= a + b - c > _BELL_SHAPED
-    tail = 12 * sd + (20 if b is None else 20 / (1 - x))
+    tail = 9 * sd + 15 if b is None else 12 * sd + 20 / (1 - x)
     terms = int(np.where(far, 0, peak + tail).max(initial=0))
     near, total = np.where(far, 0, x), np.ones(far.shape)
     for k in range(terms, -1, -1):

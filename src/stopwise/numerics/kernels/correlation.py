@@ -46,14 +46,15 @@ class PairKernel(BackwardKernel):
         return coefficients[0] + self._shift(noise)
 
     def density(self, coefficients: Coefficients, noise: Array) -> Array:
-        shift, later = self._shift(noise), np.cosh(coefficients[0])
-        earlier = np.cosh(coefficients[0] + shift)
-        m = (1 + np.cosh(shift)) / (2 * later * earlier)
+        growth, later = np.exp(self._shift(noise)), np.exp(coefficients[0])
+        earlier = later * growth
+        earlier, later = earlier + 1 / earlier, later + 1 / later  # twice their cosh
+        m = (2 + growth + 1 / growth) / (later * earlier)
         place = np.abs(noise) * ((_CELLS - 1e-9) / _WIDEST)
         cell = place.astype(np.intp)
         place -= cell
         power, table = _table(self.nu)
-        series = [horner(row.take(cell, axis=1), place) for row in table]
+        series = [horner([terms[cell] for terms in row], place) for row in table]
         return np.sqrt(earlier / later) * horner(series, 2 * m**power - 1)
 
     def crossings(self, coefficients: Coefficients, edges: Array) -> list[Array]:
