@@ -4,9 +4,11 @@ import contextlib
 import datetime
 import io
 import os
+import subprocess
 import sys
 import threading
 import zipfile
+from unittest import mock
 
 import numpy as np
 import openpyxl
@@ -18,6 +20,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from stopwise import InputError, read_table
+from stopwise.data.formats import delimited
 from stopwise.data.reader import is_table, preview, sheet_names
 from stopwise.data.reading import LIMITS
 
@@ -113,11 +116,19 @@ FORMS = {
 }
 
 
+@contextlib.contextmanager
+def as_if_long():
+    """Have pandas parse and compare the cells, as it does in long tables."""
+    with mock.patch.object(delimited, "LONG", 0), mock.patch("stopwise.data.cells.LONG", 0):
+        yield
+
+
+@pytest.mark.parametrize("length", [contextlib.nullcontext, as_if_long])
 @pytest.mark.parametrize("form", FORMS)
-def test_each_form_gives_the_clean_table_and_says_what_it_did(form):
+def test_each_form_gives_the_clean_table_and_says_what_it_did(form, length):
     text, note = FORMS[form]
-    table = read(text)
-    assert_clean(table)
+    with length():
+        assert_clean(table := read(text))
     assert note in " ".join(table.notes) if note else not table.notes
 
 
@@ -147,6 +158,33 @@ def test_any_text_is_read_or_refused(text, columns):
             assert len(table.labels(name).codes) == len(table.numbers(name)) == len(table)
     except InputError as error:
         assert str(error).endswith(".")
+
+
+CELLS = ["1", "2.5", "2,5", "1.234", "1,234", "-.5 ", "1e3", "007", "", "NA", "none", "a b", "True"]
+
+
+@settings(max_examples=150)
+@given(st.lists(st.tuples(*[st.sampled_from(CELLS)] * 2), max_size=6), st.sampled_from(",;\t"))
+def test_the_length_of_a_file_does_not_change_how_its_cells_are_read(rows, separator):
+    text = "".join(f'"{x}"{separator}"{y}"\n' for x, y in [("x", "y"), *rows])
+
+    def contents():
+        try:
+            table = read(text, {"value": "x", "group": "y"})
+            return table.labels("y").names, table.labels("x").names, table.numbers("x").tolist()
+        except InputError as error:
+            return error
+
+    short = repr(contents())
+    with as_if_long():
+        assert repr(contents()) == short
+
+
+def test_a_short_file_is_monitored_without_loading_pandas(tmp_path):
+    (tmp_path / "data.csv").write_text(CLEAN)
+    call = "sw.monitor(sw.TwoSampleT(), 'data.csv', value='score', group='arm')"
+    code = f"import sys, stopwise as sw; {call}; assert 'pandas' not in sys.modules"
+    subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=True)
 
 
 def test_an_empty_cell_between_spaces_keeps_its_column():

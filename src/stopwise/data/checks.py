@@ -77,8 +77,8 @@ def check_rows_are_observations(
 
 def _check_ids(table: DataTable, column: str, rows: Array) -> bool:
     """Refuse IDs that repeat, and return whether the column identifies the rows."""
-    which, cells = table.distinct(column)
-    if len(cells) > _MANY and np.bincount(which[rows] + 1)[1:].max(initial=0) < 2:
+    keys = cells if (cells := table.columns[column]).dtype == float else table.distinct(column)[0]
+    if len(keys := np.sort(keys[rows & ~table.is_empty(column)])) > _MANY and np.diff(keys).all():
         return True
     ids = table.ids(column)
     at = np.flatnonzero(rows & (ids.codes >= 0))

@@ -5,7 +5,6 @@ from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
-import pandas as pd
 
 from stopwise.data import checks
 from stopwise.data.reader import read_table
@@ -121,7 +120,7 @@ def from_arrays(data: object, given: Values) -> tuple[Mapping[str, object], dict
         arrays["value"] = data
     if not arrays:
         raise InputError("There are no data. Give a file, a table or arrays.", "data")
-    indexes = {k: x.index for k, x in arrays.items() if isinstance(x, pd.Series | pd.DataFrame)}
+    indexes = {k: x.index for k, x in arrays.items() if hasattr(x, "reindex")}  # pandas
     for (one, first), (other, second) in pairwise(indexes.items()):
         if not first.equals(second) and first.symmetric_difference(second).empty:
             problem = f"`{one}` and `{other}` hold the same rows in different orders."

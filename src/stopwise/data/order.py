@@ -4,7 +4,6 @@ import re
 from collections.abc import Sequence
 
 import numpy as np
-import pandas as pd
 
 from stopwise.arrays import Array
 from stopwise.data.cells import as_number, is_number
@@ -16,6 +15,8 @@ _CLOCK, _NAMED_MONTH = r"\d\d?:\d\d", r"(?=.*[A-Za-z]{3})\D*\d+[^\d:]+\d+(?![\d:
 
 
 def _seconds(texts: Sequence[str | None], form: str) -> Array:
+    import pandas as pd
+
     try:
         moments = pd.to_datetime(pd.Index(texts, object), format=form, errors="coerce", utc=True)
     except (ValueError, re.error) as error:

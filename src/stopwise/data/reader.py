@@ -6,14 +6,13 @@ import re
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import fields, replace
+from itertools import compress
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from stopwise import messages
-from stopwise.arrays import Array
 from stopwise.data.cells import as_text, locate, matches
 from stopwise.data.formats import delimited, frames, workbooks
 from stopwise.data.reading import FORMATS, LIMITS, Reading, Request, as_names, check_limit
@@ -84,13 +83,13 @@ class Preview(NamedTuple):
 
 def preview(source: object, reading: Reading | None = None, rows: int = 10) -> Preview:
     """Return how the first file of `source` begins, before any column is chosen or row judged."""
-    first, *others = data_files(source) or [source]
-    table = _read(first, Request(reading or Reading()))
+    files = data_files(source)
+    table = _read(files[0] if files else source, Request(reading or Reading()))
     columns = (
         [table.value_labels.get(name, {}).get(x) or as_text(x) for x in table.columns[name][:rows]]
         for name in table.names
     )
-    notes = [f"{first.name} is the first of {len(others) + 1:,} files."] if others else []
+    notes = [f"{files[0].name} is the first of {len(files):,} files."] if files[1:] else []
     notes += [*table.notes, *(f"Set aside {rows}." for rows in table.set_aside)]
     return Preview(table.names, tuple(zip(*columns, strict=False)), tuple(notes), table.sheet)
 
@@ -171,50 +170,49 @@ def _read(source: object, request: Request) -> DataTable:
         raise InputError(f"The data must be {kinds}, got {type(source).__name__}.", "data")
     paths = data_files(source)
     root = os.path.commonpath([path.absolute().parent for path in paths]) if paths else ""
-    files = {path.absolute().relative_to(root).as_posix(): path for path in paths} or {"-": source}
-    contents: dict[int, list[str]] = {}
-    tables = sorted(_tables(files, request, contents), key=lambda t: [*files].index(t.files[0]))
+    named = {path.absolute().relative_to(root).as_posix(): path for path in paths}
+    files: Mapping[str, object] = named if named else {"-": source}
+    alike: dict[int, list[str]] = {}
+    tables = sorted(_tables(files, request, alike), key=lambda t: [*files].index(t.files[0]))
     table = _stack(tables, [*files], request) if tables[1:] else tables[0]
-    for first, copy, *_ in (names for names in contents.values() if names[1:]):
-        rows = table.file == table.files.index(copy)  # a few ratings can be alike by chance
-        if any(
-            len(pd.unique(table.columns[n][rows])) > 4 for n in table.arguments or table.columns
-        ):
+    for first, copy, *_ in (names for names in alike.values() if names[1:]):
+        rows = table.file == table.files.index(copy)
+        cells = (table.columns[name][rows] for name in table.arguments or table.columns)
+        if any(len(set(map(as_text, own))) > 4 for own in cells):  # a few ratings may be alike
             raise InputError(f"{copy} is a copy of {first}. Move it, or name the others.", "data")
     unread = sorted({file for path in _paths(source) for file in _contents(path)} - set(paths))
-    sizes = np.bincount(table.file, minlength=len(files))
-    empty = [name for name, size in zip(files, sizes, strict=True) if not size]
+    empty = list(compress(files, np.bincount(table.file, minlength=len(files)) == 0))
     for opening, names in ("Did not read", [p.name for p in unread]), ("No data are in", empty):
-        more = f" and {len(names) - 3:,} more" if names[3:] else ""
-        table.notes += [f"{opening} {', '.join(names[:3])}{more}."] * bool(names)
+        if names:
+            more = f" and {len(names) - 3:,} more" if names[3:] else ""
+            table.notes.append(f"{opening} {', '.join(names[:3])}{more}.")
     return table
 
 
 def _tables(
-    files: Mapping[str, Any], request: Request, contents: dict[int, list[str]]
+    files: Mapping[str, object], request: Request, alike: dict[int, list[str]]
 ) -> Iterator[DataTable]:
-    """Read the files, and list them by the hash of their `contents`.
+    """Read the files, and list those that are `alike` by the hash of their contents.
 
     A file's signature tells its format, since pipes and uploads have no extension.
     """
     batches: list[delimited.Batch] = []
     for name, file in files.items():
         try:
-            workbook = (data := _bytes(file)).startswith(workbooks.SIGNATURES)
-            contents.setdefault(hash(data), []).append(name)
-            if request.reading.sheet is not None and not workbook:
+            alike.setdefault(hash(data := _bytes(file)), []).append(name)
+            if data.startswith(workbooks.SIGNATURES):
+                yield workbooks.read_workbook(data, name, request)
+            elif request.reading.sheet is not None:
                 raise InputError("`sheet` is for workbooks, and this file is not one.", "sheet")
-            if workbook or frames.PACKAGE.match(data):
-                read = workbooks.read_workbook if workbook else frames.read_package
-                yield read(data, name, request)
-                continue
-            data = delimited.as_utf8(data, request.reading)
-            batch = next((batch for batch in batches if data.startswith(batch.opening)), None)
-            if not batch:
-                batches.append(batch := delimited.Batch(data, request))
-            batch.add(data, name)
-            if len(batch.files) == 200:
-                yield batches.pop(batches.index(batch)).table()
+            elif frames.PACKAGE.match(data):
+                yield frames.read_package(data, name, request)
+            else:
+                data = delimited.as_utf8(data, request.reading)
+                if not (batch := next((b for b in batches if data.startswith(b.opening)), None)):
+                    batches.append(batch := delimited.Batch(data, request))
+                batch.add(data, name)
+                if len(batch.files) == 200:  # which bounds the text that is held at once
+                    yield batches.pop(batches.index(batch)).table()
         except InputError as error:
             where = f"In {name}: {error} To leave the file out, move it or name the others."
             raise InputError(where if len(files) > 1 else str(error), error.argument) from None
@@ -225,7 +223,7 @@ def _tables(
 def _stack(tables: Sequence[DataTable], files: Sequence[str], request: Request) -> DataTable:
     """Join `tables` in the order of `files`. A column that a table lacks is empty there."""
     check_limit("rows", sum(map(len, tables)))
-    names, titles, rows = list(tables[0].names), dict[str, dict[object, str]](), dict[str, Array]()
+    names, titles = list(tables[0].names), dict[str, dict[object, str]]()
     for table in tables:
         spare = [name for name in names if name not in table.names]
         known = {n: spare[j] for n in table.names if n not in names for j in matches(n, spare)}
@@ -236,16 +234,16 @@ def _stack(tables: Sequence[DataTable], files: Sequence[str], request: Request) 
             if any(earlier.setdefault(code, title) != title for code, title in own.items()):
                 problem = f"The value labels of {name!r} in {table.files[0]} differ from those"
                 raise InputError(f"{problem} in an earlier file. Code them alike.", "data")
-        ends = np.searchsorted(table.file, np.arange(1, len(table.files)))
-        rows |= zip(table.files, np.split(table.file_rows, ends), strict=True)
-    rank = {file: k for k, file in enumerate(files)}
-    ranks = np.repeat([rank[file] for file in rows], [*map(len, rows.values())])
-    order = np.argsort(ranks, kind="stable")
+    rank = {name: k for k, name in enumerate(files)}
+    file = np.concatenate([np.array([rank[name] for name in t.files])[t.file] for t in tables])
+    order = np.argsort(file, kind="stable")
     columns = {
         name: np.concatenate([t.columns.pop(name, np.full(len(t), np.nan)) for t in tables])[order]
         for name in dict.fromkeys(name for table in tables for name in table.columns)
     }
-    whole = DataTable(names, columns, request, {file: rows[file] for file in files})
+    rows = np.concatenate([table.file_rows for table in tables])[order]
+    by_file = np.split(rows, np.bincount(file, minlength=len(files)).cumsum())
+    whole = DataTable(names, columns, request, dict(zip(files, by_file, strict=False)))
     whole.notes = list(dict.fromkeys(note for table in tables for note in table.notes))[:5]
     whole.set_aside = list(dict.fromkeys(rows for table in tables for rows in table.set_aside))[:5]
     whole.value_labels = titles

@@ -5,12 +5,11 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-import pandas as pd
 
 from stopwise import messages
 from stopwise.arrays import Array
 from stopwise.data import cells, order
-from stopwise.data.cells import NO_LABEL, NO_NUMBER, as_number, as_text, fold, quoted, row_list
+from stopwise.data.cells import NO_LABEL, NO_NUMBER, as_number, as_text, factorize, fold, row_list
 from stopwise.data.reading import Request
 from stopwise.errors import InputError, suggest
 
@@ -54,7 +53,7 @@ class Labels:
         """Return the codes of different names, each given with the argument that holds it."""
         codes = [self.find(name, argument) for name, argument in arguments.items()]
         if len(set(codes)) < len(codes):
-            problem = f"{quoted([*arguments])} name one level or group twice."
+            problem = f"{cells.quoted([*arguments])} name one level or group twice."
             raise InputError(problem, next(iter(arguments.values())))
         return codes
 
@@ -71,7 +70,7 @@ class Labels:
     def among(self, rows: Array) -> "Labels":
         """Return the categories of the mask `rows` alone."""
         codes = np.where(rows[: len(self.codes)], self.codes, -1)
-        return replace(self, codes=codes).only(pd.unique(codes[codes >= 0]))
+        return replace(self, codes=codes).only(factorize(codes[codes >= 0])[1].tolist())
 
     def scored(self, score: Callable[[str], float]) -> Array:
         """Return the score of each row's name, or NaN."""
@@ -156,9 +155,9 @@ class DataTable:
         """Return each row's index into a column's different cells (-1 if empty), and these."""
         if name not in self._distinct:
             try:
-                self._distinct[name] = pd.factorize(column := self.columns[name])
-            except TypeError:  # cells that hold lists
-                self._distinct[name] = pd.factorize(np.array([*map(as_text, column)], object))
+                self._distinct[name] = factorize(column := self.columns[name])
+            except TypeError:  # cells that hold lists, or pandas's NA
+                self._distinct[name] = factorize(np.array([*map(as_text, column)], object))
             if column.dtype == object:
                 messages.keep(self._distinct[name][1])
         return self._distinct[name]
@@ -168,7 +167,7 @@ class DataTable:
         if (column := self.columns[name]).dtype != object:
             return np.isnan(column)
         which, distinct = self.distinct(name)
-        return np.append(pd.Index(distinct, object).isin(NO_LABEL), True)[which]
+        return np.array([*map(NO_LABEL.__contains__, distinct), True])[which]
 
     def _missing(self, name: str, analysed: bool, spared: Sequence[str] = ()) -> set[str | float]:
         """Return the user's codes for a missing value in a column, folded and as numbers."""
@@ -225,8 +224,12 @@ class DataTable:
     def measurements(self, name: str, rows: Array | None = None) -> Array:
         """Like `numbers`, but refuse a value such as -99 or 888 that lies far from all others."""
         values = self.numbers(name, rows)
-        coded = np.isin(values, np.setdiff1d(_CODES, [*map(as_number, self.reading.keep_values)]))
-        if coded.any() and (rest := values[~coded & ~np.isnan(values)]).size:
+        suspects = np.setdiff1d(_CODES, [*map(as_number, self.reading.keep_values)])
+        ends = np.fmin.reduce(values, initial=np.inf), np.fmax.reduce(values, initial=-np.inf)
+        if not np.isin(ends, suspects).any():
+            return values
+        coded = np.isin(values, suspects)
+        if (rest := values[~coded & ~np.isnan(values)]).size:
             low, high = rest.min(), rest.max()
             reach = (high - low) * max(1, 20 / rest.size)  # few values show little of their range
             least = -10 if low >= 0 and rest.size > 4 else -np.inf  # times are never -99

@@ -3,21 +3,20 @@
 import csv
 import io
 import re
-from collections.abc import Iterator, Set
+from collections.abc import Iterator, Mapping, Set
 from contextlib import suppress
-from functools import partial
 from itertools import islice
 
 import numpy as np
-import pandas as pd
 
 from stopwise.arrays import Array
-from stopwise.data.cells import NO_LABEL, NO_NUMBER, is_number, readings, row_list
+from stopwise.data.cells import LONG, NO_LABEL, NO_NUMBER, is_number, readings, row_list
 from stopwise.data.formats.headers import DEPTH, SAMPLE, find_header, read_header
 from stopwise.data.reading import FORMATS, LIMITS, Reading, Request, check_limit
 from stopwise.data.table import DataTable
 from stopwise.errors import InputError
 
+_Columns = Iterator[tuple[str, Array]]
 _NO_QUANTITY = re.compile(r"0[0-9]+|[0-9]{16,}")  # IDs that a float would change
 
 
@@ -137,34 +136,54 @@ class Batch:
 
     def table(self) -> DataTable:
         """Return the rows of all files. Only numbers that cannot be misread become floats here."""
-        names, reading = self.names, self.request.reading
         shown = [readings(c) for c in {c for r in self.sample for c in r if "." in c or "," in c}]
         marks = {mark for found in shown if len(found) == 1 for mark in found}
         usual = "," if self.separator == ";" else "."
         mark = min(marks) if len(marks) == 1 and self.separator != "," else usual
-        absent = {j: self._absent(j) for j in self.used}
         bodies, rows = zip(*self.files.values(), strict=True)
-        pieces = {j: [np.empty(0)] for j in self.used}
-        chunks = partial(
-            pd.read_csv,
-            io.BytesIO(b"".join(bodies)),
-            sep=self.separator,
-            names=range(len(names)),
-            usecols=self.used,
-            dtype={j: object for j in self.used if not absent[j]},
-            decimal=reading.decimal or mark,
-            keep_default_na=False,
-            na_values={j: absent[j] or [""] for j in self.used},
-            skipinitialspace=True,
-            low_memory=False,
-            chunksize=1000 + 250_000 // len(names),
-        )
-        with suppress(pd.errors.ParserError):
-            for j, cells in (column for chunk in chunks() for column in chunk.items()):
-                pieces[j].append(cells.to_numpy(float if cells.dtype.kind in "iuf" else object))
-        columns = {names[j]: np.concatenate(pieces.pop(j)) for j in self.used}
-        if len(columns[names[0]]) != sum(map(len, rows)):
+        parse = self._parse_long if (count := sum(map(len, rows))) > LONG else self._parse_short
+        absent = {j: self._absent(j) for j in self.used}
+        columns = dict(parse(b"".join(bodies), absent, self.request.reading.decimal or mark))
+        if len(columns[self.names[0]]) != count:
             raise InputError("The data have a stray quotation mark. Remove it.", "data")
-        table = DataTable(names, columns, self.request, dict(zip(self.files, rows, strict=True)))
+        table = DataTable(
+            self.names, columns, self.request, dict(zip(self.files, rows, strict=True))
+        )
         table.set_aside, table.notes, table.marks = self.set_aside, self.notes[:3], (usual, marks)
         return table
+
+    def _parse_short(self, body: bytes, absent: Mapping[int, Set[str]], mark: str) -> _Columns:
+        """Do what `_parse_long` does, without pandas."""
+        lines = io.StringIO(body.decode())
+        every = csv.reader(lines, delimiter=self.separator, skipinitialspace=True)
+        rows = [row for row in every if len(row) == len(self.names)]
+        number = re.compile(rf"(?a)\s*[-+]?(\d++[{mark}]?\d*|[{mark}]\d+)([eE][-+]?\d+)?\s*")
+        for j, words in absent.items():
+            cells = ["" if row[j] in words else row[j] for row in rows]
+            if words and all(map(number.fullmatch, filter(None, cells))):
+                yield self.names[j], np.array([float(c.replace(mark, ".") or "nan") for c in cells])
+            else:
+                yield self.names[j], np.array([cell or np.nan for cell in cells], object)
+
+    def _parse_long(self, body: bytes, absent: Mapping[int, Set[str]], mark: str) -> _Columns:
+        """Yield each column: floats if all cells are plain numbers or `absent`, or else text."""
+        import pandas as pd
+
+        pieces = {j: [np.empty(0)] for j in self.used}
+        with suppress(pd.errors.ParserError):  # too few rows then show a stray quotation mark
+            for chunk in pd.read_csv(
+                io.BytesIO(body),
+                sep=self.separator,
+                names=range(len(self.names)),
+                usecols=self.used,
+                dtype={j: object for j in self.used if not absent[j]},
+                decimal=mark,
+                keep_default_na=False,
+                na_values={j: absent[j] or [""] for j in self.used},
+                skipinitialspace=True,
+                low_memory=False,
+                chunksize=1000 + 250_000 // len(self.names),
+            ):
+                for j, cells in chunk.items():
+                    pieces[j].append(cells.to_numpy(float if cells.dtype.kind in "iuf" else object))
+        yield from ((self.names[j], np.concatenate(pieces.pop(j))) for j in self.used)
