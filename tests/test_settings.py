@@ -30,11 +30,7 @@ TYPED = [
     (Sequence[Interval | None] | None, ["none,0.2:0.8,0:inf"], (None, (0.2, 0.8), (0, math.inf))),
     (Mapping[str, float] | None, ["t=2.4, n=30"], {"t": 2.4, "n": 30}),
     (Mapping[str, Interval], ["tau=0.01:1"], {"tau": (0.01, 1)}),
-    (
-        Mapping[str, Sequence[str] | Mapping[str, float]],
-        ["a=0,1", "dose=low:-1,high:1"],
-        {"a": ("0", "1"), "dose": {"low": -1, "high": 1}},
-    ),
+    (Mapping[str, Sequence[str]], ["a=0,1", "b=x,y"], {"a": ("0", "1"), "b": ("x", "y")}),
     (float | sw.Normal, ["normal(0.5,0.1)"], sw.Normal(0.5, 0.1)),
 ]
 

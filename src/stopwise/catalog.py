@@ -74,7 +74,7 @@ def _setting(kind: type[Test | ParametricPrior], field: "Field[object]") -> Sett
         return of_field(field)
     families = {"choices": tuple(family.name for family in kind.priors), "key": "name"}
     usual = {"automatic": kind.priors[0].name}  # if the default follows other settings
-    return replace(of_field(field, Text()), metadata=families | usual)
+    return replace(of_field(field), syntax=Text(), metadata=families | usual)
 
 
 def build_test(name: str, /, **settings: Any) -> Test:

@@ -1,7 +1,8 @@
 """How numbers, lists, ranges, priors and names are typed.
 
 Each parser takes the argument's name, for its messages, and the text; `write` is their inverse.
-`stopwise.settings` combines them according to the type of a setting.
+The library uses them on text that it is given, and `stopwise.settings.syntax` chooses among them
+by the type of a setting.
 """
 
 import csv
@@ -32,22 +33,6 @@ def parse_number(name: str, text: str) -> float:
     if not math.isfinite(x):
         raise InputError(f"`{name}` must be a finite number, got {text!r:.60}.", name)
     return int(x) if x.is_integer() and abs(x) < 1e15 else x
-
-
-def parse_interval(name: str, text: str) -> tuple[float, float]:
-    """Read two ends, separated by a comma or a colon. Either may be infinite.
-
-    >>> parse_interval("null_interval", "-inf, -0.2")
-    (-inf, -0.2)
-    """
-    ends = re.split("[,:]", text.replace("−", "-").strip().strip("()[]").lower())
-    if len(ends) != 2:
-        raise InputError(f"`{name}` needs two ends, as in 0.2:0.8, got {text!r:.60}.", name)
-    low, high = (
-        float(end) if re.fullmatch(r"\s*[+-]?inf\s*", end) else parse_number(name, end)
-        for end in ends
-    )
-    return low, high
 
 
 def parse_numbers(name: str, text: str) -> list[float]:

@@ -175,6 +175,13 @@ def test_changes_to_a_loaded_study_are_departures():
     assert "n_min" in [one.setting for one in replace(study, rule=None).departures]
 
 
+@pytest.mark.parametrize(
+    ("groups", "count"), [("a,b,c,d", 4), (list("abcd"), 4), ("12", 12), (5, 5)]
+)
+def test_the_groups_of_an_anova_are_amended_by_their_names_or_number(groups, count):
+    assert sw.Study(sw.Anova(3)).amended(groups=groups).test.groups == count
+
+
 # Statistics, and the log BF10 that version 0.1.0 gave for them under each file.
 RELEASED = {
     "z": ({"mean": 4, "n": 30}, 1.000000000),

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import MISSING, Field, dataclass, field, fields, is_dataclass
+from functools import cache
 from typing import Any, TypeVar, get_args
 
 from stopwise.errors import InputError
@@ -55,7 +56,7 @@ class Setting:
         return self.metadata.get("automatic", typed)
 
 
-def setting(help: str, default: Any = MISSING, **metadata: object) -> Any:
+def setting(help: str, default: object = MISSING, **metadata: object) -> Any:
     """Return a dataclass field that is a setting.
 
     The optional `metadata` are ``label`` (on the page), ``metavar`` (in ``--help``),
@@ -70,29 +71,30 @@ def is_unset(value: object) -> bool:
     return value is None or value is False or (isinstance(value, Sequence | Mapping) and not value)
 
 
-def of_field(one: "Field[Any]", syntax: Syntax | None = None) -> Setting:
+@cache
+def of_field(one: "Field[object]") -> Setting:
     """Return a field as a setting."""
     default = one.default if one.default_factory is MISSING else one.default_factory()
-    syntax = syntax or syntax_of(one.type, one.metadata.get("repeat", False))
-    required = default is MISSING
+    syntax, required = syntax_of(one.type, one.metadata.get("repeat", False)), default is MISSING
     text = one.metadata.get("help", "")
     return Setting(one.name, text, syntax, None if required else default, required, one.metadata)
 
 
-def nested(one: "Field[Any]") -> Any:
+@cache
+def nested(one: "Field[object]") -> Any:
     """Return the dataclass whose settings a field stands for, if it does."""
     held = [kind for kind in get_args(one.type) or [one.type] if is_dataclass(kind)]
     return held[0] if held and "help" not in one.metadata else None
 
 
-def _walk(kind: Any, without: Collection[str] = ()) -> Iterator["Field[Any]"]:
+def _walk(kind: Any, without: Collection[str] = ()) -> Iterator["Field[object]"]:
     """Yield the fields that are settings or stand for some."""
     for one in fields(kind):
         if one.init and one.name not in without and ("help" in one.metadata or nested(one)):
             yield one
 
 
-def settings_in(one: "Field[Any]") -> list[Setting]:
+def settings_in(one: "Field[object]") -> list[Setting]:
     """Return the settings that one field is, or stands for."""
     return settings_of(inner) if (inner := nested(one)) else [of_field(one)]
 

@@ -1,9 +1,7 @@
 """How a value of each type is typed, and how a design file stores it."""
 
 import re
-from collections import abc
-from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
@@ -43,6 +41,32 @@ class Whole(Syntax):
     placeholder = "N"
 
 
+class Parsed(Syntax):
+    """A syntax of its own, for a type such as ``Annotated[Range, Parsed(parse_range, "A:B")]``."""
+
+    def __init__(self, parser: Callable[[str, str], object], placeholder: str = "TEXT") -> None:
+        self.parser, self.placeholder = parser, placeholder
+
+    def parse(self, name: str, text: str) -> object:
+        return self.parser(name, text)
+
+
+class Interval(Syntax):
+    """Two ends, separated by a comma or a colon. Either may be infinite."""
+
+    placeholder = "LOW,HIGH"
+
+    def parse(self, name: str, text: str) -> tuple[float, ...]:
+        ends = re.split("[,:]", text.replace("−", "-").strip().strip("()[]").lower())
+        if len(ends) != 2:
+            raise InputError(f"`{name}` needs two ends, as in 0.2:0.8, got {text!r:.60}.", name)
+        infinite = re.compile(r"\s*[+-]?inf\s*").fullmatch
+        return tuple(float(x) if infinite(x) else notation.parse_number(name, x) for x in ends)
+
+    def load(self, name: str, stored: object) -> object:
+        return self.parse(name, ",".join(map(str, _listed(stored))))
+
+
 class Flag(Syntax):
     def parse(self, name: str, text: str) -> bool:
         return choice(name, text.strip().lower(), ("true", "false")) == "true"
@@ -51,6 +75,17 @@ class Flag(Syntax):
         return [str(value).lower()]
 
     def load(self, name: str, stored: object) -> bool:
+        return self.parse(name, str(stored))
+
+
+class Choice(Syntax):
+    def __init__(self, choices: tuple[str, ...]) -> None:
+        self.choices, self.placeholder = choices, "NAME"
+
+    def parse(self, name: str, text: str) -> str:
+        return spelt(name, text, self.choices)
+
+    def load(self, name: str, stored: object) -> str:
         return self.parse(name, str(stored))
 
 
@@ -66,93 +101,6 @@ class Text(Syntax):
         return str(stored)
 
 
-@dataclass(frozen=True)
-class Choice(Syntax):
-    placeholder = "NAME"
-    choices: tuple[str, ...]
-
-    def parse(self, name: str, text: str) -> str:
-        return spelt(name, text, self.choices)
-
-    def load(self, name: str, stored: object) -> str:
-        return self.parse(name, str(stored))
-
-
-class Interval(Syntax):
-    placeholder = "LOW,HIGH"
-
-    def parse(self, name: str, text: str) -> tuple[float, float]:
-        return notation.parse_interval(name, text)
-
-    def load(self, name: str, stored: object) -> object:
-        if isinstance(stored, list):
-            stored = ",".join(map(str, stored))
-        return self.parse(name, str(stored))
-
-
-@dataclass(frozen=True)
-class Parsed(Syntax):
-    """A syntax of its own, for a type such as ``Annotated[Range, Parsed(parse_range, "A:B")]``."""
-
-    parser: Callable[[str, str], object]
-    placeholder: str = "TEXT"
-
-    def parse(self, name: str, text: str) -> object:
-        return self.parser(name, text)
-
-
-@dataclass(frozen=True)
-class OrNone(Syntax):
-    """Takes "none" too, or an empty text where "none" could be a name."""
-
-    inner: Syntax
-
-    def __post_init__(self) -> None:
-        for key in ("placeholder", "repeats", "textual", "choices"):
-            object.__setattr__(self, key, getattr(self.inner, key))
-
-    def _is_none(self, text: object) -> bool:
-        word = "" if self.textual else "none"
-        return isinstance(text, str) and text.strip().lower() == word and word not in self.choices
-
-    def parse(self, name: str, text: str) -> object:
-        return self.read(name, [text])
-
-    def read(self, name: str, texts: Sequence[str]) -> object:
-        word = texts[-1].strip().lower()
-        if not self.textual and word in ("", "inf", "infinity", "never", "no", "off", "na", "null"):
-            kind = " or ".join(self.choices) or "a finite number"
-            raise InputError(f"`{name}` must be {kind} or none, got {texts[-1]!r}.", name)
-        return None if self._is_none(word) else self.inner.read(name, texts)
-
-    def write(self, value: object) -> list[str]:
-        return ["" if self.textual else "none"] if value is None else self.inner.write(value)
-
-    def load(self, name: str, stored: object) -> object:
-        return None if self._is_none(stored) else self.inner.load(name, stored)
-
-
-@dataclass(frozen=True)
-class Items(Syntax):
-    """Values separated by commas; numbers may be ranges. With `or_one`, a lone value is itself."""
-
-    placeholder = "LIST"
-    item: Syntax
-    or_one: bool = False
-
-    def parse(self, name: str, text: str) -> object:
-        if type(self.item) in (Syntax, Whole):
-            values: Sequence[object] = notation.parse_numbers(name, text)
-        else:
-            values = [self.item.parse(name, part) for part in text.split(",")]
-        return values[0] if self.or_one and len(values) == 1 else tuple(values)
-
-    def load(self, name: str, stored: object) -> object:
-        if isinstance(stored, list):
-            return tuple(self.item.load(name, item) for item in stored)
-        return super().load(name, stored)
-
-
 class Names(Syntax):
     """Names separated by commas. Repeated uses are taken whole, commas and all."""
 
@@ -164,11 +112,10 @@ class Names(Syntax):
     def read(self, name: str, texts: Sequence[str]) -> tuple[str, ...]:
         return self.parse(name, texts[0]) if len(texts) == 1 else tuple(texts)
 
-    def load(self, name: str, stored: object) -> tuple[str, ...]:
-        items = stored if isinstance(stored, list) else [stored]
-        if any(isinstance(item, list | dict) for item in items):
+    def load(self, name: str, stored: object) -> object:
+        if any(isinstance(item, list | dict) for item in _listed(stored)):
             raise InputError(f'`{name}` must be a list, such as ["first", "second"].', name)
-        return tuple(map(str, items))
+        return tuple(map(str, _listed(stored)))
 
 
 class Codes(Names):
@@ -183,21 +130,66 @@ class Codes(Names):
         bare, keyed = ([code for code in value if ("=" in code) == has] for has in (False, True))
         return (super().write(bare) if bare or not keyed else []) + keyed
 
-    def load(self, name: str, stored: object) -> Any:
+    def load(self, name: str, stored: object) -> object:
         if isinstance(stored, str):
             return self.read(name, [stored])
         return stored if isinstance(stored, dict) else super().load(name, stored)
 
 
-@dataclass(frozen=True)
+class OrNone(Syntax):
+    """Takes "none" too, or an empty text where "none" could be a name."""
+
+    def __init__(self, item: Syntax) -> None:
+        self.item, self.placeholder, self.choices = item, item.placeholder, item.choices
+        self.repeats, self.textual = item.repeats, item.textual
+        self.none = "" if item.textual else "none"
+
+    def _is_none(self, text: object) -> bool:
+        return str(text).strip().lower() == self.none and self.none not in self.choices
+
+    def parse(self, name: str, text: str) -> object:
+        return self.read(name, [text])
+
+    def read(self, name: str, texts: Sequence[str]) -> object:
+        word = texts[-1].strip().lower()
+        if not self.textual and word in ("", "inf", "infinity", "never", "no", "off", "na", "null"):
+            kind = " or ".join(self.choices) or "a finite number"
+            raise InputError(f"`{name}` must be {kind} or none, got {texts[-1]!r}.", name)
+        return None if self._is_none(word) else self.item.read(name, texts)
+
+    def write(self, value: object) -> list[str]:
+        return [self.none] if value is None else self.item.write(value)
+
+    def load(self, name: str, stored: object) -> object:
+        return None if self._is_none(stored) else self.item.load(name, stored)
+
+
+class Items(Syntax):
+    """Values separated by commas; numbers may be ranges. With `or_one`, a lone value is itself."""
+
+    def __init__(self, item: Syntax, *, or_one: bool = False) -> None:
+        self.item, self.or_one, self.placeholder = item, or_one, "LIST"
+
+    def parse(self, name: str, text: str) -> object:
+        if type(self.item) in (Syntax, Whole):
+            values: Sequence[object] = notation.parse_numbers(name, text)
+        else:
+            values = [self.item.parse(name, part) for part in text.split(",")]
+        return values[0] if self.or_one and len(values) == 1 else tuple(values)
+
+    def load(self, name: str, stored: object) -> object:
+        if isinstance(stored, list):
+            return tuple(self.item.load(name, item) for item in stored)
+        return super().load(name, stored)
+
+
 class Repeated(Syntax):
     """One item for each use of the option."""
 
     placeholder, repeats, textual = "TEXT", True, True
-    item: Syntax
 
-    def parse(self, name: str, text: str) -> tuple[object, ...]:
-        return self.read(name, [text])
+    def __init__(self, item: Syntax) -> None:
+        self.item = item
 
     def read(self, name: str, texts: Sequence[str]) -> tuple[object, ...]:
         return tuple(self.item.parse(name, text) for text in texts if text.strip())
@@ -208,21 +200,31 @@ class Repeated(Syntax):
     def load(self, name: str, stored: object) -> object:
         if isinstance(stored, dict):  # such as within = {dose = ["low", "high"]}
             return stored
-        items = stored if isinstance(stored, list) else [stored]
-        return tuple(self.item.load(name, item) for item in items)
+        return tuple(self.item.load(name, item) for item in _listed(stored))
 
 
-@dataclass(frozen=True)
 class Pairs(Syntax):
     """Single values by name, as in t=2.4,n=30."""
 
     placeholder = "NAME=X,…"
-    item: Syntax
 
-    def parse(self, name: str, text: str) -> dict[str, object]:
-        pairs = [_split(name, part, "=") for part in text.split(",")]
-        _check_once(name, [key for key, _ in pairs])
-        return {key.replace("-", "_"): self.item.parse(name, item) for key, item in pairs}
+    def __init__(self, item: Syntax) -> None:
+        self.item = item
+
+    def parse(self, name: str, text: str) -> object:
+        pairs = self._by_name(name, text.split(","))
+        return {key.replace("-", "_"): value for key, value in pairs.items()}
+
+    def _by_name(self, name: str, texts: Iterable[str]) -> dict[str, object]:
+        pairs: dict[str, str] = {}
+        for text in texts:
+            key, equals, value = map(str.strip, text.partition("="))
+            if not (key and equals):
+                raise InputError(f"`{name}` must look like name=value, got {text!r:.60}.", name)
+            if key in pairs:
+                raise InputError(f"`{name}` has {key!r:.60} twice. Give it once.", name)
+            pairs[key] = value
+        return {key: self.item.parse(name, value) for key, value in pairs.items()}
 
     def write(self, value: Mapping[str, object]) -> list[str]:
         return [",".join(f"{key}={notation.write([item])}" for key, item in value.items())]
@@ -230,48 +232,19 @@ class Pairs(Syntax):
     def load(self, name: str, stored: object) -> object:
         if isinstance(stored, dict):
             return {key: self.item.load(name, item) for key, item in stored.items()}
-        return self.parse(name, str(stored))
+        return self.read(name, list(map(str, _listed(stored) if self.repeats else [stored])))
 
 
-class Levels(Names):
-    """Names, or names with weights, as in low:-1,mid:0,high:1."""
-
-    def parse(self, name: str, text: str) -> Any:
-        names = notation.parse_names(name, text)
-        if not all(re.fullmatch(r".+:\s*[-−+]?[\d./]+(e[-+]?\d+)?", level) for level in names):
-            return names
-        pairs = [level.rpartition(":")[::2] for level in names]
-        _check_once(name, [level.strip() for level, _ in pairs])
-        return {level.strip(): notation.parse_number(name, weight) for level, weight in pairs}
-
-    def write(self, value: Collection[str]) -> list[str]:
-        if isinstance(value, Mapping):
-            value = [f"{level}:{notation.write(weight)}" for level, weight in value.items()]
-        return super().write(value)
-
-    def load(self, name: str, stored: object) -> Any:
-        return stored if isinstance(stored, dict) else super().load(name, stored)
-
-
-@dataclass(frozen=True)
-class Keyed(Syntax):
-    """Lists by name, one for each use of the option, as in dose=low,high."""
+class Keyed(Pairs):
+    """Lists by name, one for each use of the option, as in tau=0.3,0.1."""
 
     placeholder, repeats, textual = "NAME=LIST", True, True
-    item: Syntax
 
-    def read(self, name: str, texts: Sequence[str]) -> dict[str, object]:
-        pairs = [_split(name, text, "=") for text in texts if text.strip()]
-        _check_once(name, [key for key, _ in pairs])
-        return {key: self.item.parse(name, item) for key, item in pairs}
+    def read(self, name: str, texts: Sequence[str]) -> object:
+        return self._by_name(name, filter(str.strip, texts))
 
     def write(self, value: Mapping[str, object]) -> list[str]:
         return [f"{key}={self.item.write(item)[0]}" for key, item in value.items()] or [""]
-
-    def load(self, name: str, stored: object) -> dict[str, object]:
-        if isinstance(stored, dict):
-            return {key: self.item.load(name, item) for key, item in stored.items()}
-        return self.read(name, list(map(str, stored if isinstance(stored, list) else [stored])))
 
 
 EFFECT = Parsed(notation.parse_effect, "EFFECT")
@@ -284,43 +257,38 @@ def syntax_of(kind: object, repeat: bool = False) -> Syntax:
     if origin is Annotated:
         return parts[1]
     if origin in (Union, UnionType):
-        rest = [part for part in parts if part is not NoneType]
-        inner = _either(rest, repeat)
-        return OrNone(inner) if len(rest) < len(parts) else inner
+        either = _either([part for part in parts if part is not NoneType], repeat)
+        return OrNone(either) if NoneType in parts else either
     if origin is Literal:
         return Choice(parts)
     if origin is tuple and parts == (float, float):
         return Interval()
-    if origin in (tuple, list, abc.Sequence):
+    if origin in (tuple, list, Sequence):
         item = syntax_of(parts[0])
         return Repeated(item) if repeat else Names() if type(item) is Text else Items(item)
-    if origin in (dict, abc.Mapping):
+    if origin in (dict, Mapping):
         item = syntax_of(parts[1])
         return Keyed(item) if isinstance(item, Items | Names) else Pairs(item)
-    if _is_prior(kind):
-        return EFFECT
-    if kind not in _PLAIN:
+    if kind not in _PLAIN and not _is_prior(kind):
         raise TypeError(f"{kind} has no syntax. Use another type, or annotate it with one.")
-    return _PLAIN[kind]
+    return _PLAIN.get(kind, EFFECT)
 
 
 def _either(kinds: Sequence[object], repeat: bool) -> Syntax:
-    """Return the syntax that covers all of `kinds`."""
+    """Return the syntax that covers all of `kinds`: a prior, a list or one of its items."""
     if any(map(_is_prior, kinds)):
         return EFFECT
-    found = [syntax_of(kind, repeat) for kind in kinds]
-    by_class = {type(syntax): syntax for syntax in found}
-    if len(found) == 1:
-        return found[0]
-    if Names in by_class:
-        return Levels() if Pairs in by_class else Names()
-    if isinstance(items := by_class.get(Items), Items):
-        return Items(items.item, or_one=True)
-    return by_class.get(Text, found[0])
+    first, *others = found = [syntax_of(kind, repeat) for kind in kinds]
+    lists = (Items(one.item, or_one=True) for one in found if isinstance(one, Items))
+    return next(lists, first) if others else first
 
 
 def _is_prior(kind: object) -> bool:
     return isinstance(kind, type) and Prior in kind.__mro__
+
+
+def _listed(stored: object) -> list[object]:
+    return stored if isinstance(stored, list) else [stored]
 
 
 def spelt(name: str, text: str, known: Collection[str]) -> str:
@@ -330,16 +298,3 @@ def spelt(name: str, text: str, known: Collection[str]) -> str:
         return re.sub(r"(?<=\w)[-_. ](?=\w)", "", word.strip().lower())
 
     return choice(name, {plain(word): word for word in known}.get(plain(text), text), known)
-
-
-def _split(name: str, text: str, sign: str) -> tuple[str, str]:
-    key, found, value = text.partition(sign)
-    if not (found and key.strip()):
-        raise InputError(f"`{name}` must look like name{sign}value, got {text!r:.60}.", name)
-    return key.strip(), value.strip()
-
-
-def _check_once(name: str, keys: Sequence[str]) -> None:
-    if len(set(keys)) < len(keys):
-        twice = max(keys, key=keys.count)
-        raise InputError(f"`{name}` has {twice!r:.60} twice. Give it once.", name)

@@ -2,10 +2,13 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, field, fields, replace
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
+from stopwise.errors import InputError
+from stopwise.rule import Rule
 from stopwise.settings.fields import Setting, Values, build, is_unset, settings_in, values_of
 
+OF_RULE = frozenset(one.name for one in fields(Rule) if "help" in one.metadata)
 _SELECTING = ("where", "missing", "skip_rows")
 """The settings of [data] that leave observations out."""
 _READING = ("sheet", "encoding", "header", "decimal", "date_format")
@@ -76,22 +79,31 @@ class Design:
         """Build a design from the values of its settings; the others keep their defaults."""
         return build(cls, values, registration=None)
 
-    def values(self) -> dict[str, Any]:
+    def values(self) -> Values:
         """Return the values from which `from_values` builds this design again."""
         return values_of(self, without=["registration"])
 
     def superseded(self, changes: Values) -> Collection[str]:
         """Return the settings that lose their values when `changes` are made."""
+        if "rule" in changes:
+            return OF_RULE
         if "looks" in changes:
             return ("n_min", "n_max", "step")
         return ("looks",) if changes.keys() & {"n_min", "n_max", "step"} else ()
 
-    def amended(self, **changes: Any) -> Self:
+    def amended(self, **changes: object) -> Self:
         """Return this design with other settings. Its `departures` say which."""
+        if (rule := changes.get("rule")) is not None:
+            if not isinstance(rule, Rule):
+                raise InputError("`rule` must be a rule, such as Rule(n_min=20).", "rule")
+            changes |= rule.settings()
         stale = self.superseded(changes)
         kept = {name: value for name, value in self.values().items() if name not in stale}
-        changed = self.from_values(self.kind, kept | changes)
-        return replace(changed, registration=self.registration or Registration(self))
+        registration = self.registration or Registration(self)
+        return replace(self._rebuilt(kept | changes), registration=registration)
+
+    def _rebuilt(self, values: Values) -> Self:
+        return self.from_values(self.kind, values)
 
     @property
     def departures(self) -> tuple[Departure, ...]:

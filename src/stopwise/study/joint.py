@@ -1,21 +1,21 @@
 """A study of several hypotheses: one rule, and each hypothesis with its own test and columns."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 from stopwise import catalog
 from stopwise.data.reading import as_names
 from stopwise.data.spec import DataSpec
-from stopwise.errors import InputError, suggest
+from stopwise.errors import InputError
 from stopwise.evidence.groups import CellTest
 from stopwise.evidence.joint import Joint, about
 from stopwise.evidence.test import Test
 from stopwise.rule import Rule
 from stopwise.settings.fields import Setting, Values, build, is_unset, settings_of, values_of
-from stopwise.study.design import Departure, Design, Registration
+from stopwise.study.design import OF_RULE, Departure, Design, Registration
 from stopwise.study.joint_syntax import EXAMPLE, HYPOTHESIS, PLANNING, SHARED
-from stopwise.study.study import Study, test_values
+from stopwise.study.study import Study, data_spec, rule_of, test_values
 
 _GROUPING = ("group", "groups", "treatment", "control", "between")
 _BY_COLUMN = ("within", "between", "missing")
@@ -53,7 +53,7 @@ class JointStudy(Study):
         data: DataSpec | None = None,
         columns: Mapping[str, Values] | None = None,
         registration: Registration | None = None,
-        **settings: Any,
+        **settings: object,
     ) -> None:
         own = {name: dict((columns or {}).get(name, {})) for name in test.tests}
         for key in [key for key, given in settings.items() if _is_by_name(key, given)]:
@@ -61,10 +61,7 @@ class JointStudy(Study):
                 raise InputError(f"`{key}` must be the same for every hypothesis.", key)
             for name, value in test.by_name(key, settings.pop(key)).items():
                 own[name] |= {} if value is None else {key: value}
-        known = [one.name for one in fields(DataSpec)]
-        for key in settings.keys() - known:
-            raise InputError(f"A study has no setting {key!r}. {suggest(key, known)}", key)
-        data = replace(data or DataSpec(), **settings)
+        data = data_spec(data, settings)
         effects = test.by_name("effect", effect)
         smallest = test.by_name("smallest_effect", smallest_effect)
         parts, unused = {}, _stated(data)
@@ -126,58 +123,42 @@ class JointStudy(Study):
                 part = Study.from_values(own["test"], shared | own, model)
             tests[name] = part.test
             columns[name] = {key: x for key, x in _stated(part.data).items() if key in own}
-        has_rule = any(one.name in values for one in settings_of(Rule))
         return cls(
             build(Joint, values, tests=tests),
-            build(Rule, values) if has_rule else None,
+            rule_of(values),
             effect=values.get("effect"),
             smallest_effect=values.get("smallest_effect"),
             columns=columns,
             **data,
         )
 
-    def values(self) -> dict[str, Any]:
+    def _test_values(self) -> Values:
         hypotheses = {
             name: {"test": test.name, **_set(test_values(test)), **self.columns[name]}
             for name, test in self.test.tests.items()
         }
-        return {
-            **values_of(self.test),
-            "hypothesis": hypotheses,
-            **(self.rule.settings() if self.rule else {}),
-            "effect": self.effect,
-            "smallest_effect": self.smallest_effect,
-            **values_of(self.data),
-        }
+        return {**values_of(self.test), "hypothesis": hypotheses}
 
     def superseded(self, changes: Values) -> Collection[str]:
         return Design.superseded(self, changes)
 
     def departures_of(self, used: Values) -> tuple[Departure, ...]:
         """Name a hypothesis's own departures as "speed.scale"."""
-        of_rule = {one.name for one in settings_of(Rule)}
-        other = self.from_values(
-            self.kind, {k: x for k, x in used.items() if k not in of_rule}, self.test
-        )
         found = super().departures_of(used)
-        if [(k, x.kind) for k, x in self.parts.items()] != [
-            (k, x.kind) for k, x in other.parts.items()
-        ]:
+        parts = self._rebuilt({k: x for k, x in used.items() if k not in OF_RULE}).parts
+        if [(k, x.kind) for k, x in self.parts.items()] != [(k, x.kind) for k, x in parts.items()]:
             return found
-        whole = [one for one in found if one.setting != "hypothesis"]
-        named = {one.setting for one in whole}
-        return (
-            *whole,
-            *(
-                replace(one, setting=f"{name}.{one.setting}")
-                for name, part in self.parts.items()
-                for one in part.departures_of(other.parts[name].values())
-                if one.setting not in named
-            ),
+        shared = {one.setting: one for one in found if one.setting != "hypothesis"}
+        own = (
+            replace(one, setting=f"{name}.{one.setting}")
+            for name, part in self.parts.items()
+            for one in part.departures_of(parts[name].values())
+            if one.setting not in shared
         )
+        return (*shared.values(), *own)
 
 
-def _set(values: Values) -> dict[str, Any]:
+def _set(values: Values) -> Values:
     return {key: value for key, value in values.items() if not is_unset(value)}
 
 
@@ -194,16 +175,12 @@ def _is_factors(value: object) -> bool:
     return all("=" in text for text in as_names(value))
 
 
-def _stated(spec: DataSpec) -> dict[str, Any]:
-    values = values_of(spec)
-    return {
-        one.name: values[one.name]
-        for one in settings_of(DataSpec)
-        if values[one.name] != one.default and not is_unset(values[one.name])
-    }
+def _stated(spec: DataSpec) -> dict[str, object]:
+    defaults = values_of(DataSpec())
+    return {key: x for key, x in _set(values_of(spec)).items() if x != defaults[key]}
 
 
-def _applying(shared: Values, test: Test, own: Values) -> dict[str, Any]:
+def _applying(shared: Values, test: Test, own: Values) -> Values:
     """Return the shared settings that `test` can use, and does not replace with its `own`."""
     layout, skipped = test.model.layout, {*own} - {"where"}
     if layout.groups == 1 or skipped.intersection(("group", "between")):
@@ -215,5 +192,5 @@ def _applying(shared: Values, test: Test, own: Values) -> dict[str, Any]:
     return {key: value for key, value in shared.items() if key not in skipped}
 
 
-def _present(by_name: Mapping[str, Any]) -> dict[str, Any] | None:
+def _present(by_name: Values) -> Values | None:
     return {name: value for name, value in by_name.items() if value is not None} or None

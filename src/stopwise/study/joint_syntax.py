@@ -4,14 +4,13 @@ import re
 import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import fields
-from typing import Any
 
-from stopwise import catalog, notation
+from stopwise import catalog
 from stopwise.data.reading import Reading
 from stopwise.errors import InputError, suggest
 from stopwise.evidence.joint import about
 from stopwise.settings.fields import Setting, Values
-from stopwise.settings.syntax import Syntax, spelt
+from stopwise.settings.syntax import EFFECT, Pairs, Syntax, spelt
 from stopwise.study.study import Study
 
 SHARED = ("subject", "order", "count", *(one.name for one in fields(Reading)))
@@ -88,30 +87,24 @@ class Hypotheses(Syntax):
         return texts
 
 
-class Effects(Syntax):
+class Effects(Pairs):
     """An effect or a design prior for each hypothesis, as in a=0.4,b=normal(0.3,0.1); or one."""
 
     placeholder = "NAME=EFFECT,…"
 
     def parse(self, name: str, text: str) -> object:
         if not re.match(r"[^(]*=", text):
-            return notation.parse_effect(name, text)
-        pairs = [part.partition("=") for part in re.split(r",(?![^(]*\))", text)]
-        if len({key.strip() for key, sign, _ in pairs if sign}) < len(pairs):
-            raise InputError(f"`{name}` must name each hypothesis once: a=0.4,b=0.3.", name)
-        return {key.strip(): notation.parse_effect(name, effect) for key, _, effect in pairs}
+            return self.item.parse(name, text)
+        return self._by_name(name, re.split(r",(?![^(]*\))", text))
 
-    def write(self, value: Any) -> list[str]:
-        if not isinstance(value, Mapping):
-            return super().write(value)
-        return [",".join(f"{key}={notation.write(effect)}" for key, effect in value.items())]
+    def write(self, value: object) -> list[str]:
+        return self.item.write(value)
 
     def load(self, name: str, stored: object) -> object:
-        if isinstance(stored, dict):
-            return {key: Syntax.load(self, name, effect) for key, effect in stored.items()}
-        return super().load(name, stored)
+        return super().load(name, stored) if isinstance(stored, dict | str) else stored
 
 
+_EFFECTS = Effects(EFFECT)
 HYPOTHESIS = Setting(
     "hypothesis",
     f"A name, a test, and its settings and columns, such as {EXAMPLE}.",
@@ -120,6 +113,6 @@ HYPOTHESIS = Setting(
     metadata={"key": "hypotheses", "repeat": True, "label": "Hypotheses"},
 )
 PLANNING = (
-    Setting("effect", "The true effects to plan for, by name: a=0.4,b=normal(0.3,0.1).", Effects()),
-    Setting("smallest_effect", "The smallest effects that you would not want to miss.", Effects()),
+    Setting("effect", "The true effects to plan for, by name: a=0.4,b=normal(0.3,0.1).", _EFFECTS),
+    Setting("smallest_effect", "The smallest effects that you would not want to miss.", _EFFECTS),
 )

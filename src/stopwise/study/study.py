@@ -2,8 +2,8 @@
 
 import pkgutil
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field, fields, replace
-from typing import Any, Literal, Self, cast
+from dataclasses import dataclass, field, replace
+from typing import Literal, Self, cast
 
 import numpy as np
 
@@ -17,7 +17,7 @@ from stopwise.priors import Normal, Prior
 from stopwise.rule import Rule
 from stopwise.settings.fields import Setting, Values, build, settings_of, values_of
 from stopwise.settings.syntax import Names
-from stopwise.study.design import Design, Registration
+from stopwise.study.design import OF_RULE, Design, Registration
 
 Effect = float | tuple[float, ...] | Prior | Literal["prior"] | None
 
@@ -30,7 +30,13 @@ _EFFECT_SD = Setting("effect_sd", "Make the effect the mean of a normal design p
 JOINT = "joint"
 """The kind of a study of several hypotheses."""
 _JOINT_STUDY = "stopwise.study.joint:JointStudy"
-_NAMES = ("groups", "treatment", "control")
+_REPLACES = {
+    "between": ("group", "groups", "treatment", "control"),
+    "groups": ("n_groups", "treatment", "control"),
+    "treatment": ("groups",),
+    "control": ("groups",),
+}
+"""The other ways to name the groups, which a change of each setting sets aside."""
 
 
 @dataclass(frozen=True, init=False)
@@ -88,32 +94,23 @@ class Study(Design):
         *,
         data: DataSpec | None = None,
         registration: Registration | None = None,
-        **columns: Any,
+        **columns: object,
     ) -> None:
         if not isinstance(test, Test):
             raise InputError("`test` must be a test, such as TwoSampleT().", "test")
         if effect is not None:  # refuses an effect that is also stated in raw units
             truth_of(test, effect, **{key: getattr(test, key, None) for key in RAW_EFFECTS})
-        known = [one.name for one in fields(DataSpec)]
-        for name in columns.keys() - known:
-            raise InputError(f"A study has no setting {name!r}. {suggest(name, known)}", name)
-        columns |= {k: x for k, x in (("groups", groups), ("success", success)) if x is not None}
-        data = replace(data or DataSpec(), **columns)
+        named = {k: x for k, x in (("groups", groups), ("success", success)) if x is not None}
+        data = data_spec(data, columns | named)
         data.check(test)
         if data.adjust and test.covariates < len(data.adjust):
             test = replace(test, covariates=len(data.adjust))  # type: ignore[type-var]
         if rule is not None:
             test.check_rule(rule)
-        checked = {
-            "test": test,
-            "rule": rule,
-            "effect": _checked_effect(test, effect),
-            "smallest_effect": check_smallest_effect(test, smallest_effect),
-            "data": data,
-            "registration": registration,
-        }
-        for name, value in checked.items():
-            object.__setattr__(self, name, value)
+        effect = _checked_effect(test, effect)
+        smallest = check_smallest_effect(test, smallest_effect)
+        vars(self).update(test=test, rule=rule, effect=effect, smallest_effect=smallest, data=data)
+        super().__init__(registration=registration)
 
     @property
     def parts(self) -> Mapping[str, "Study"]:
@@ -160,21 +157,23 @@ class Study(Design):
         if kind == JOINT:
             return pkgutil.resolve_name(_JOINT_STUDY).from_values(kind, values, test)
         if test is None:
-            values = _with_implied_settings(kind, _with_number_of_groups(kind, values))
+            values = _with_implied_settings(kind, values)
             test = test_from_values(kind, values)
-        has_rule = any(one.name in values for one in settings_of(Rule))
         effect = values.get("effect")
         return cls(
             test,
-            build(Rule, values) if has_rule else None,
+            rule_of(values),
             smallest_effect=values.get("smallest_effect"),
             effect=_design_prior(effect, values["effect_sd"]) if "effect_sd" in values else effect,
             data=build(DataSpec, values),
         )
 
-    def values(self) -> dict[str, Any]:
+    def _test_values(self) -> Values:
+        return test_values(self.test)
+
+    def values(self) -> Values:
         return {
-            **test_values(self.test),
+            **self._test_values(),
             **(self.rule.settings() if self.rule else {}),
             "effect": self.effect,
             "smallest_effect": self.smallest_effect,
@@ -182,55 +181,56 @@ class Study(Design):
         }
 
     def superseded(self, changes: Values) -> Collection[str]:
-        stale = [*super().superseded(changes)]
-        values = self.values()
+        stale, values = {*super().superseded(changes)}, self.values()
         # A default prior may follow other settings, and is then chosen afresh.
-        if changes.get("prior", values.get("prior")) != values.get("prior") or (
-            catalog.has_default_prior(self.test)
-        ):
-            stale += [one.name for one in self.sections(self.kind)["prior"]]
+        other_prior = "prior" in changes and changes["prior"] != values.get("prior")
+        if other_prior or catalog.has_default_prior(self.test):
+            stale |= {one.name for one in self.sections(self.kind)["prior"]}
         for rivals in ("effect", *RAW_EFFECTS), ("null_interval", "null_difference"):
             if any(changes.get(name) is not None for name in rivals):
-                stale += rivals
-        if changes.get("between"):
-            stale += ["group", *_NAMES]
-            stale += ["weights"] * (
-                not DataSpec(between=changes["between"]).fits(values.get("weights", ()))
-            )
-        if (
-            changes.get("adjust")
-            and values.get("adjust")
-            and DataSpec(adjust=changes["adjust"]).adjust != values["adjust"]
-        ):
-            stale.append("covariates")
-        if changes.get("groups"):
-            stale += [*_NAMES, "n_groups"]
-        return stale + ["groups"] * bool(changes.get("treatment") or changes.get("control"))
+                stale.update(rivals)
+        for name, replaced in _REPLACES.items():
+            stale.update(replaced if changes.get(name) else ())
+        data = DataSpec(between=changes.get("between", ()), adjust=changes.get("adjust", ()))
+        if data.between and not data.fits(values.get("weights", ())):
+            stale.add("weights")
+        if data.adjust and self.data.adjust not in ((), data.adjust):
+            stale.add("covariates")
+        return stale
 
     def to_plan(self, effect: object, smallest_effect: object) -> Self:
         """Return this study, which has no rule yet, with any effects that are given as its own."""
         if self.rule:
             advice = "The study has a rule already. Leave it out, and give what should stay"
             raise InputError(f"{advice} as `h1`, `step` and so on.", "test")
-        given: dict[str, Any] = {"effect": effect, "smallest_effect": smallest_effect}
+        given: Values = {"effect": effect, "smallest_effect": smallest_effect}
         return replace(self, **{key: x for key, x in given.items() if x is not None})
 
-    def amended(self, **changes: Any) -> Self:
+    def amended(self, **changes: object) -> Self:
         """Return this study with other settings, or another `rule`. Its `departures` say which."""
         if not changes:
             return self
-        known = self.settings(self.kind)
-        for name in changes.keys() - known.keys() - {"rule"}:
-            raise InputError(f"A study has no setting {name!r}. {suggest(name, known)}", name)
-        stale = set(self.superseded(changes))
-        if "rule" in changes:
-            rule = changes.pop("rule")
-            stale |= {one.name for one in settings_of(Rule)}
-            changes |= rule.settings() if rule else {}
-        values = {name: x for name, x in self.values().items() if name not in stale} | changes
-        own_model = None if catalog.holds(self.test) else self.test
-        changed = self.from_values(self.kind, values, own_model)
-        return replace(changed, registration=self.registration or Registration(self))
+        _check_known(changes.keys() - {"rule"}, self.settings(self.kind))
+        return super().amended(**changes)
+
+    def _rebuilt(self, values: Values) -> Self:
+        return self.from_values(self.kind, values, None if catalog.holds(self.test) else self.test)
+
+
+def _check_known(names: Collection[str], known: Collection[str]) -> None:
+    for name in set(names).difference(known):
+        raise InputError(f"A study has no setting {name!r}. {suggest(name, known)}", name)
+
+
+def data_spec(data: DataSpec | None, settings: Values) -> DataSpec:
+    """Return `data` with these of its `settings` changed."""
+    _check_known(settings, [one.name for one in settings_of(DataSpec)])
+    return replace(data or DataSpec(), **settings)
+
+
+def rule_of(values: Values) -> Rule | None:
+    """Return the rule, if `values` have any of its settings."""
+    return build(Rule, values) if values.keys() & OF_RULE else None
 
 
 def test_sections(kind: str) -> dict[str, list[Setting]]:
@@ -247,7 +247,7 @@ def test_sections(kind: str) -> dict[str, list[Setting]]:
     return found
 
 
-def test_values(test: Test) -> dict[str, Any]:
+def test_values(test: Test) -> Values:
     """Return the values from which `test_from_values` builds `test` again."""
     values = catalog.settings_of(test) if catalog.holds(test) else {}
     return {"n_groups" if name == "groups" else name: value for name, value in values.items()}
@@ -260,28 +260,19 @@ def test_from_values(kind: str, values: Values) -> Test:
     return catalog.build_test(kind, **given)
 
 
-def _with_number_of_groups(kind: str, values: Values) -> Values:
-    """Let `groups` give the number of groups, by naming them or as one number."""
-    names = values.get("groups")
-    if not names or all(one.name != "n_groups" for one in test_sections(kind)["test"]):
-        return values
-    if len(names) == 1:
-        return {**values, "groups": (), "n_groups": notation.parse_number("groups", str(names[0]))}
-    return {"n_groups": len(names), **values}
-
-
 def _with_implied_settings(kind: str, values: Values) -> Values:
-    """Let `between` or `within` give the weights of a contrast, and `adjust` its covariates."""
+    """Let `groups` give their number, `between` or `within` weights, and `adjust` covariates."""
     data = build(DataSpec, {k: values.get(k) or () for k in ("between", "within", "adjust")})
-    implied: dict[str, Any] = {}
+    groups, implied = DataSpec(groups=values.get("groups", ())).groups, dict[str, object]()
+    if groups and any(one.name == "n_groups" for one in test_sections(kind)["test"]):
+        if len(groups) == 1:
+            return {**values, "groups": (), "n_groups": notation.parse_number("groups", groups[0])}
+        implied["n_groups"] = len(groups)
     if kind == "contrast" and (data.between or (data.within and not values.get("group"))):
         implied["weights"] = data.weights
     elif kind == "contrast" and "weights" not in values:
-        raise InputError(
-            "A contrast needs `weights`, such as 1,-1,-1,1, or the factors that imply them: "
-            "`between` or `within`.",
-            "weights",
-        )
+        fix = "such as 1,-1,-1,1, or the factors that imply them: `between` or `within`."
+        raise InputError(f"A contrast needs `weights`, {fix}", "weights")
     if kind in ("contrast", "two-sample-t") and data.adjust:
         implied["covariates"] = len(data.adjust)
     return {**implied, **values}
