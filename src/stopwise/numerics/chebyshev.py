@@ -107,8 +107,8 @@ def interpolated(f: Callable[..., Array], *points: Array, tolerance: float) -> A
     return f(*points)
 
 
-def along(f: Callable[[Array], Array], points: Array, tolerance: float = 1e-7) -> Array:
-    """Return f at many rising `points`, from a short series where it is smooth enough.
+def along(f: Callable[[Array], Array], points: Array) -> Array:
+    """Return f at many rising `points` to about 1e-8, from a series where that is short.
 
     f maps points to an array with one row for each, and all columns are interpolated together.
     """
@@ -119,9 +119,10 @@ def along(f: Callable[[Array], Array], points: Array, tolerance: float = 1e-7) -
         known.append(f(low + (high - low) * (1 + _NESTED[start:size]) / 2))
         with np.errstate(invalid="ignore"):
             series = _from_nested(size) @ np.concatenate(known).reshape(size, -1)
-        if np.abs(series[-2:]).max() < tolerance:
+        # A long series falls slowly, so its last terms say less about the rest.
+        if np.abs(series[-2:]).max() < (1e-7 if size < 20 else 1e-8):
             return (_basis(points, low, high, size).T @ series).reshape(-1, *known[0].shape[1:])
-    return np.concatenate([along(f, half, tolerance) for half in np.array_split(points, 2)])
+    return np.concatenate([along(f, half) for half in np.array_split(points, 2)])
 
 
 @dataclass(frozen=True, eq=False)
