@@ -8,7 +8,7 @@ import stopwise as sw
 def cases(bench):
     def record(work, job, at_most=None):
         took = seconds(lambda: str(job()), repeats=0)  # a second call would find tables cached
-        bench.record(work, took / bench.unit, "units", at_most=at_most, took=took)
+        bench.in_units(work, took, at_most)
 
     def fresh():
         return sw.TwoSampleT(sw.Cauchy(0, bench.rng.uniform(0.6, 0.8)))

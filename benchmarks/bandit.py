@@ -113,5 +113,5 @@ def cases(bench):
 
     work = "Bandit: the default design, 1,000 studies of 40 per group and 150 games, one core"
     took, peak = python("import stopwise as sw; sw.bandit.design(40, 150, 0.2, workers=1)", 1)
-    bench.record(work, took / bench.unit, "units", at_most=60, took=took)
+    bench.in_units(work, took, at_most=60)
     bench.record(work, peak, "MB", at_most=1000)

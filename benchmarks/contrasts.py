@@ -10,7 +10,7 @@ def cases(bench):
     rng = bench.rng
     for name, weights in {"2 × 2 interaction": (1, -1, -1, 1), "trend": (-2, -1, 0, 1, 2)}.items():
         took = seconds(lambda w=weights: sw.design(sw.Contrast(w), STANDARD_RULE, STANDARD_EFFECTS))
-        bench.record(f"Standard curve, {name}", took / bench.unit, "units", at_most=1.5, took=took)
+        bench.in_units(f"Standard curve, {name}", took, at_most=1.5)
 
     rule, r_call = sw.Rule(20, 200, 5), r_seconds("ttest.tstat(i / 40, 20 + i, 20 + i)")
     for name, settings in {

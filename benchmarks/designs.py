@@ -42,7 +42,7 @@ def cases(bench):
         "z-test": sw.ZTest(),
     }.items():
         took = curve(test)
-        bench.record(f"Standard curve, {name}", took / bench.unit, "units", at_most=3, took=took)
+        bench.in_units(f"Standard curve, {name}", took, at_most=3)
 
     for looks in (100, 1_000):
         first = int(rng.integers(10, 40))

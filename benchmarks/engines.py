@@ -33,7 +33,7 @@ def cases(bench):
     str(sw.design(rare, sw.Rule(20, 20), 0))  # loads the modules
     took = once(lambda: sw.design(rare, sw.Rule(1, 5000), [0, rng.uniform(0.2, 0.5)]))
     work = "Two proportions, 5,000 looks at a base rate of 0.1"
-    bench.record(work, took / bench.unit, "units", at_most=15, took=took)
+    bench.in_units(work, took, at_most=15)
 
     tests = (sw.TwoSampleT(), sw.PairedT(alternative="greater"), sw.Correlation(), sw.Anova(3))
     for test in (*tests, sw.Binomial(), sw.TwoProportions()):
@@ -46,7 +46,7 @@ def cases(bench):
                 ("Adjusted estimate", lambda: sw.adjusted_estimate(test, rule, **ended)),  # noqa: B023
             ):
                 took = once(call)
-                bench.record(f"{work}, {looks}", took / bench.unit, "units", at_most=1, took=took)
+                bench.in_units(f"{work}, {looks}", took, at_most=1)
 
     test, rule, effects = sw.ZTest(alternative="greater"), sw.Rule(10, 200, 10), [0, 0.2, 0.5]
     peer = probabilities(sw.design(test, rule, effects), times=50)

@@ -117,6 +117,10 @@ class Bench:
         gap = "" if measure.startswith("×") else " "
         print(f"| {work} | {_duration(took)} | {shown}{gap}{measure} | {target} |", flush=True)
 
+    def in_units(self, work, took, at_most=None):
+        """Record a time of `took` seconds as a multiple of `unit`."""
+        self.record(work, took / self.unit, "units", at_most=at_most, took=took)
+
 
 def _duration(took):
     if took is None:

@@ -17,7 +17,7 @@ def cases(bench):
         "one-sided replication": sw.TwoSampleT(alternative="greater").updated(**original),
     }.items():
         took = seconds(lambda test=test: sw.design(test, STANDARD_RULE, STANDARD_EFFECTS))
-        bench.record(f"Standard curve, {name}", took / bench.unit, "units", at_most=1.5, took=took)
+        bench.in_units(f"Standard curve, {name}", took, at_most=1.5)
 
     some = list(
         zip(rng.normal(0, 2, 100).tolist(), rng.integers(10, 500, 100).tolist(), strict=True)

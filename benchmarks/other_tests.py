@@ -108,7 +108,7 @@ def measure(bench, case):
     run = partial(sw.design, test, RULE, random_effects(test, bench.rng, 10), workers=1)
     result, took = run(), seconds(run, repeats=1)
     work = f"{name}: 201 looks, 10 effects, {result.method}, error {result.error.max():.0e}"
-    bench.record(work, took / bench.unit, "units", at_most=10, took=took)
+    bench.in_units(work, took, at_most=10)
     calls = R_STUDIES * (result.expected_n - RULE.first + 1).sum()
     ratio = peers["R"] and peers["R"] * calls / took
     bench.record(
@@ -128,7 +128,7 @@ def cases(bench):
         ),
     }.items():
         took = seconds(partial(sw.design, test, rule, effect), repeats=1)
-        bench.record(work, took / bench.unit, "units", took=took)
+        bench.in_units(work, took)
     for test in ("Anova(5)", "Regression(3, covariates=2)"):
         took, memory = python(MILLION_ROWS.format(test), repeats=1)
         bench.record(f"{test}: statistics after each of a million rows", memory, "MB", took=took)

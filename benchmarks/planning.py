@@ -8,7 +8,7 @@ import stopwise as sw
 def cases(bench):
     def record(work, call, at_most=None):
         took = seconds(lambda: str(call()), repeats=0)
-        bench.record(work, took / bench.unit, "units", at_most=at_most, took=took)
+        bench.in_units(work, took, at_most)
 
     def plans(name, test, effect, plain, giving_up=None, **given):
         record(f"plan, {name}", lambda: sw.plan(test, effect, **given), plain)

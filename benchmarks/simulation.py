@@ -29,6 +29,4 @@ def cases(bench):
         "Calibration": lambda: sw.calibrate(test, STANDARD_RULE),
     }.items():
         took = seconds(run, repeats=1)
-        bench.record(
-            f"{work}, standard rule, 10,000 studies", took / bench.unit, "units", took=took
-        )
+        bench.in_units(f"{work}, standard rule, 10,000 studies", took)

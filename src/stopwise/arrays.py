@@ -25,5 +25,9 @@ def in_blocks(f: Callable[..., Array], size: int, *arrays: Array) -> Array:
     count = arrays[0].shape[-1]
     if count <= size:
         return f(*arrays) if count else np.empty(0)
-    blocks = (slice(start, start + size) for start in range(0, count, size))
-    return np.concatenate([f(*(x[..., block] for x in arrays)) for block in blocks])
+    return np.concatenate([f(*(x[..., block] for x in arrays)) for block in blocks(count, size)])
+
+
+def blocks(count: int, size: int) -> list[slice]:
+    """Return the slices that cut `count` entries into runs of `size`."""
+    return [slice(start, start + size) for start in range(0, count, size)]

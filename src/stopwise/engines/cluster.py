@@ -79,14 +79,14 @@ def on_cluster(
         ) from error
 
 
-def _guarded(work: bytes, wanted: str) -> Callable[[bytes], tuple[str, Any]]:
+def _guarded(work: bytes, wanted: str) -> Callable[[bytes], tuple[str, object]]:
     """Return a function that names its worker's installation, and works only in the `wanted` one.
 
     A nested function is sent as code, and the rest as bytes, so a machine without stopwise can
     load them and answer.
     """
 
-    def stopwise(task: bytes) -> tuple[str, Any]:
+    def stopwise(task: bytes) -> tuple[str, object]:
         try:
             found = import_module("stopwise.engines.cluster").installation()
         except ModuleNotFoundError:

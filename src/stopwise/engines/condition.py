@@ -8,7 +8,6 @@ import math
 from dataclasses import dataclass
 from functools import cached_property, lru_cache, partial
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 
@@ -36,18 +35,20 @@ class Condition:
     """The n that stands for the start in `model`."""
     first_look: int
 
-    def _total(self, n: int | Array) -> Any:
-        return np.sum(self.model.sizes(n), axis=0) if np.all(n) else sum(self.start.sizes)
+    def _share(self, n: int | Array) -> Array:
+        """Return the share of the observations at `n` that the start already has."""
+        sizes = self.model.sizes(n) if np.all(n) else self.start.sizes
+        return sum(self.start.sizes) / np.sum(sizes, axis=0)
+
+    @property
+    def _spread(self) -> float:
+        return float(self.model.spread(self.n))
 
     @cached_property
     def _interval(self) -> Array:
         """Its half-width is 1e-3 of the first step's, which moves the outcomes by about 1e-7."""
         x = float(self.model.transformed(dict(self.start.statistics)))
-        half = (
-            1e-3
-            * float(self.model.spread(self.n))
-            * math.sqrt(1 - self._total(self.n) / self._total(self.first_look))
-        )
+        half = 1e-3 * self._spread * math.sqrt(1 - self._share(self.first_look))
         return (max(x, 2 * half) if self.model.folded else x) + np.array([-half, half])
 
     def survival(self, resolution: Resolution) -> Survival:
@@ -57,7 +58,7 @@ class Condition:
             edges, going = np.concatenate([-edges[::-1], edges]), [*going, True, False]
         values = np.ones((resolution.panel_nodes, edges.size - 1))
         s = Piecewise(edges, values, lobatto(resolution.panel_nodes))
-        return Survival(s, np.array(going), edges.tolist(), float(self.model.spread(self.n)))
+        return Survival(s, np.array(going), edges.tolist(), self._spread)
 
     def log_probability(self, effects: Array) -> Array:
         """Return the log probability of the starting interval."""
@@ -85,19 +86,17 @@ class Condition:
 
         def log_density(size: int, x: Array) -> Array:
             x = np.maximum(x, 1e-9) if model.folded else x
-            return np.max(
-                model.log_density(x, np.array(size), some[:, None]) - log_start[:, None], axis=0
-            )
+            log_f = model.log_density(x, np.array(size), some[:, None])
+            return np.max(log_f - log_start[:, None], axis=0)
 
-        first, last = self._total(self.n) / self._total(then), self._total(self.n) / self._total(n)
+        first, last = self._share(then), self._share(n)
         parts, between = math.ceil((surprise / _MOST_DRIFT) ** 2 * (first - last)), []
         if parts > 1:
             options = np.unique(np.geomspace(max(then, start.n, 1), n, 2000).astype(int))
-            shares, kept = np.unique(self._total(self.n) / self._total(options), return_index=True)
+            shares, kept = np.unique(self._share(options), return_index=True)
             wanted = np.unique(shares.searchsorted(np.linspace(last, first, parts + 1)[1:-1]))
-            between = [
-                options[kept[i]] for i in wanted[::-1] if i < kept.size and last < shares[i] < first
-            ]
+            wanted = wanted[wanted < kept.size][::-1]
+            between = [options[kept[i]] for i in wanted if last < shares[i] < first]
         for earlier, later in pairwise([then, *between, n]):
             kernels = model.kernels(earlier, later)
             here = stage if later == n else stage._replace(cuts=[])

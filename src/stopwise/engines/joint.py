@@ -28,7 +28,7 @@ from stopwise.rule import H0, H1, Rule
 HORIZON_LOOKS = 1000
 """Where an open-ended rule is cut off."""
 
-Truth = Mapping[str, float | DesignPrior]
+JointTruth = Mapping[str, float | DesignPrior]
 """An effect or a design prior for each hypothesis."""
 
 
@@ -56,7 +56,7 @@ def looks_of(rule: Rule) -> Array:
     return rule.schedule()[: None if rule.last else HORIZON_LOOKS]
 
 
-def default_studies(looks: int) -> int:
+def default_joint_studies(looks: int) -> int:
     """Return enough studies for a standard error of 0.0035, or of 0.005 if each is long."""
     return 20_000 if looks <= 100 else 10_000
 
@@ -64,7 +64,7 @@ def default_studies(looks: int) -> int:
 def count(
     joint: Joint,
     rule: Rule,
-    truths: Sequence[Truth],
+    truths: Sequence[JointTruth],
     studies: int,
     seed: int,
     *,
@@ -189,7 +189,7 @@ class _GivenNoise(np.random.Generator):
 class _Work:
     joint: Joint
     parts: list[_Hypothesis]
-    truths: Sequence[Truth]
+    truths: Sequence[JointTruth]
     fixed: bool
 
     def __call__(self, chunk: parallel.Chunk) -> list[JointCounts]:
@@ -215,7 +215,7 @@ class _Work:
         white = chunk.rng().standard_normal((len(rows), chunk.size, rows[min(rows)].group.size))
         return dict(zip(rows, np.tensordot(root, white, 1), strict=True))
 
-    def _counts(self, verdicts: Array, truth: Truth) -> JointCounts:
+    def _counts(self, verdicts: Array, truth: JointTruth) -> JointCounts:
         stopped = self.joint.stops(verdicts)
         if not self.fixed:  # a study that has stopped keeps its verdicts
             stopped = np.logical_or.accumulate(stopped, axis=1)

@@ -11,9 +11,16 @@ from stopwise.arrays import Array
 from stopwise.engines import parallel
 from stopwise.engines.choice import exact_engine
 from stopwise.engines.design import design_each
-from stopwise.engines.joint import JointCounts, Truth, count, default_studies, is_real, looks_of
+from stopwise.engines.joint import (
+    JointCounts,
+    JointTruth,
+    count,
+    default_joint_studies,
+    is_real,
+    looks_of,
+)
 from stopwise.engines.simulation import Runs, standard_error
-from stopwise.engines.truth import check_effect, check_smallest_effect, is_design_prior
+from stopwise.engines.truth import check_effect, check_smallest_effect
 from stopwise.errors import InputError
 from stopwise.evidence.joint import Joint, about
 from stopwise.evidence.variants import truth_of
@@ -120,7 +127,7 @@ def joint_design(
     effect: object,
     smallest_effect: object = None,
     runs: Runs = Runs(),  # noqa: B008
-    others: Sequence[Truth] = (),
+    others: Sequence[JointTruth] = (),
 ) -> JointDesign:
     """Return `stopwise.design` for several hypotheses, whose effects are given by name.
 
@@ -131,7 +138,7 @@ def joint_design(
     truth = checked_truth(test, effect)
     truths = [truth, test.typical_null, small_effects(test, smallest_effect)]
     truths += [each for given in (truth, *others) for each in with_true_nulls(test, given)]
-    studies = default_studies(looks.size) if runs.studies is None else runs.studies
+    studies = default_joint_studies(looks.size) if runs.studies is None else runs.studies
     counts = count(
         test, rule, truths, studies, seed, workers=runs.workers, scheduler=runs.scheduler
     )
@@ -152,7 +159,7 @@ def joint_design(
     )
 
 
-def outcomes(truth: Truth, counts: JointCounts, looks: Array, studies: int) -> JointOutcomes:
+def outcomes(truth: JointTruth, counts: JointCounts, looks: Array, studies: int) -> JointOutcomes:
     """Return the shares at the last look."""
     h1, h0 = counts.h1[:, -1], counts.h0[:, -1]
     verdicts = np.transpose([h1, h0, studies - h1 - h0])
@@ -166,7 +173,7 @@ def outcomes(truth: Truth, counts: JointCounts, looks: Array, studies: int) -> J
     )
 
 
-def checked_truth(joint: Joint, effect: object) -> Truth:
+def checked_truth(joint: Joint, effect: object) -> JointTruth:
     """Return one number or one design prior for each hypothesis."""
     truth = {}
     for name, given in joint.by_name("effect", effect).items():
@@ -175,14 +182,14 @@ def checked_truth(joint: Joint, effect: object) -> Truth:
                 raise InputError(
                     "`effect` is missing. Give one for each name: a=0.4,b=0.3.", "effect"
                 )
-            checked: Any = check_effect(joint.tests[name], given)
-            if not is_design_prior(checked) and np.ndim(checked):
+            checked = check_effect(joint.tests[name], given)
+            if isinstance(checked, np.ndarray) and checked.ndim:
                 raise InputError("Give one `effect` for each hypothesis, by name.", "effect")
-        truth[name] = checked if is_design_prior(checked) else float(checked)
+        truth[name] = float(checked) if isinstance(checked, np.ndarray) else checked
     return truth
 
 
-def small_effects(joint: Joint, smallest_effect: object) -> Truth:
+def small_effects(joint: Joint, smallest_effect: object) -> JointTruth:
     """Return each hypothesis's smallest effect of interest, or else its test's small effect."""
     found = {}
     for name, given in joint.by_name("smallest_effect", smallest_effect).items():
@@ -195,7 +202,7 @@ def small_effects(joint: Joint, smallest_effect: object) -> Truth:
     return found
 
 
-def with_true_nulls(joint: Joint, truth: Truth) -> list[Truth]:
+def with_true_nulls(joint: Joint, truth: JointTruth) -> list[JointTruth]:
     """Return `truth` with each set of hypotheses moved to the edges of their H0."""
     count = len(joint.tests)
     sizes = range(1, count + 1) if count <= ALL_SUBSETS_UP_TO else (1, count)
@@ -208,7 +215,7 @@ def with_true_nulls(joint: Joint, truth: Truth) -> list[Truth]:
     ]
 
 
-def _alone(joint: Joint, rule: Rule, truth: Truth) -> dict[str, float]:
+def _alone(joint: Joint, rule: Rule, truth: JointTruth) -> dict[str, float]:
     looks, found = looks_of(rule), {}
     for name, test in joint.tests.items():
         if exact_engine(test, own := joint.own_rule(name, rule, looks)):

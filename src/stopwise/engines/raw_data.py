@@ -2,7 +2,7 @@
 
 import inspect
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any
 
@@ -70,7 +70,7 @@ class RawData:
         for name, metadata in self._departures().items():
             object.__setattr__(self, name, number(name, getattr(self, name), *metadata["range"]))
 
-    def _departures(self) -> dict[str, Any]:
+    def _departures(self) -> dict[str, Mapping[str, Any]]:
         return {f.name: f.metadata for f in fields(self) if getattr(self, f.name) != f.default}
 
     def __str__(self) -> str:
@@ -127,7 +127,7 @@ class _Noise(np.random.Generator):
 class OwnData:
     """A user's ``function(rng, effect, group)``, which draws every row of one study."""
 
-    function: Callable[[np.random.Generator, float, Array], Any]
+    function: Callable[[np.random.Generator, float, Array], object]
 
     def __str__(self) -> str:
         return f"raw data from {function_name(self.function)}"
@@ -137,9 +137,8 @@ class OwnData:
     ) -> Array:
         """Draw as the model's `draw` does; NaN marks a row as missing."""
         studies = (self.function(rng, each, group.copy()) for each in effect.tolist())
-        return np.stack(
-            [checked_rows(rows, len(group), test.model.layout, "data") for rows in studies]
-        )
+        layout = test.model.layout
+        return np.stack([checked_rows(rows, len(group), layout, "data") for rows in studies])
 
 
 Source = RawData | OwnData

@@ -14,7 +14,7 @@ from typing import NamedTuple, TypeVar, cast
 import numpy as np
 
 from stopwise import progress
-from stopwise.arrays import Array
+from stopwise.arrays import Array, blocks
 from stopwise.engines.base import LOOKS_AT_ONCE, TOLERANCE, ExactEngine, out_of_reach
 from stopwise.engines.boundaries import Boundaries, level_sets, levels_reached
 from stopwise.engines.condition import Condition
@@ -207,16 +207,12 @@ class Recursion(ExactEngine):
         moments = weights * marked[slot] * model.observed_effect(model.statistics_at(x, n))
         both = np.stack([weights.T, moments.T], axis=-1)
         masses, moment = np.zeros((effects.size, size)), np.zeros(effects.size)
-        for rows in (
-            slice(i, i + _EFFECTS_AT_ONCE) for i in range(0, effects.size, _EFFECTS_AT_ONCE)
-        ):
+        for rows in blocks(effects.size, _EFFECTS_AT_ONCE):
             some, near = effects[rows], np.arange(n.size)
             if n.size > _PANELS_AT_ONCE and not self.start:
                 least, most = model.window(some[[0, -1], None], n)
                 near = np.flatnonzero((upper > least[0]) & (lower < most[1]))
-            for part in (
-                near[i : i + _PANELS_AT_ONCE] for i in range(0, near.size, _PANELS_AT_ONCE)
-            ):
+            for part in (near[block] for block in blocks(near.size, _PANELS_AT_ONCE)):
                 log_f = along(partial(_log_density, model, x.T[part], n[part, None]), some)
                 if self._condition:
                     log_f -= self._condition.log_probability(some)[:, None, None]

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from stopwise import messages
-from stopwise.arrays import Array
+from stopwise.arrays import Array, Numeric
 from stopwise.errors import InputError, whole
 from stopwise.evidence.effect import checked_statistics
 from stopwise.evidence.measure import Measure
@@ -67,7 +67,7 @@ class _OffPlan(Measure[SufficientModel]):
     def model(self) -> SufficientModel:
         return self.continued
 
-    def log_evidence(self, **statistics: Any) -> Array:
+    def log_evidence(self, **statistics: Numeric) -> Array:
         return self.test.log_evidence(**statistics)
 
     @property

@@ -7,7 +7,7 @@ serves them all. It is 1 at the first look. After that it is the mean of the pre
 
 import math
 from bisect import bisect
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
@@ -18,7 +18,7 @@ from stopwise.arrays import Array
 from stopwise.errors import AccuracyError
 from stopwise.numerics.kernels.base import BackwardKernel
 from stopwise.numerics.kernels.t import VarianceKernel
-from stopwise.numerics.piecewise import Piecewise
+from stopwise.numerics.piecewise import Function, Piecewise
 from stopwise.numerics.polynomials import gauss, lobatto
 
 Interval = tuple[float, float]
@@ -84,7 +84,7 @@ def carried(
     kernels: Sequence[BackwardKernel],
     stage: Stage,
     resolution: Resolution,
-    log_density: Callable[[Array], Array] | None = None,
+    log_density: Function | None = None,
 ) -> Piecewise:
     """Take s through `kernels`, from one look to the next.
 
@@ -156,9 +156,7 @@ def _image(kernel: BackwardKernel, layer: Layer) -> Layer:
     return kernel.image(first)[0], kernel.image(middle)[1], kernel.image(last)[2]
 
 
-def _weight(
-    log_density: Callable[[Array], Array], later: Sequence[BackwardKernel], edges: Array
-) -> Callable[[Array], Array]:
+def _weight(log_density: Function, later: Sequence[BackwardKernel], edges: Array) -> Function:
     """Return roughly the density at the statistics to which `later` kernels typically lead."""
     grid, ends = np.linspace(edges[0], edges[-1], 25), edges[[0, -1]].tolist()
     for kernel in later:

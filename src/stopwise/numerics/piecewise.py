@@ -20,7 +20,7 @@ Function = Callable[[Array], Array]
 
 @dataclass(frozen=True)
 class Piecewise:
-    """A function known at the nodes of adjoining panels, and constant beyond the outermost."""
+    """A continuous function known at the nodes of adjoining panels, and constant beyond them."""
 
     edges: Array
     values: Array
@@ -76,11 +76,7 @@ class Piecewise:
     def cut(self, points: Array) -> Self:
         """Return the same function with further edges at `points`."""
         edges = np.union1d(self.edges, np.clip(points, self.edges[0], self.edges[-1]))
-        x = self.nodes.on(edges[:-1], edges[1:])
-        panel = np.searchsorted(self.edges, edges[:-1], side="right") - 1
-        local = (x - self.middles()[panel]) / (np.diff(self.edges)[panel] / 2)
-        values = horner(self.nodes.to_powers @ self.values[:, panel], local)
-        return type(self)(edges, values, self.nodes)
+        return type(self)(edges, self(self.nodes.on(edges[:-1], edges[1:])), self.nodes)
 
     def __call__(self, x: Array) -> Array:
         x = np.minimum(np.maximum(x, self.edges[0]), self.edges[-1])
@@ -89,9 +85,7 @@ class Piecewise:
         powers = (self.nodes.to_powers @ self.values).take(panel, axis=1)
         return horner(powers, (2 * x - lower - upper) / (upper - lower))
 
-    def averaged(
-        self, kernel: BackwardKernel, kept: Array, rule: Nodes
-    ) -> Callable[[Array], Array]:
+    def averaged(self, kernel: BackwardKernel, kept: Array, rule: Nodes) -> Function:
         """Return the map from rising later positions to this function's mean at the earlier one.
 
         Panels that are not `kept` count as 0; `kept` also has an entry for beyond each end. The

@@ -8,7 +8,7 @@ from functools import cache, partial
 import numpy as np
 
 from stopwise.arrays import Array
-from stopwise.engines.joint import Truth, count, default_studies, is_real
+from stopwise.engines.joint import JointTruth, count, default_joint_studies, is_real
 from stopwise.engines.joint_design import (
     JointDesign,
     checked_truth,
@@ -146,13 +146,13 @@ def _raised(threshold: float, used: float) -> float:
     return float(_ROUND[_ROUND.searchsorted(threshold * used**0.6)]) if used > 1 else threshold
 
 
-def _real(joint: Joint, truths: Sequence[Truth]) -> Array:
+def _real(joint: Joint, truths: Sequence[JointTruth]) -> Array:
     """Tell where H1 is true, shaped (truths, hypotheses)."""
     return np.array([[is_real(t, truth[k]) for k, t in joint.tests.items()] for truth in truths])
 
 
 def _trial(
-    joint: Joint, rule: Rule, truths: Sequence[Truth], limits: Array
+    joint: Joint, rule: Rule, truths: Sequence[JointTruth], limits: Array
 ) -> tuple[int, Array, Array, float]:
     """Simulate `rule` under the planned truth, then with every H0 true, then under the others.
 
@@ -161,7 +161,7 @@ def _trial(
     the allowed misses that studies use by stopping without success.
     """
     looks, real = rule.schedule(), _real(joint, truths)
-    studies, errors = default_studies(looks.size), np.zeros((limits.size, looks.size))
+    studies, errors = default_joint_studies(looks.size), np.zeros((limits.size, looks.size))
     counts = count(joint, rule, truths, studies, SEED)
     errors[MISSED] = [studies - each.success for each in counts[:2]]
     errors[FALSE_H1] = np.array([each.h1 for each in counts])[~real].max(axis=0)

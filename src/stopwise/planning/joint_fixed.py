@@ -7,7 +7,7 @@ import numpy as np
 
 from stopwise.arrays import Array, Numeric
 from stopwise.engines.design import design_each
-from stopwise.engines.joint import Truth, count, default_studies, is_real
+from stopwise.engines.joint import JointTruth, count, default_joint_studies, is_real
 from stopwise.engines.joint_design import checked_truth
 from stopwise.engines.simulation import SEED, standard_error
 from stopwise.errors import InputError
@@ -24,7 +24,7 @@ def upper_bound(errors: Numeric, studies: int) -> Array:
 
 def fixed_rule(
     joint: Joint, effect: object, power: float, h1: float | None, h0: float | None
-) -> tuple[Truth, Rule]:
+) -> tuple[JointTruth, Rule]:
     """Return the checked effects, and their `one_look` with the defaults of `sample_size`."""
     truth = checked_truth(
         joint, joint.typical_null if effect is None and h0 is not None else effect
@@ -34,7 +34,7 @@ def fixed_rule(
     return truth, one_look(joint, truth, check_power(power), 10 if h1 is None else h1, h0)
 
 
-def one_look(joint: Joint, truth: Truth, power: float, h1: float, h0: float | None) -> Rule:
+def one_look(joint: Joint, truth: JointTruth, power: float, h1: float, h0: float | None) -> Rule:
     """Return the smallest single look at which real effects reach `h1`, and true nulls `h0`.
 
     For independent outcomes its n follows from each hypothesis's own power. For correlated ones,
@@ -70,7 +70,7 @@ def one_look(joint: Joint, truth: Truth, power: float, h1: float, h0: float | No
         return rule.at_looks([first_with(np.prod if every else lambda p: 1 - np.prod(1 - p))])
     low = first_with(np.min if every else np.sum)
     high = first_with((lambda p: 1 - np.sum(1 - p)) if every else np.max)
-    looks, studies = np.unique(np.linspace(low, high, 100).round()), default_studies(100)
+    looks, studies = np.unique(np.linspace(low, high, 100).round()), default_joint_studies(100)
     (counts,) = count(joint, rule.at_looks(looks), [truth], studies, SEED, fixed=True)
     enough = upper_bound(studies - counts.success, studies) <= 1 - power
     return rule.at_looks([looks[enough].min(initial=high)])
