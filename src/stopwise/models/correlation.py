@@ -74,11 +74,11 @@ class CorrelationModel(MarkovModel):
         return np.stack([x, rescaled(y, nuisance)], axis=-1)
 
     def summarise(self, values: Array, group: Array, ends: Array) -> Statistics:
-        a, b = np.moveaxis(values, -1, 0)
-        x, y = (Moments.of(column, ends, column[..., :1]) for column in (a, b))
-        products = running_sum((a - a[..., :1]) * (b - b[..., :1]), ends)
-        r = (products - ends * x.mean * y.mean) / np.sqrt(error_squares(x))
-        r /= np.sqrt(error_squares(y))
+        both = np.moveaxis(values, -1, 0)
+        moments, (x, y) = Moments.of(both, ends, both[..., :1]), both - both[..., :1]
+        products = running_sum(x * y, ends) - ends * moments.mean[0] * moments.mean[1]
+        roots = np.sqrt(error_squares(moments))
+        r = products / roots[0] / roots[1]
         # Points on a line, like any two, leave no variance to measure the fit against.
         return {"r": r + 0 * positive((1 - 1e-14 - np.abs(r)) * (ends > 2)), "n": ends}
 

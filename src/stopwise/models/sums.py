@@ -1,6 +1,7 @@
 """Arithmetic on raw data that survives a huge common offset."""
 
 from collections.abc import Mapping
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -33,7 +34,7 @@ class Moments(NamedTuple):
         """Summarise the first `ends` values of `x`, skipping any NaN; the mean is from `origin`."""
         first, missing, n = first_value(x), np.isnan(x), ends
         centred = x - first
-        if missing.any():
+        if np.count_nonzero(missing):
             centred[missing], n = 0, running_sum(~missing, ends)
         total = running_sum(centred, ends)
         shift = total / positive(n)
@@ -54,7 +55,7 @@ def first_value(x: Array) -> Array:
     """Return the first value along the last axis that is not NaN."""
     if not x.shape[-1]:
         return np.zeros((*x.shape[:-1], 1))
-    if not np.isnan(x[..., 0]).any():
+    if not np.count_nonzero(np.isnan(x[..., 0])):
         return x[..., :1]
     return np.take_along_axis(x, np.isnan(x).argmin(axis=-1, keepdims=True), axis=-1)
 
@@ -64,7 +65,7 @@ def error_squares(*groups: Moments) -> Array:
 
     Differences such as 0.3 - 0.2 and 0.2 - 0.1 disagree in their last bits, which is no variance.
     """
-    rounding = (1e-15 * np.max([g.magnitude for g in groups], axis=0)) ** 2
+    rounding = (1e-15 * reduce(np.maximum, (g.magnitude for g in groups))) ** 2
     squares = sum(g.squares for g in groups)
     return np.where(squares > sum(g.n for g in groups) * rounding, squares, np.nan)
 

@@ -119,8 +119,8 @@ def _running_products(x: Array, ends: Array) -> Iterator[tuple[slice, Array]]:
         looks = slice(done, ends.searchsorted(ends[done] + block))
         here = ends[looks]
         skipped, part = x[..., row : here[0] - 1], x[..., here[0] - 1 : here[-1]]
-        if skipped.size:
-            total += np.einsum("i...r,j...r->ij...", skipped, skipped, optimize=True)[..., None]
+        large = skipped.size > 50_000  # only then does it pay to plan for a matrix product
+        total += np.einsum("i...r,j...r->ij...", skipped, skipped, optimize=large)[..., None]
         sums = total + (part[:, None] * part).cumsum(axis=-1)
         yield looks, sums[..., here - here[0]]
         total, row, done = sums[..., -1:], here[-1], looks.stop
