@@ -22,6 +22,11 @@ def invoke(arguments):
     return CliRunner().invoke(main, arguments.split(), catch_exceptions=False)
 
 
+def test_an_anova_takes_its_number_of_groups():
+    done = invoke("calibrate anova --groups 3 --looks 5,10 --studies 200 --seed 1")
+    assert "one-way ANOVA (groups = 3)" in done.stdout
+
+
 def test_json_holds_the_librarys_figures(folder):
     found = json.loads(invoke(CALIBRATE + "--nuisance sigma=0.5,4 --json --plot odds.png").stdout)
     rule, nuisance = sw.Rule(2, 30, h0=3), {"sigma": [0.5, 4]}

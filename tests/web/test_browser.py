@@ -38,7 +38,7 @@ ONE_SIDED = sw.Study(
 def files(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     noise = np.random.default_rng(0).normal(size=(2, 40)).round(2)
-    wide = pd.DataFrame({"none": noise[0], "drug": noise[1] + 1.5})
+    wide = pd.DataFrame({"none": noise[0], "drug": (noise[1] + 1.5).round(2)})
     wide.to_csv("wide.csv", index=False)
     long = wide.stack().rename_axis(["pair", "arm"]).rename("score").reset_index("arm")
     long.to_csv("long.csv", index=False)

@@ -91,7 +91,7 @@ class Calibrate(StudyRequest):
     mean at the stop at most 1, and does it reach a threshold k in at most 1/k of studies?
     """
 
-    uses = ("rule",)
+    uses = ("rule", *NAMES)
     examples = (
         "calibrate one-sample-t --n-min 5 --n-max 50 --nuisance sigma=0.5,1,5",
         "calibrate study.toml --effect 0.2 --plot odds.png",

@@ -8,13 +8,7 @@ from stopwise.monitoring.adjusted import AdjustedEstimate
 from stopwise.views import figures, words
 from stopwise.views.figures import Figure
 from stopwise.views.hypotheses import in_units, raw_difference, raw_unit
-from stopwise.views.summary import (
-    Column,
-    Json,
-    Summary,
-    Table,
-    pick,
-)
+from stopwise.views.summary import Column, Json, Summary, Table, pick
 
 _HEADINGS = {"observed": "Observed", "median": "Adjusted", "lower": "From", "upper": "To"}
 

@@ -20,15 +20,7 @@ from stopwise.views.design_plot import draw_probabilities
 from stopwise.views.figures import Axes, Figure
 from stopwise.views.hypotheses import has_margin, short_prior
 from stopwise.views.outcomes import joined, share
-from stopwise.views.summary import (
-    Column,
-    Json,
-    Summary,
-    Table,
-    chances,
-    pick,
-    records,
-)
+from stopwise.views.summary import Column, Json, Summary, Table, chances, pick, records
 
 _HELD = {
     "strong": ("holds", "hold strongly"),

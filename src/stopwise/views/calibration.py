@@ -11,15 +11,7 @@ from stopwise.auditing.odds import Case
 from stopwise.models.own import function_name
 from stopwise.views import words
 from stopwise.views.calibration_plot import case_label, draw, telling_bins
-from stopwise.views.summary import (
-    Column,
-    Json,
-    Summary,
-    Table,
-    counts,
-    pick,
-    records,
-)
+from stopwise.views.summary import Column, Json, Summary, Table, counts, pick, records
 
 __all__ = ["draw", "summarise"]
 

@@ -7,14 +7,7 @@ from stopwise.arrays import Array
 from stopwise.auditing.catch_up import CatchUp
 from stopwise.views import figures, words
 from stopwise.views.figures import Figure
-from stopwise.views.summary import (
-    Column,
-    Summary,
-    Table,
-    counts,
-    pick,
-    records,
-)
+from stopwise.views.summary import Column, Summary, Table, counts, pick, records
 
 _SIDES = {"h0": "BF01", "h1": "BF10"}
 
@@ -22,10 +15,11 @@ _SIDES = {"h0": "BF01", "h1": "BF10"}
 def summarise(curve: CatchUp) -> Summary:
     test, marked = curve.test, _marked(curve)
     crossings, (sizes, log_bf, critical) = curve.crossed, curve.table
+    grades = [words.evidence(x).partition(" evidence for ")[0] for x in log_bf]
     columns = [
         counts("n", words.n_label(test), sizes),
         Column("log_bf10", "Bayes factor", log_bf, words.bayes_factor),
-        Column("evidence", "Evidence", [words.evidence(x).split(" evidence f")[0] for x in log_bf]),
+        Column("evidence", "Evidence", grades),
     ]
     for side, found in critical.items():
         cells = [", ".join(words.number(x, 3) for x in row) or words.MISSING for row in found]

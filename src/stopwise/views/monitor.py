@@ -12,15 +12,7 @@ from stopwise.rule import Rule
 from stopwise.views import accounts, adjusted, evidence, figures, forecast, outcomes, words
 from stopwise.views.figures import Axes, Figure
 from stopwise.views.registered import with_departures, with_first_group
-from stopwise.views.summary import (
-    Column,
-    Json,
-    Summary,
-    Table,
-    counts,
-    decisions,
-    pick,
-)
+from stopwise.views.summary import Column, Json, Summary, Table, counts, decisions, pick
 
 _LOOK = np.dtype([("n", int), ("row", int), ("log_bf10", float)])
 _ENDINGS = {"h1": "stop for H1", "h0": "stop for H0"}

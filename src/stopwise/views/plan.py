@@ -10,15 +10,7 @@ from stopwise.views import outcomes, words
 from stopwise.views.outcomes import share
 from stopwise.views.plan_plot import by_truth, draw
 from stopwise.views.registered import with_data_plan
-from stopwise.views.summary import (
-    Column,
-    Json,
-    Summary,
-    Table,
-    chances,
-    counts,
-    pick,
-)
+from stopwise.views.summary import Column, Json, Summary, Table, chances, counts, pick
 
 __all__ = ["draw", "summarise"]
 

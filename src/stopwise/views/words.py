@@ -44,7 +44,7 @@ def printable(text: object) -> str:
 
 def listing(items: Sequence[object], last: str = "and") -> str:
     """Return "a, b and c"."""
-    *rest, final = map(str, items or [""])
+    *rest, final = [*map(str, items)] or [""]
     return f"{', '.join(rest)} {last} {final}" if rest else final
 
 

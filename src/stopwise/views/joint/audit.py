@@ -9,10 +9,7 @@ from stopwise.views import words
 from stopwise.views.audit import guaranteed, moved
 from stopwise.views.figures import Figure
 from stopwise.views.joint import design, shared
-from stopwise.views.summary import (
-    Summary,
-    pick,
-)
+from stopwise.views.summary import Summary, pick
 
 
 def summarise(audit: JointAudit) -> Summary:

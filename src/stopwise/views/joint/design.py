@@ -6,15 +6,7 @@ from stopwise.views import figures, words
 from stopwise.views.figures import Figure
 from stopwise.views.joint import shared
 from stopwise.views.outcomes import joined
-from stopwise.views.summary import (
-    Column,
-    Json,
-    Summary,
-    Table,
-    chances,
-    counts,
-    pick,
-)
+from stopwise.views.summary import Column, Json, Summary, Table, chances, counts, pick
 
 _WHOLE = {
     "p_stopped": "P(stop)",

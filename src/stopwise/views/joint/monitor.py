@@ -14,14 +14,7 @@ from stopwise.views.hypotheses import parameter_name
 from stopwise.views.joint import shared
 from stopwise.views.monitor import continuing, followed_data, order_cautions
 from stopwise.views.registered import with_departures
-from stopwise.views.summary import (
-    Column,
-    Summary,
-    Table,
-    counts,
-    decisions,
-    pick,
-)
+from stopwise.views.summary import Column, Summary, Table, counts, decisions, pick
 
 _VERDICTS = {"h1": "ends for H1,", "h0": "ends for H0,", "inconclusive": "ends inconclusive,"}
 

@@ -8,9 +8,7 @@ from stopwise.views import words
 from stopwise.views.figures import Figure
 from stopwise.views.joint import design, shared
 from stopwise.views.registered import with_data_plan
-from stopwise.views.summary import (
-    Summary,
-)
+from stopwise.views.summary import Summary
 
 
 def summarise(plan: JointPlan) -> Summary:
@@ -21,8 +19,8 @@ def summarise(plan: JointPlan) -> Summary:
     if plan.rule != plan.fixed:
         title = "Plan"
         answer = (
-            f"The rule reaches {target} by n = {n}. One look with the "
-            f"same thresholds and power would need {plan.fixed.first:,}."
+            f"The rule reaches {target} by n = {n}. One look with the same thresholds and power "
+            f"would need {plan.fixed.first:,}."
         )
     found = {"n": plan.n, "fixed_n": plan.fixed.first, "mean_n": plan.mean_n}
     summary = replace(

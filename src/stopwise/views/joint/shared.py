@@ -10,10 +10,7 @@ from stopwise.evidence.joint import Joint
 from stopwise.evidence.test import Test
 from stopwise.rule import Rule
 from stopwise.views import words
-from stopwise.views.summary import (
-    Json,
-    pick,
-)
+from stopwise.views.summary import Json, pick
 
 Names = Mapping[str, Sequence[str]]
 """The groups or columns of each hypothesis."""
