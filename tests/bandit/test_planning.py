@@ -1,6 +1,7 @@
 """Design analyses and recovery."""
 
 import runpy
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ from support import ROOT, real_data, reference
 import stopwise as sw
 from stopwise.bandit import Parameter, QLearner, Task, design, recover
 from stopwise.bandit.inference.analyses import ANALYSES, pooled
+from stopwise.bandit.planning.simulation import Measure
 
 ARTICLE = {"analysis": "pooled", "likelihood": "counts", "sd": 0.02}
 QUICK = {"seed": 1, "workers": 1}
@@ -189,6 +191,13 @@ def test_the_contour_plot_explains_its_marks(grid):
     legend = grid.plot()[0].get_legend()
     assert [text.get_text() for text in legend.get_texts()] == ["target, 0.8", "cheapest"]
     assert legend.axes.collections[0].levels.max() == 1
+
+
+def test_a_plateau_at_the_top_of_the_colours_is_filled(grid):
+    power = np.broadcast_to(np.c_[[0.75, 0.9, 0.9, 0.9]][..., None], grid.p_h1.shape)
+    measures = grid.measures | {"p_compelling": Measure(power, 0 * power)}
+    filled = replace(grid, measures=measures).plot()[0].collections[0]
+    assert any(path.contains_point((35, 150)) for path in filled.get_paths())
 
 
 def test_a_sequential_design_with_one_look_is_a_fixed_one():

@@ -83,7 +83,8 @@ def contours(result: BanditDesign, axes: Axes, name: str, x: int, y: int, at: In
     grid, low, high = (_values(result, x), _values(result, y)), values.min(), values.max()
     span = max(0, min(low, 0.8 * high)), max(high, 0.01)
     levels = MaxNLocator(12, steps=[1, 2, 5, 10]).tick_values(*span)
-    axes.figure.colorbar(axes.contourf(*grid, values, levels), ax=axes)
+    within = values.clip(levels[0], levels[-1])  # a rounding error past them would stay blank
+    axes.figure.colorbar(axes.contourf(*grid, within, levels), ax=axes)
     if (target := _target(result, name)) and low < target < high:
         axes.contour(*grid, values, [target], colors=figures.H0, linewidths=2)
         axes.plot([], [], color=figures.H0, lw=2, label=f"target, {target:g}")
