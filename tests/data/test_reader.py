@@ -180,6 +180,15 @@ def test_the_length_of_a_file_does_not_change_how_its_cells_are_read(rows, separ
         assert repr(contents()) == short
 
 
+@pytest.mark.parametrize("length", [contextlib.nullcontext, as_if_long])
+def test_inch_marks_do_not_hide_a_surplus_cell(length):
+    text = 'id,screen,age,x\n1,"15, matt",20,3\n2,15",17",21,4\n'
+    with length():
+        assert read(text.replace('15",', ""), ["x"]).numbers("x").tolist() == [3, 4]
+        with pytest.raises(InputError, match="Row 3 of the file has 5 cells"):
+            read(text, ["x"])
+
+
 def test_a_short_file_is_monitored_without_loading_pandas(tmp_path):
     (tmp_path / "data.csv").write_text(CLEAN)
     call = "sw.monitor(sw.TwoSampleT(), 'data.csv', value='score', group='arm')"

@@ -19,8 +19,8 @@ NO_NUMBER = NO_LABEL | {"null", "none", "missing", "-", "–", "—"}
 YES_NO = dict.fromkeys(["yes", "y", "true", "t", "1", "success", "correct"], 1.0)
 YES_NO |= dict.fromkeys(["no", "n", "false", "f", "0", "failure", "incorrect"], 0.0)
 
-LONG = 5000
-"""Past so many rows, pandas parses and compares the cells. Fewer do not repay its import."""
+LONG = 20_000
+"""Past so many cells, pandas parses and compares them. Fewer do not repay its import."""
 
 OTHER_MARK = {".": ",", ",": "."}
 _PLAIN = (

@@ -97,7 +97,10 @@ def preview(source: object, reading: Reading | None = None, rows: int = 10) -> P
 def sheet_names(source: object) -> tuple[str, ...]:
     """Return the sheets of the first file of `source`; none, unless it is a workbook."""
     data = _bytes(next(iter(data_files(source)), source))
-    return workbooks.sheet_names(data) if data.startswith(workbooks.SIGNATURES) else ()
+    if not data.startswith(workbooks.SIGNATURES):
+        return ()
+    with workbooks.opened(data) as (_, sheets):
+        return tuple(sheets)
 
 
 def is_table(source: object) -> bool:
@@ -111,12 +114,13 @@ def _paths(source: object) -> list[Path]:
     if isinstance(source, str | os.PathLike):
         return [Path(source).expanduser()] * (source != "-")
     items = source if isinstance(source, list | tuple) else ()
-    for item in items:
-        word = item.strip(".") if isinstance(item, str) else ""
-        known = word and (_DATA_FILE.fullmatch(item) or os.access(item, os.F_OK))
-        if not known and not isinstance(item, os.PathLike):
-            return []
-    return [Path(item).expanduser() for item in items]
+    return [Path(item).expanduser() for item in items] if all(map(_is_path, items)) else []
+
+
+def _is_path(item: object) -> bool:
+    if isinstance(item, str) and item.strip("."):
+        return bool(_DATA_FILE.fullmatch(item)) or os.access(item, os.F_OK)
+    return isinstance(item, os.PathLike)
 
 
 def _contents(folder: Path) -> list[Path]:
@@ -211,7 +215,7 @@ def _tables(
                 if not (batch := next((b for b in batches if data.startswith(b.opening)), None)):
                     batches.append(batch := delimited.Batch(data, request))
                 batch.add(data, name)
-                if len(batch.files) == 200:  # which bounds the text that is held at once
+                if len(batch.bodies) == 200:  # which bounds the text that is held at once
                     yield batches.pop(batches.index(batch)).table()
         except InputError as error:
             where = f"In {name}: {error} To leave the file out, move it or name the others."
@@ -224,6 +228,7 @@ def _stack(tables: Sequence[DataTable], files: Sequence[str], request: Request) 
     """Join `tables` in the order of `files`. A column that a table lacks is empty there."""
     check_limit("rows", sum(map(len, tables)))
     names, titles = list(tables[0].names), dict[str, dict[object, str]]()
+    parts: dict[str, tuple[DataTable, slice]] = {}
     for table in tables:
         spare = [name for name in names if name not in table.names]
         known = {n: spare[j] for n in table.names if n not in names for j in matches(n, spare)}
@@ -234,16 +239,14 @@ def _stack(tables: Sequence[DataTable], files: Sequence[str], request: Request) 
             if any(earlier.setdefault(code, title) != title for code, title in own.items()):
                 problem = f"The value labels of {name!r} in {table.files[0]} differ from those"
                 raise InputError(f"{problem} in an earlier file. Code them alike.", "data")
-    rank = {name: k for k, name in enumerate(files)}
-    file = np.concatenate([np.array([rank[name] for name in t.files])[t.file] for t in tables])
-    order = np.argsort(file, kind="stable")
-    columns = {
-        name: np.concatenate([t.columns.pop(name, np.full(len(t), np.nan)) for t in tables])[order]
-        for name in dict.fromkeys(name for table in tables for name in table.columns)
-    }
-    rows = np.concatenate([table.file_rows for table in tables])[order]
-    by_file = np.split(rows, np.bincount(file, minlength=len(files)).cumsum())
-    whole = DataTable(names, columns, request, dict(zip(files, by_file, strict=False)))
+        edges = np.searchsorted(table.file, range(len(table.files) + 1))
+        parts |= {file: (table, slice(*edges[k : k + 2])) for k, file in enumerate(table.files)}
+    parts, columns = {file: parts[file] for file in files}, {}
+    for name in dict.fromkeys(name for table in tables for name in table.columns):
+        cells = {table: table.columns.pop(name, np.full(len(table), np.nan)) for table in tables}
+        columns[name] = np.concatenate([cells[table][own] for table, own in parts.values()])
+    numbers = {file: table.file_rows[own] for file, (table, own) in parts.items()}
+    whole = DataTable(names, columns, request, numbers)
     whole.notes = list(dict.fromkeys(note for table in tables for note in table.notes))[:5]
     whole.set_aside = list(dict.fromkeys(rows for table in tables for rows in table.set_aside))[:5]
     whole.value_labels = titles

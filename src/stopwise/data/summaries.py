@@ -1,4 +1,4 @@
-"""Tell totals, means, footnotes and filled-down formulas from the rows of data around them.
+"""Tell totals, means, footnotes and other rows that are not data from the rows around them.
 
 A row is a summary only if its label and its numbers both say so. A word alone shows nothing:
 "average" is also a rating and "Max" a name. Numbers alone show little: a value can equal the mean
@@ -29,6 +29,7 @@ _STATISTICS: dict[str, Callable[[Array], float]] = {
 _WORD = re.compile(rf"(?:.+ )?(total|mean|average)(?: .+)?|({'|'.join(_STATISTICS)})(?: \(.*)?")
 _FOOTNOTE = re.compile(r"[#*`]|Notes?\. |\w+: |(\S+ ){3}")
 _ID = re.compile(r"(.*[\W_])?(id|subject|participant)[\W_]?(id|nr|no|number)?", re.IGNORECASE)
+_DIGITS = re.compile(r"\d+")
 _NOT_MEASURED = {"subject", "group", "order", "where", "within", "between", "trial", "game"}
 _GROUPING = {"group", "between", "columns"}
 _COARSE, _CLOSE, _EXACT = 0.4, 0.03, 1e-3
@@ -78,7 +79,8 @@ def _step(x: float) -> float:
     return 10.0 ** -len(np.format_float_positional(x, 12, fractional=False).partition(".")[2])
 
 
-def _far(x: float, others: Array) -> bool:
+def _is_outlier(x: float, others: Array) -> bool:
+    """Whether `x` is further from all `others` than they are from each other."""
     return others.size > 4 and bool(max(x - others.max(), others.min() - x) > np.ptp(others) > 0)
 
 
@@ -103,7 +105,11 @@ def _texts(table: DataTable, name: str) -> list[tuple[int, str]]:
 
 
 class _Screen:
-    """One pass over the few rows of a table that might not be data."""
+    """One pass over the few rows of a table that might not be data.
+
+    `data` marks the rows that count so far, `no_id` those that lack an ID which others have, and
+    `filled` those with a measured value. `first` has the first cells of each column.
+    """
 
     def __init__(self, table: DataTable) -> None:
         self.table, self.data = table, np.ones(len(table), dtype=bool)
@@ -117,12 +123,12 @@ class _Screen:
         self.no_id = self._lacks_id(self.id) if self.id else ~self.data
         measured = [name for name, by in self.asked.items() if by not in _NOT_MEASURED]
         self.measured = [name for name in measured if name != self.id]
-        self.values = np.reshape([*map(self._loose, self.measured)], (-1, len(table))).T
+        self.values = np.reshape([*map(self._numbers, self.measured)], (-1, len(table))).T
         self.filled = ~np.isnan(self.values).all(axis=1)
 
     def _holds_ids(self, name: str) -> bool:
         """Whether each row of data has a number or a code like P7 in a column of IDs."""
-        coded = [cell for cell in self.first[name] if re.search(r"\d", cell)]
+        coded = [cell for cell in self.first[name] if _DIGITS.search(cell)]
         steps = np.diff(np.clip([*map(as_number, coded)], -1e100, 1e100))
         unique = len(set(coded)) == len(coded) and (np.isnan(steps).all() or (steps == 1).all())
         spare = name == self.leading and name not in self.table.arguments and len(self.first) > 1
@@ -131,16 +137,12 @@ class _Screen:
 
     def _lacks_id(self, name: str) -> Array:
         """Among IDs like P7, any word stands out. A random code may well have no digit."""
-        forms = {re.sub(r"\d+", "7", cell) for cell in self.first[name] if re.search(r"\d", cell)}
-        words = [
-            k
-            for k, c in self.texts[name]
-            if _word(c) or (len(forms) < 3 and not re.search(r"\d", c))
-        ]
-        empty = self.table.is_empty(name)
+        forms = {_DIGITS.sub("7", cell) for cell in self.first[name] if _DIGITS.search(cell)}
+        regular, empty = len(forms) < 3, self.table.is_empty(name)
+        words = [k for k, c in self.texts[name] if _word(c) or (regular and not _DIGITS.search(c))]
         return empty | np.isin(self.table.distinct(name)[0], words) if words else empty
 
-    def _loose(self, name: str) -> Array:
+    def _numbers(self, name: str) -> Array:
         """Return a column with NaN for whatever is no number."""
         if (values := self.table.columns[name]).dtype != float:
             which, cells = self.table.distinct(name)
@@ -178,7 +180,7 @@ class _Screen:
         if i < 1 or not (name := self.leading) or self._kept(i):
             return False
         first, text = self.first[name][0], as_text(self.table.columns[name][i])
-        labels = name in self.table.arguments and not re.search(r"\d", first)
+        labels = name in self.table.arguments and not _DIGITS.search(first)
         if labels or _FOOTNOTE.match(first) or not _FOOTNOTE.match(text):
             return False
         return sum(as_text(cells[i]) not in NO_LABEL for cells in self.table.columns.values()) == 1
@@ -188,22 +190,18 @@ class _Screen:
         words: dict[int, str] = {}
         for name in reversed(self.table.columns):
             for k, word in ((k, word) for k, text in self.texts[name] if (word := _word(text))):
-                rows, data = np.flatnonzero(alike := self.table.distinct(name)[0] == k), self.data
-                self.data = data & ~alike  # suppose that all of them are summaries
-                fits = [self._fit(i, word) < np.inf for i in rows[:8]] if rows[1:].size else [True]
-                self.data = data
-                initial = word in ("m", "n", "se") and name not in (
-                    self.leading,
-                    self.table.names[0],
-                )
-                usual = initial or sum(fits) <= len(fits) / 2
+                rows = np.flatnonzero(alike := self.table.distinct(name)[0] == k)
+                data = self.data & ~alike  # suppose that all of them are summaries
+                fits = [len(rows) == 1 or self._match(i, word, data) < np.inf for i in rows[:8]]
+                at_front = name in (self.leading, self.table.names[0])
+                usual = (word in ("m", "n", "se") and not at_front) or np.mean(fits) <= 0.5
                 words |= dict.fromkeys(rows[self.no_id[rows] | (not usual)].tolist(), word)
         return words
 
-    def _scopes(self, i: int) -> Iterator[Array]:
+    def _scopes(self, i: int, data: Array) -> Iterator[Array]:
         """Yield what row `i` might summarise: the last block, all rows above, or its group's."""
         start = self.starts[self.table.file[i]]
-        if (above := start + np.flatnonzero(self.data[start:i])).size:
+        if (above := start + np.flatnonzero(data[start:i])).size:
             if block := np.flatnonzero(np.diff(above, prepend=-2) > 1)[-1]:
                 yield above[block:]
             yield above
@@ -211,38 +209,42 @@ class _Screen:
                 which = self.table.distinct(name)[0]
                 yield from (above[which[above] == which[k]] for k in (i, above[-1]))
 
-    def _fit(self, i: int, word: str | None) -> float:
+    def _match(self, i: int, word: str | None, data: Array) -> float:
         """Return how coarsely row `i` equals a statistic: rounding step over spread, or infinity.
 
         Columns multiply. More decimals than the data have, or a sum far from them, is exact.
         """
-        word = word or ("total" if self.data[i - 1] else None)
+        word = word or ("total" if data[i - 1] else None)
         statistics = [f for names, f in _STATISTICS.items() if word in (None, *names.split("|"))]
-        for scope in self._scopes(i) if self.filled[i] else ():
+        for scope in self._scopes(i, data) if self.filled[i] else ():
             fit = 1.0
             for j in np.flatnonzero(~np.isnan(self.values[i])):
                 x, above = self.values[i, j], self.values[scope, j]
                 above, step = above[~np.isnan(above)], _step(x)
                 if above.size < 2 or all(abs(f(above) - x) > 0.501 * step for f in statistics):
                     break
-                exact = _far(x, above) or (above.size > 4 and step < min(map(_step, above[-30:])))
+                finer = above.size > 4 and step < min(map(_step, above[-30:]))
+                exact = finer or _is_outlier(x, above)
                 fit *= step / max(above.std(), abs(x - above.mean()), step) * _EXACT**exact
             else:
                 return fit
         return np.inf
 
     def _is_summary(self, i: int, word: str | None, bare: Array, closing: bool) -> bool:
+        """Judge a row: the more its label says, the coarser the match of its numbers may be.
+
+        `bare` marks rows with values and nothing else. No data come below a `closing` row.
+        """
         no_id, follows = self.no_id[i], not self.data[i - 1]
         if not self.filled[i]:
-            return bool(word and no_id) and all(
-                self.table.is_empty(name)[i] for name in self.measured
-            )
-        fit = self._fit(i, word)
+            empty = (self.table.is_empty(name)[i] for name in self.measured)
+            return bool(word and no_id) and all(empty)
+        fit = self._match(i, word, self.data)
         if word and no_id:
             sure, doubtful = fit < np.inf, True
         elif no_id or (word and not self.id):  # one sign in the label
             sure = fit <= (1 if follows else _CLOSE if closing else _EXACT)
-            odd = bare[i] or (follows and closing) or self._stale(i, word, closing)
+            odd = bare[i] or (follows and closing) or self._is_outdated(i, word, closing)
             doubtful = odd or fit < (np.inf if (word and closing) or word in _SUMS else _COARSE)
         else:
             gap = i > 0 and self.table.file_rows[i] > self.table.file_rows[i - 1] + 1
@@ -259,13 +261,13 @@ class _Screen:
         run = np.append(bare[i : self.starts[self.table.file[i] + 1]], False).argmin()
         raise self._doubt(i, i + int(run) - 1, f"has values but no ID in column {self.id!r}")
 
-    def _stale(self, i: int, word: str | None, closing: bool) -> bool:
+    def _is_outdated(self, i: int, word: str | None, closing: bool) -> bool:
         """Whether row `i` could be a total or a mean that was not kept up to date."""
         unknown = not word and closing and as_text(self.table.columns[self.id or ""][i])
         rows = np.arange(*self.starts[self.table.file[i] :][:2])
         for x, others in zip(self.values[i], self.values[rows[rows != i]].T, strict=True):
             others = others[~np.isnan(others)]
-            if (unknown or word in _SUMS) and _far(x, others):
+            if (unknown or word in _SUMS) and _is_outlier(x, others):
                 return True
             mean = closing and (unknown or word in ("mean", "average")) and others.size > 4
             if mean and abs(x - others.mean()) < others.std() / 5:
@@ -283,7 +285,7 @@ class _Screen:
         empty = map(self.table.is_empty, inputs)
         if not (idle := np.logical_and.reduce([self.filled & bool(inputs), *empty])).any():
             return
-        if is_sum := _is_weighted_sum(self.values[:, -1], [*map(self._loose, inputs)]):
+        if is_sum := _is_weighted_sum(self.values[:, -1], [*map(self._numbers, inputs)]):
             ends = np.flatnonzero(idle & ~np.append(idle[1:], False))[:20]  # rows may follow them
         values = np.nan_to_num(self.values)
         for end in ends[idle[ends]].tolist():
@@ -297,9 +299,8 @@ class _Screen:
 
     def _doubt(self, first: int, last: int, reason: str) -> InputError:
         entry = "-".join(map(str, np.unique(self.table.file_rows[[first, last]])))
-        entry = (
-            f"{self.table.files[self.table.file[last]]}:{entry}" if self.table.files[1:] else entry
-        )
+        if self.table.files[1:]:
+            entry = f"{self.table.files[self.table.file[last]]}:{entry}"
         where = self.table.places(np.arange(first, last + 1))
         fix = f"Set `skip_rows` to {entry} if that is not data, or `keep_rows` to {entry} if it is."
         subject = f"Each of {where}" if last > first else f"R{where[1:]}"

@@ -276,11 +276,11 @@ class DataTable:
 
     def ranks(self, name: str) -> Array:
         """Return numbers that sort a column of numbers, dates, times or IDs such as P7."""
-        return self._agreed(name, lambda keys: np.argsort(np.argsort(keys, kind="stable")))
+        return self._sort_keys(name, lambda keys: np.argsort(np.argsort(keys, kind="stable")))
 
     def time_after(self, name: str, moment: float, unit: float) -> Array:
         """Return how far each date is after `moment`, in whole `unit`s of seconds."""
-        seconds = self._agreed(name, lambda keys: np.sign((keys - moment) // unit))
+        seconds = self._sort_keys(name, lambda keys: np.sign((keys - moment) // unit))
         dated = "%y" in (self.reading.date_format or "%y").lower()
         if (undated := (np.abs(seconds) < 1e7) | self._has_numbers(name) | (not dated)).any():
             raise self.fault(name, int(undated.argmax()), "which is no date with a year.")
@@ -290,7 +290,7 @@ class DataTable:
         first = next((c for c in self.columns[self.name(name)] if as_text(c) not in NO_NUMBER), 0.0)
         return cells.is_number(as_text(first)) and not self.reading.date_format
 
-    def _agreed(self, name: str, outcome: Callable[[Array], Array]) -> Array:
+    def _sort_keys(self, name: str, outcome: Callable[[Array], Array]) -> Array:
         """Return numbers that sort a column, if each way to read it has the same `outcome`."""
         column, form = self.columns[name := self.name(name)], self.reading.date_format
         if numeric := self._has_numbers(name):
@@ -320,4 +320,5 @@ class DataTable:
         return ranks
 
     def _note(self, sentence: str) -> None:
-        self.notes += [sentence] * (sentence not in self.notes)
+        if sentence not in self.notes:
+            self.notes.append(sentence)

@@ -23,9 +23,9 @@ class Setting:
     name: str
     help: str
     syntax: Syntax = field(default_factory=Syntax)
-    default: Any = None
+    default: object = None
     required: bool = False
-    metadata: Mapping[str, Any] = field(default_factory=dict, compare=False)
+    metadata: Values = field(default_factory=dict, compare=False)
 
     @property
     def label(self) -> str:
@@ -81,9 +81,10 @@ def of_field(one: "Field[object]") -> Setting:
 
 
 @cache
-def nested(one: "Field[object]") -> Any:
+def nested(one: "Field[object]") -> type | None:
     """Return the dataclass whose settings a field stands for, if it does."""
-    held = [kind for kind in get_args(one.type) or [one.type] if is_dataclass(kind)]
+    kinds = get_args(one.type) or [one.type]
+    held = [kind for kind in kinds if isinstance(kind, type) and is_dataclass(kind)]
     return held[0] if held and "help" not in one.metadata else None
 
 
@@ -106,7 +107,7 @@ def settings_of(kind: object, without: Collection[str] = ()) -> list[Setting]:
 
 def values_of(instance: object, without: Collection[str] = ()) -> dict[str, Any]:
     """Return the values from which `build` makes `instance` again."""
-    values: dict[str, Any] = {}
+    values = {}
     for one in _walk(instance, without):
         value = getattr(instance, one.name)
         if not nested(one):

@@ -41,6 +41,15 @@ def _rows(data: bytes, separator: str) -> Iterator[tuple[list[str], int]]:
         yield [cell.strip() for cell in row], file.tell()
 
 
+def _outline(body: bytes, separator: bytes) -> bytes | None:
+    """Return the separators and line ends between cells; None if a quotation opens inside one."""
+    marks, text = separator + b'"\n', np.frombuffer(body, np.uint8)
+    if text[np.flatnonzero(text == ord('"'))[::2] - 1].tobytes().translate(None, marks):
+        return None
+    outline = body.translate(None, bytes(range(256)).translate(None, marks))
+    return re.sub(rb'"[^"\n]*"', b"", outline.replace(b'""', b""))
+
+
 def _separator(top: bytes, request: Request) -> str:
     """Return the separator that reveals the wanted columns, or else the widest even table."""
 
@@ -70,8 +79,7 @@ class Batch:
         self.request, self.used = request, request.positions(self.names)
         self.opening, self.sample = data[: (0, *ends)[self.start]], rows[self.start :][:SAMPLE]
         self.arguments = request.arguments(self.names)
-        self.files: dict[str, tuple[bytes, Array]] = {}
-        self.notes: list[str] = []
+        self.bodies, self.rows, self.notes = list[bytes](), dict[str, Array](), list[str]()
 
     def add(self, data: bytes, name: str) -> None:
         """Take in the file `name`."""
@@ -80,15 +88,13 @@ class Batch:
         counts = [block.count(b"\n") for block in blocks]  # the lines between empty ones
         counts[-1] -= 1
         check_limit("rows", count := sum(counts))
-        # Separators and line ends alone show at once if each line is a row of the header's width.
-        body = b"".join(blocks)[1:]
-        outline = body.translate(None, bytes(range(256)).translate(None, separator + b'"\n'))
-        outline = re.sub(rb'"[^"\n]*"', b"", outline.replace(b'""', b""))
-        if outline == (separator * (len(self.names) - 1) + b"\n") * count and separator != b" ":
+        body, row = b"".join(blocks)[1:], separator * (len(self.names) - 1) + b"\n"
+        if separator != b" " and _outline(body, separator) == row * count:
             empty_above = np.repeat(np.arange(len(blocks)), counts)
-            self.files[name] = body, np.arange(count) + empty_above + self.start + 1
+            self.rows[name] = np.arange(count) + empty_above + self.start + 1
         else:
-            self.files[name] = self._evened(data, name)
+            body, self.rows[name] = self._evened(data, name)
+        self.bodies.append(body)
 
     def _evened(self, data: bytes, name: str) -> tuple[bytes, Array]:
         """Return the rows that are not empty, each with the header's width, and their numbers."""
@@ -140,15 +146,13 @@ class Batch:
         marks = {mark for found in shown if len(found) == 1 for mark in found}
         usual = "," if self.separator == ";" else "."
         mark = min(marks) if len(marks) == 1 and self.separator != "," else usual
-        bodies, rows = zip(*self.files.values(), strict=True)
-        parse = self._parse_long if (count := sum(map(len, rows))) > LONG else self._parse_short
+        count = sum(map(len, self.rows.values()))
+        parse = self._parse_long if count * len(self.names) > LONG else self._parse_short
         absent = {j: self._absent(j) for j in self.used}
-        columns = dict(parse(b"".join(bodies), absent, self.request.reading.decimal or mark))
+        columns = dict(parse(b"".join(self.bodies), absent, self.request.reading.decimal or mark))
         if len(columns[self.names[0]]) != count:
             raise InputError("The data have a stray quotation mark. Remove it.", "data")
-        table = DataTable(
-            self.names, columns, self.request, dict(zip(self.files, rows, strict=True))
-        )
+        table = DataTable(self.names, columns, self.request, self.rows)
         table.set_aside, table.notes, table.marks = self.set_aside, self.notes[:3], (usual, marks)
         return table
 

@@ -27,7 +27,7 @@ _UNSAVED = rb'<c r="([A-Z]+)(\d+)"(?![^>]*t="str")[^>]*><f[^>]*>(?:[^<]*</f>)?+(
 
 
 @contextmanager
-def _opened(data: bytes) -> Iterator[tuple[calamine.CalamineWorkbook, list[str]]]:
+def opened(data: bytes) -> Iterator[tuple[calamine.CalamineWorkbook, list[str]]]:
     """Yield a workbook and the names of its worksheets."""
     try:
         for xml in _xml(data):  # the rectangle around the contents takes 32 bytes a cell
@@ -40,11 +40,6 @@ def _opened(data: bytes) -> Iterator[tuple[calamine.CalamineWorkbook, list[str]]
     except (calamine.CalamineError, zipfile.BadZipFile, zlib.error, ElementTree.ParseError):
         fix = "Unpack an archive; save a workbook again, without a password."
         raise InputError(f"The file cannot be read. {FORMATS} {fix}", "data") from None
-
-
-def sheet_names(data: bytes) -> tuple[str, ...]:
-    with _opened(data) as (_, sheets):
-        return tuple(sheets)
 
 
 def _xml(data: bytes, pattern: str = r"xl/worksheets/[^/]+\.xml") -> Iterator[bytes]:
@@ -75,7 +70,7 @@ def read_workbook(data: bytes, name: str, request: Request) -> DataTable:
         numeric = sum(any(type(c) in (int, float) for c in row) for row in top) > len(top) / 3
         return named, at == find_header(rows)[0] if named else numeric, sheet in visible
 
-    with _opened(data) as (book, sheets):
+    with opened(data) as (book, sheets):
         messages.keep(sheets)
         shown = calamine.SheetVisibleEnum.Visible
         visible = {page.name for page in book.sheets_metadata if page.visible == shown}
@@ -110,7 +105,7 @@ def _read_sheet(
     top = grid[: max(DEPTH, request.reading.header or 0) + SAMPLE]
     names, start, set_aside = read_header([list(map(as_text, row)) for row in top], request)
     asked = {names.index(column): by for column, by in request.arguments(names).items()}
-    filled = np.flatnonzero(np.not_equal(grid[start:], None).any(axis=1)) + start  # type: ignore[call-overload]
+    filled = np.flatnonzero((grid[start:] != np.array(None)).any(axis=1)) + start
     for i, j in (cell for xml in _xml(data) for cell in _cells(_UNSAVED, xml)):
         if j - offset in asked and start <= i < len(grid) and grid[i, j - offset] is None:
             problem = f"Column {names[j - offset]!r} has a formula without a result in row {i + 1}."
