@@ -5,7 +5,8 @@ from scipy import optimize, stats
 import stopwise as sw
 from stopwise.engines.design import design_each
 from stopwise.planning.allowed import Thresholds
-from stopwise.planning.chain import Chain
+from stopwise.planning.chain import Chain, Scale
+from stopwise.planning.induction import _best_range
 from stopwise.planning.problem import Problem
 from stopwise.planning.targets import Targets
 
@@ -235,3 +236,10 @@ def test_two_proportions_never_go_on_below_a_bf10_at_which_they_give_up():
 def test_a_rule_that_must_also_find_h0_is_within_one_percent_of_its_bound():
     plan = sw.plan(sw.TwoSampleT(), 0.5, h1=6, h0=6, power_h0=0.7, give_up=True)
     assert plan.lower_bound <= plan.mean_n <= 1.008 * plan.lower_bound
+
+
+@pytest.mark.parametrize("tied", [(2, -5), (-5, 2)])
+def test_counts_with_the_same_value_are_given_up_together_or_not_at_all(tied):
+    scale = Scale([np.array([[0.0, 1, 1, 2], [0, 0, 0, 0]])], continuous=False)
+    found = _best_range(scale, slice(0, 4), np.array([1, *tied, -1]), np.ones(4, bool), True)
+    assert found == (-np.inf, 0.5)

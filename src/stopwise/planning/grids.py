@@ -186,7 +186,7 @@ def _transition(kernel: BackwardKernel, earlier: Array, later: Array, folded: bo
     matrix = padded[1:-2].reshape(x.size, cells + 4)
     matrix[:, 2:4] += matrix[:, 1::-1]  # reflect at both ends
     matrix[:, -4:-2] += matrix[:, :-3:-1]
-    return np.ascontiguousarray(matrix[:, 2:-2])
+    return matrix[:, 2:-2].astype(np.float32)  # which halves the time and memory of many looks
 
 
 # The successes in one or two groups, whose transitions are hypergeometric

@@ -126,7 +126,10 @@ def _best_range(
         gain = own.copy()
         for side, other in ((left, right), (right, left)):
             gain[side] += np.interp(values[side], values[other], own[other], right=0)
-    total = np.concatenate([[0], gain[order].cumsum()])
+    # A range cannot part cells with the same value, which counts often have.
+    ranked = np.concatenate([[-np.inf], values[order], [np.inf]])
+    cuts = (ranked[1:] - ranked[:-1] > TIE).nonzero()[0]
+    total = np.concatenate([[0], gain[order].cumsum()])[cuts]
     end = int((total if from_lowest else total - np.minimum.accumulate(total)).argmax())
 
     def edge(index: int) -> float:
@@ -137,7 +140,9 @@ def _best_range(
         share = gain[a] / (gain[a] - gain[b]) if scale.continuous and gain[a] * gain[b] < 0 else 0.5
         return float(values[a] + share * (values[b] - values[a]))
 
-    return (edge(0 if from_lowest else int(total[:end].argmin())), edge(end)) if end else None
+    return (
+        (edge(0 if from_lowest else cuts[total[:end].argmin()]), edge(cuts[end])) if end else None
+    )
 
 
 def _going(chain: Chain, look: int, give_up: GiveUp, shares: Array, log_h1: float) -> Array:
