@@ -142,10 +142,8 @@ def forecast_from(
     at, overall = dict(zip(truths, each, strict=True)), None
     if under_h1 := at.get("h1"):
         overall = _mixed(under_h1, at.get("h0 posterior", at["h0"]), special.expit(state.log_bf))
-    complete = followed.last == rule.last
-    return Forecast(
-        test, rule, state, more, complete, at["h0"], at.get("effect"), under_h1, overall
-    )
+    complete, planned = followed.last == rule.last, at.get("effect")
+    return Forecast(test, rule, state, more, complete, at["h0"], planned, under_h1, overall)
 
 
 def at_observed_rate(test: Test, state: State) -> Test:

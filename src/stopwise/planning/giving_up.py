@@ -120,9 +120,8 @@ class GivingUpSearch(Search):
         for row in reversed([*MISSED, FALSE_H1, *FALSE_H0S]):
             if row not in mended and math.isfinite(limits[row]):
                 settings.append(Setting(row, [row], 0, _DEAREST + 2 * (row == MISSED_H1)))
-                price = (
-                    near.giving_up.prices[row] if near.giving_up else 10 * unit * (row in MISSED)
-                )
+                usual = 10 * unit if row in MISSED else 0
+                price = near.giving_up.prices[row] if near.giving_up else usual
                 start[row] = math.asinh(price / unit)
         # Until a rule is stated its merit allows for what is unspent, so loose prices will do.
         search = replace(self, tolerance=0.02) if kept is None else self

@@ -17,7 +17,7 @@ from scipy import special
 
 from stopwise.arrays import Array
 from stopwise.engines.boundaries import level_sets
-from stopwise.engines.truth import TruncatedPrior
+from stopwise.engines.truth import TruncatedPrior, is_design_prior
 from stopwise.evidence.measure import MarkovMeasure, is_markov
 from stopwise.evidence.test import Test
 from stopwise.models.counts import CountModel
@@ -53,35 +53,35 @@ class Grid(NamedTuple):
 
 
 def grids_of(problem: Problem, looks: Array, highest_h1: float, signed: bool) -> list[Grid]:
-    """Return the grids of `looks`. A statistic that need not be `signed` is folded, and its grids
-    end where a study can no longer go on, which `highest_h1` limits."""
-    test, effect = problem.test, problem.effect
+    """Return the grids of `looks`.
+
+    Those of a continuous statistic end where a study can no longer go on, which `highest_h1`
+    limits, and are folded at 0 if BF10 allows it and they need not be `signed`.
+    """
+    if isinstance(model := problem.test.model, CountModel):
+        return [*_counts(problem, model, looks)]
+    return [*_continuous(problem, looks, highest_h1, signed)]
+
+
+def _mixtures(problem: Problem) -> tuple[Array, Array]:
+    """Return some rising effects, and their weights in each truth, shaped (truths, effects)."""
     truths = [(np.array([x]), np.ones(1)) for x in (problem.central_effect, *problem.other_effects)]
-    if not isinstance(effect, float | int):
-        prior, density = TruncatedPrior(test, effect), special.softmax(-(_PRIOR_SCORES**2) / 2)
-        truths[0] = (
-            prior.atoms() if prior.discrete else (prior.ppf(special.ndtr(_PRIOR_SCORES)), density)
-        )
+    if is_design_prior(problem.effect):
+        prior = TruncatedPrior(problem.test, problem.effect)
+        nodes = prior.ppf(special.ndtr(_PRIOR_SCORES)), special.softmax(-(_PRIOR_SCORES**2) / 2)
+        truths[0] = prior.atoms() if prior.discrete else nodes
     effects = np.unique(np.concatenate([x for x, _ in truths]))
-    weights = np.array([np.bincount(effects.searchsorted(x), w, effects.size) for x, w in truths])
-    opposed = test.side * (effects - test.typical_null) < 0
-    if is_markov(test):
-        return [*_continuous(test, looks, effects, weights, opposed, highest_h1, signed)]
-    return [*_counts(problem.test, looks, effects, weights, bool(problem.direction))]
+    weights = [np.bincount(effects.searchsorted(x), share, effects.size) for x, share in truths]
+    return effects, np.array(weights)
 
 
 # One continuous statistic, whose transitions come from its backward kernels
 
 
-def _continuous(
-    test: MarkovMeasure,
-    looks: Array,
-    effects: Array,
-    weights: Array,
-    opposed: Array,
-    highest_h1: float,
-    signed: bool,
-) -> Iterator[Grid]:
+def _continuous(problem: Problem, looks: Array, highest_h1: float, signed: bool) -> Iterator[Grid]:
+    test, (effects, weights) = problem.test, _mixtures(problem)
+    opposed = test.side * (effects - test.typical_null) < 0
+    assert is_markov(test)
     model, n, folded = test.model, looks.astype(float), test.mirrored and not signed
     lower, upper = _windows(test, n, effects[~opposed], highest_h1)
     if folded:
@@ -192,15 +192,12 @@ def _transition(kernel: BackwardKernel, earlier: Array, later: Array, folded: bo
 # The successes in one or two groups, whose transitions are hypergeometric
 
 
-def _counts(
-    test: Test, looks: Array, effects: Array, weights: Array, directed: bool
-) -> Iterator[Grid]:
+def _counts(problem: Problem, model: CountModel, looks: Array) -> Iterator[Grid]:
     """Yield grids of every count, or of every few of large ones."""
-    model = test.model
-    assert isinstance(model, CountModel)
+    test, (effects, weights) = problem.test, _mixtures(problem)
     rates: Array = np.array(np.broadcast_arrays(*model.rates(effects)))
     groups, centre = len(rates), np.arcsin(np.sqrt(model.rates(test.null_effect)))[:, None]
-    if test.symmetric and not directed and np.ptp(model.sizes(looks), axis=0).max() == 0:
+    if test.symmetric and not problem.direction and np.ptp(model.sizes(looks), axis=0).max() == 0:
         # The truth may as well be mirrored half of the time, which makes BF10 sufficient.
         rates = np.hstack([rates, rates[::-1] if groups > 1 else 1 - rates])
         weights = np.hstack([weights, weights]) / 2

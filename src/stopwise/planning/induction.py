@@ -86,7 +86,7 @@ def induce(
         going *= np.clip(0.5 - gain / (np.abs(np.gradient(gain)) + 1e-300), 0, 1)
     elif not stated:
         going *= gain < 0
-    giving_up += 1 - stop_h1 - stop_h0 - going
+    giving_up[:] = 1 - stop_h1 - stop_h0 - going
 
     figures = chain.figures(first, last, shares)
     priced = prices @ figures
@@ -131,6 +131,8 @@ def _best_range(
     cuts = (ranked[1:] - ranked[:-1] > TIE).nonzero()[0]
     total = np.concatenate([[0], gain[order].cumsum()])[cuts]
     end = int((total if from_lowest else total - np.minimum.accumulate(total)).argmax())
+    if not end:
+        return None
 
     def edge(index: int) -> float:
         """Return where the gain changes sign, between this sorted cell and the one before."""
@@ -140,9 +142,8 @@ def _best_range(
         share = gain[a] / (gain[a] - gain[b]) if scale.continuous and gain[a] * gain[b] < 0 else 0.5
         return float(values[a] + share * (values[b] - values[a]))
 
-    return (
-        (edge(0 if from_lowest else cuts[total[:end].argmin()]), edge(cuts[end])) if end else None
-    )
+    start = 0 if from_lowest else cuts[total[:end].argmin()]
+    return edge(start), edge(cuts[end])
 
 
 def _going(chain: Chain, look: int, give_up: GiveUp, shares: Array, log_h1: float) -> Array:
