@@ -42,12 +42,13 @@ def _rows(data: bytes, separator: str) -> Iterator[tuple[list[str], int]]:
 
 
 def _outline(body: bytes, separator: bytes) -> bytes | None:
-    """Return the separators and line ends between cells; None if a quotation opens inside one."""
+    """Return the separators and line ends between cells; None if quotation marks confuse them."""
     marks, text = separator + b'"\n', np.frombuffer(body, np.uint8)
-    if text[np.flatnonzero(text == ord('"'))[::2] - 1].tobytes().translate(None, marks):
-        return None
-    outline = body.translate(None, bytes(range(256)).translate(None, marks))
-    return re.sub(rb'"[^"\n]*"', b"", outline.replace(b'""', b""))
+    outline = body.translate(None, bytes(range(256)).translate(None, marks)).replace(b'""', b"")
+    if b'"' not in outline:
+        return outline
+    before_opening = text[np.flatnonzero(text == ord('"'))[::2] - 1].tobytes()
+    return None if before_opening.translate(None, marks) else re.sub(rb'"[^"\n]*"', b"", outline)
 
 
 def _separator(top: bytes, request: Request) -> str:
