@@ -92,6 +92,6 @@ def height_of(excess: Numeric) -> Array:
 def carried(matrices: list[Array], values: Array) -> Array:
     """Multiply the flat `values` of a grid by one matrix along each of its axes."""
     if len(matrices) == 1:
-        return matrices[0].dot(values.astype(matrices[0].dtype))
+        return matrices[0].dot(values.astype(matrices[0].dtype, copy=False))
     rows, columns = matrices
     return (rows @ values.reshape(rows.shape[1], -1) @ columns.T).ravel()
