@@ -23,7 +23,7 @@ class Setting:
     name: str
     help: str
     syntax: Syntax = field(default_factory=Syntax)
-    default: object = None
+    default: Any = None
     required: bool = False
     metadata: Values = field(default_factory=dict, compare=False)
 
