@@ -7,8 +7,6 @@ from importlib import import_module
 from typing import Any
 
 import click
-import lazy_loader
-import numpy
 
 from stopwise import commands, messages, progress
 from stopwise.cli.progress_bar import ProgressBar
@@ -47,8 +45,6 @@ class Commands(Family):
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         """Run as a whole process, which mostly imports: collecting garbage would be wasted."""
         gc.set_threshold(50_000)
-        for name in ("f2py", "testing"):  # SciPy's `from numpy import *` would run both, in vain
-            setattr(numpy, name, lazy_loader.load(f"numpy.{name}", suppress_warning=True))
         try:
             return super().__call__(*args, **kwargs)
         except OSError as error:  # every other file reports its own errors
