@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from stopwise.arrays import Array
+from stopwise.engines.outcomes import LOG_BF_CUTS
 from stopwise.evidence.measure import AnyMeasure, ScalarMeasure, is_scalar
 from stopwise.numerics.roots import descend, solve
 from stopwise.rule import CONTINUE, GAVE_UP, Rule
@@ -178,6 +179,16 @@ def level_sets(test: ScalarMeasure, n: ArrayLike, log_bfs: ArrayLike) -> LevelSe
 
     upper = boundary(right, 1)
     return -upper if test.mirrored else boundary(left, -1), upper
+
+
+def undecided_bins(test: ScalarMeasure, rule: Rule, n: int) -> LevelSets:
+    """Return the level sets of `LOG_BF_CUTS` for the studies that `rule` leaves undecided at `n`.
+
+    They lie between its thresholds, so the other cuts need no search.
+    """
+    h0, h1, *_ = rule.bounds(n)
+    cuts = np.select([h0 >= LOG_BF_CUTS, h1 <= LOG_BF_CUTS], [-np.inf, np.inf], LOG_BF_CUTS)
+    return level_sets(test, n, cuts)
 
 
 def levels_reached(x: Array, lower: Array, upper: Array) -> Array:

@@ -16,9 +16,9 @@ import numpy as np
 from stopwise import progress
 from stopwise.arrays import Array, blocks
 from stopwise.engines.base import LOOKS_AT_ONCE, TOLERANCE, ExactEngine, out_of_reach
-from stopwise.engines.boundaries import Boundaries, level_sets, levels_reached
+from stopwise.engines.boundaries import Boundaries, levels_reached, undecided_bins
 from stopwise.engines.condition import Condition
-from stopwise.engines.outcomes import BINS, LOG_BF_CUTS, STOP_INDEX, STOPS, Outcomes, in_halves
+from stopwise.engines.outcomes import BINS, STOP_INDEX, STOPS, Outcomes, in_halves
 from stopwise.engines.survival import Resolution, Stage, Survival, TooWideError, carried, certain
 from stopwise.models.scalar import MarkovModel
 from stopwise.numerics.chebyshev import along
@@ -112,7 +112,7 @@ class Recursion(ExactEngine):
 
     def _by_evidence(self, last: _Look, effects: Array) -> Array:
         """Return the probability of ending undecided, by bin of the Bayes factor."""
-        lower, upper = level_sets(self.measure, last.n, LOG_BF_CUTS)
+        lower, upper = undecided_bins(self.measure, self.rule, last.n)
         s, stop = _cut(last, np.concatenate([lower, upper]).ravel())
         bins = np.where(stop < 0, levels_reached(s.middles(), lower, upper), -1)
         return self._integrate(effects, [(last.n, s, bins)], BINS)[0]
@@ -235,7 +235,7 @@ class Recursion(ExactEngine):
         cuts = np.vstack([boundaries.transformed, np.zeros(looks.size)])
         cuts[~np.isfinite(cuts)] = 0
         least, most = cuts.min(axis=0), cuts.max(axis=0)
-        bins = np.ravel(level_sets(self.measure, looks[-1], LOG_BF_CUTS))
+        bins = np.ravel(undecided_bins(self.measure, self.rule, looks[-1]))
         least[-1] = bins.min(where=np.isfinite(bins), initial=least[-1])
         most[-1] = bins.max(where=np.isfinite(bins), initial=most[-1])
         sizes = abs(self.test.small_effect - self.test.null_effect) * 1.5 ** np.arange(-20, 40)

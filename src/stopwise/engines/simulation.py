@@ -11,7 +11,7 @@ import numpy as np
 from stopwise.arrays import Array, Numeric, Statistics
 from stopwise.engines import parallel
 from stopwise.engines.base import Engine
-from stopwise.engines.boundaries import Boundaries, LevelSets, level_sets, levels_reached
+from stopwise.engines.boundaries import Boundaries, LevelSets, levels_reached, undecided_bins
 from stopwise.engines.outcomes import BINS, LOG_BF_CUTS, STOP_INDEX, STOPS, Outcomes
 from stopwise.engines.raw_data import RawData, Source
 from stopwise.engines.studies import Rows, Studies
@@ -107,7 +107,7 @@ class Simulation(Engine):
         size = rows.chunk if rows else min(CHUNK, MAX_STATE // self.test.model.layout.columns**2)
         chunks = parallel.split(studies, size, self.seed, uses=len(truths))
         by_statistic = self.all_boundaries and not rows  # found once here, not by each worker
-        bins = level_sets(self.measure, looks[-1], LOG_BF_CUTS) if by_statistic else None
+        bins = undecided_bins(self.measure, self.rule, looks[-1]) if by_statistic else None
         results = parallel.run(
             partial(self._tally, bins),
             list(product(truths, chunks)),
