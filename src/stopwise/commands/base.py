@@ -35,7 +35,7 @@ class Request(ABC):
     exports: ClassVar[Mapping[str, Export]] = EXPORTS
     """The files that it can write, by option."""
 
-    study: Any
+    study: Design
     """An instance of `design`."""
     data: tuple[str, ...] = ()
     """The files and folders to read."""
@@ -64,7 +64,7 @@ class Request(ABC):
         """Return what differs from the design file, in the study or in a setting of its rule."""
         if not self.study.registration:
             return ()
-        planned, used = self.study.registration.design, self.study.values()
+        planned, used = self.study.registration.design, dict(self.study.values())
         of_rule = {one.name for one in settings_of(Rule)}
         if of_rule & planned.values().keys():
             own = of_rule & {one.name for one in self.own_settings(self.study.kind)}
@@ -73,7 +73,7 @@ class Request(ABC):
 
     def inputs(self) -> list[str]:
         """Return every file that is read; a setting marks one with ``metadata["input"]``."""
-        values, kind = values_of(self, ["study"]) | self.study.values(), self.study.kind
+        values, kind = {**values_of(self, ["study"]), **self.study.values()}, self.study.kind
         settings = [*self.own_settings(kind), *self.design.settings(kind).values()]
         named = (values.get(one.name) for one in settings if one.metadata.get("input"))
         return [*self.data, *filter(None, named)]

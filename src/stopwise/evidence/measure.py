@@ -1,7 +1,9 @@
 """What the engines need in order to run a rule."""
 
 from abc import ABC, abstractmethod
-from typing import Any, Generic, TypeGuard, TypeVar
+from typing import Generic, TypeGuard, TypeVar
+
+from numpy.typing import ArrayLike
 
 from stopwise.arrays import Array, Numeric
 from stopwise.errors import InputError
@@ -26,10 +28,10 @@ class Measure(ABC, Generic[M_co]):
         """How the data arise."""
 
     @abstractmethod
-    def log_evidence(self, **statistics: Any) -> Array:
+    def log_evidence(self, **statistics: ArrayLike) -> Array:
         """Return the log of the evidence, broadcasting over arrays."""
 
-    def log_terms(self, **statistics: Any) -> list[Array]:
+    def log_terms(self, **statistics: ArrayLike) -> list[Array]:
         """Return the logs of terms that sum to the evidence, each smoother than their sum."""
         return [self.log_evidence(**statistics)]
 

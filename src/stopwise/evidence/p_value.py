@@ -1,9 +1,9 @@
 """A classical test, so that the engines can run a rule that stops on a p-value."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from stopwise.arrays import Array
 from stopwise.evidence.measure import Measure
@@ -24,7 +24,7 @@ class PValue(Measure[SamplingModel]):
     def model(self) -> SamplingModel:
         return self.test.model
 
-    def log_evidence(self, **statistics: Any) -> Array:
+    def log_evidence(self, **statistics: ArrayLike) -> Array:
         p = self.test.p_value(**statistics)
         assert p is not None
         return -np.log(np.maximum(p, 1e-300))

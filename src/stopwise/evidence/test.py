@@ -7,6 +7,7 @@ from types import MappingProxyType
 from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from stopwise.arrays import Array
 from stopwise.errors import InputError
@@ -88,7 +89,7 @@ class Test(Measure[SamplingModel]):
     def log_bf(self, *args: Any, **statistics: Any) -> Array:
         """Return log BF10, broadcasting over arrays. Positive values favour H1."""
 
-    def log_evidence(self, **statistics: Any) -> Array:
+    def log_evidence(self, **statistics: ArrayLike) -> Array:
         return self.log_bf(**statistics)
 
     def posterior(self, *, level: float = 0.95, **statistics: float) -> Posterior | None:
