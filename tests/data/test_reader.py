@@ -4,11 +4,9 @@ import contextlib
 import datetime
 import io
 import os
-import subprocess
 import sys
 import threading
 import zipfile
-from unittest import mock
 
 import numpy as np
 import openpyxl
@@ -20,7 +18,6 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from stopwise import InputError, read_table
-from stopwise.data.formats import delimited
 from stopwise.data.reader import is_table, preview, sheet_names
 from stopwise.data.reading import LIMITS
 
@@ -116,19 +113,11 @@ FORMS = {
 }
 
 
-@contextlib.contextmanager
-def as_if_long():
-    """Have pandas parse and compare the cells, as it does in long tables."""
-    with mock.patch.object(delimited, "LONG", 0), mock.patch("stopwise.data.cells.LONG", 0):
-        yield
-
-
-@pytest.mark.parametrize("length", [contextlib.nullcontext, as_if_long])
 @pytest.mark.parametrize("form", FORMS)
-def test_each_form_gives_the_clean_table_and_says_what_it_did(form, length):
+def test_each_form_gives_the_clean_table_and_says_what_it_did(form):
     text, note = FORMS[form]
-    with length():
-        assert_clean(table := read(text))
+    table = read(text)
+    assert_clean(table)
     assert note in " ".join(table.notes) if note else not table.notes
 
 
@@ -160,40 +149,11 @@ def test_any_text_is_read_or_refused(text, columns):
         assert str(error).endswith(".")
 
 
-CELLS = ["1", "2.5", "2,5", "1.234", "1,234", "-.5 ", "1e3", "007", "", "NA", "none", "a b", "True"]
-
-
-@settings(max_examples=150)
-@given(st.lists(st.tuples(*[st.sampled_from(CELLS)] * 2), max_size=6), st.sampled_from(",;\t"))
-def test_the_length_of_a_file_does_not_change_how_its_cells_are_read(rows, separator):
-    text = "".join(f'"{x}"{separator}"{y}"\n' for x, y in [("x", "y"), *rows])
-
-    def contents():
-        try:
-            table = read(text, {"value": "x", "group": "y"})
-            return table.labels("y").names, table.labels("x").names, table.numbers("x").tolist()
-        except InputError as error:
-            return error
-
-    short = repr(contents())
-    with as_if_long():
-        assert repr(contents()) == short
-
-
-@pytest.mark.parametrize("length", [contextlib.nullcontext, as_if_long])
-def test_inch_marks_do_not_hide_a_surplus_cell(length):
+def test_inch_marks_do_not_hide_a_surplus_cell():
     text = 'id,screen,age,x\n1,"15, matt",20,3\n2,15",17",21,4\n'
-    with length():
-        assert read(text.replace('15",', ""), ["x"]).numbers("x").tolist() == [3, 4]
-        with pytest.raises(InputError, match="Row 3 of the file has 5 cells"):
-            read(text, ["x"])
-
-
-def test_a_short_file_is_monitored_without_loading_pandas(tmp_path):
-    (tmp_path / "data.csv").write_text(CLEAN)
-    call = "sw.monitor(sw.TwoSampleT(), 'data.csv', value='score', group='arm')"
-    code = f"import sys, stopwise as sw; {call}; assert 'pandas' not in sys.modules"
-    subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=True)
+    assert read(text.replace('15",', ""), ["x"]).numbers("x").tolist() == [3, 4]
+    with pytest.raises(InputError, match="Row 3 of the file has 5 cells"):
+        read(text, ["x"])
 
 
 def test_an_empty_cell_between_spaces_keeps_its_column():

@@ -19,9 +19,6 @@ NO_NUMBER = NO_LABEL | {"null", "none", "missing", "-", "–", "—"}
 YES_NO = dict.fromkeys(["yes", "y", "true", "t", "1", "success", "correct"], 1.0)
 YES_NO |= dict.fromkeys(["no", "n", "false", "f", "0", "failure", "incorrect"], 0.0)
 
-LONG = 20_000
-"""Past so many cells, pandas parses and compares them. Fewer do not repay its import."""
-
 OTHER_MARK = {".": ",", ",": "."}
 _PLAIN = (
     {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}  # full-width forms
@@ -110,17 +107,6 @@ def decimal_mark(
     settled = {proven, *doubtful.values()} == {usual}
     marks = {proven, custom, *(() if settled else shown)} - {None}
     return (marks.pop() or usual, None) if len(marks) == 1 else (usual, next(iter(doubtful)))
-
-
-def factorize(cells: Array) -> tuple[Array, Array]:
-    """Return each cell's index into the different cells (-1 for None and NaN), and those."""
-    if len(cells) > LONG or cells.dtype.kind == "M":
-        import pandas as pd
-
-        return pd.factorize(cells)
-    seen: dict[object, int] = {}
-    codes = (-1 if c is None or c != c else seen.setdefault(c, len(seen)) for c in cells.tolist())
-    return np.fromiter(codes, np.intp), np.fromiter(seen, cells.dtype)
 
 
 def matches(name: str, header: Sequence[str]) -> list[int]:

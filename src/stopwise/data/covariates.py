@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
+import pandas as pd
 
 from stopwise.arrays import Array
-from stopwise.data.cells import factorize, is_number, quoted
+from stopwise.data.cells import is_number, quoted
 from stopwise.data.selection import Selection, summarised
 from stopwise.data.spec import DataSpec
 from stopwise.data.table import DataTable
@@ -32,7 +33,7 @@ class Covariate:
         """Return it at these `rows`, with the levels in the order in which they appear there."""
         if not self.levels:
             return Covariate(self.name, self.values[rows])
-        codes, seen = factorize(self.values[rows])
+        codes, seen = pd.factorize(self.values[rows])
         return Covariate(self.name, codes, tuple(self.levels[int(code)] for code in seen))
 
     @property

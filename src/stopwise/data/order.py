@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
 
 from stopwise.arrays import Array
 from stopwise.data.cells import as_number, is_number
@@ -15,8 +16,6 @@ _CLOCK, _NAMED_MONTH = r"\d\d?:\d\d", r"(?=.*[A-Za-z]{3})\D*\d+[^\d:]+\d+(?![\d:
 
 
 def _seconds(texts: Sequence[str | None], form: str) -> Array:
-    import pandas as pd
-
     try:
         moments = pd.to_datetime(pd.Index(texts, object), format=form, errors="coerce", utc=True)
     except (ValueError, re.error) as error:

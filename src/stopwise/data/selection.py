@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from difflib import get_close_matches
 
 import numpy as np
+import pandas as pd
 
 from stopwise.arrays import Array
 from stopwise.data.cells import YES_NO, fold, is_yes_no, quoted
@@ -221,8 +222,6 @@ def subjects_of(table: DataTable, subject: str | None) -> Labels | None:
 
 def summarised(values: Array, codes: Array, count: int, summary: str) -> Array:
     """Return a `summary` of the `values` for each of `count` codes, without NaN and the code -1."""
-    import pandas as pd
-
     keys = pd.Categorical.from_codes(codes, pd.RangeIndex(count), validate=False)
     grouped = pd.Series(values, copy=False).groupby(keys, observed=False)
     return grouped.agg("std" if summary == "sd" else summary).to_numpy(dtype=float, copy=True)

@@ -5,11 +5,12 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 
 from stopwise import messages
 from stopwise.arrays import Array
 from stopwise.data import cells, order
-from stopwise.data.cells import NO_LABEL, NO_NUMBER, as_number, as_text, factorize, fold, row_list
+from stopwise.data.cells import NO_LABEL, NO_NUMBER, as_number, as_text, fold, quoted, row_list
 from stopwise.data.reading import Request
 from stopwise.errors import InputError, suggest
 
@@ -53,7 +54,7 @@ class Labels:
         """Return the codes of different names, each given with the argument that holds it."""
         codes = [self.find(name, argument) for name, argument in arguments.items()]
         if len(set(codes)) < len(codes):
-            problem = f"{cells.quoted([*arguments])} name one level or group twice."
+            problem = f"{quoted([*arguments])} name one level or group twice."
             raise InputError(problem, next(iter(arguments.values())))
         return codes
 
@@ -70,7 +71,7 @@ class Labels:
     def among(self, rows: Array) -> "Labels":
         """Return the categories of the mask `rows` alone."""
         codes = np.where(rows[: len(self.codes)], self.codes, -1)
-        return replace(self, codes=codes).only(factorize(codes[codes >= 0])[1].tolist())
+        return replace(self, codes=codes).only(pd.unique(codes[codes >= 0]))
 
     def scored(self, score: Callable[[str], float]) -> Array:
         """Return the score of each row's name, or NaN."""
@@ -155,9 +156,9 @@ class DataTable:
         """Return each row's index into a column's different cells (-1 if empty), and these."""
         if name not in self._distinct:
             try:
-                self._distinct[name] = factorize(column := self.columns[name])
-            except TypeError:  # cells that hold lists, or pandas's NA
-                self._distinct[name] = factorize(np.array([*map(as_text, column)], object))
+                self._distinct[name] = pd.factorize(column := self.columns[name])
+            except TypeError:  # cells that hold lists
+                self._distinct[name] = pd.factorize(np.array([*map(as_text, column)], object))
             if column.dtype == object:
                 messages.keep(self._distinct[name][1])
         return self._distinct[name]
@@ -167,7 +168,7 @@ class DataTable:
         if (column := self.columns[name]).dtype != object:
             return np.isnan(column)
         which, distinct = self.distinct(name)
-        return np.array([*map(NO_LABEL.__contains__, distinct), True])[which]
+        return np.append(pd.Index(distinct, object).isin(NO_LABEL), True)[which]
 
     def _missing(self, name: str, analysed: bool, spared: Sequence[str] = ()) -> set[str | float]:
         """Return the user's codes for a missing value in a column, folded and as numbers."""

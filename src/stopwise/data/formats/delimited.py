@@ -3,20 +3,20 @@
 import csv
 import io
 import re
-from collections.abc import Iterator, Mapping, Set
+from collections.abc import Iterator, Set
 from contextlib import suppress
 from itertools import islice
 
 import numpy as np
+import pandas as pd
 
 from stopwise.arrays import Array
-from stopwise.data.cells import LONG, NO_LABEL, NO_NUMBER, is_number, readings, row_list
+from stopwise.data.cells import NO_LABEL, NO_NUMBER, is_number, readings, row_list
 from stopwise.data.formats.headers import DEPTH, SAMPLE, find_header, read_header
 from stopwise.data.reading import FORMATS, LIMITS, Reading, Request, check_limit
 from stopwise.data.table import DataTable
 from stopwise.errors import InputError
 
-_Columns = Iterator[tuple[str, Array]]
 _NO_QUANTITY = re.compile(r"0[0-9]+|[0-9]{16,}")  # IDs that a float would change
 
 
@@ -147,37 +147,20 @@ class Batch:
         marks = {mark for found in shown if len(found) == 1 for mark in found}
         usual = "," if self.separator == ";" else "."
         mark = min(marks) if len(marks) == 1 and self.separator != "," else usual
-        count = sum(map(len, self.rows.values()))
-        parse = self._parse_long if count * len(self.names) > LONG else self._parse_short
-        absent = {j: self._absent(j) for j in self.used}
-        columns = dict(parse(b"".join(self.bodies), absent, self.request.reading.decimal or mark))
-        if len(columns[self.names[0]]) != count:
+        columns = self._columns(self.request.reading.decimal or mark)
+        if len(columns[self.names[0]]) != sum(map(len, self.rows.values())):
             raise InputError("The data have a stray quotation mark. Remove it.", "data")
         table = DataTable(self.names, columns, self.request, self.rows)
         table.set_aside, table.notes, table.marks = self.set_aside, self.notes[:3], (usual, marks)
         return table
 
-    def _parse_short(self, body: bytes, absent: Mapping[int, Set[str]], mark: str) -> _Columns:
-        """Do what `_parse_long` does, without pandas."""
-        lines = io.StringIO(body.decode())
-        every = csv.reader(lines, delimiter=self.separator, skipinitialspace=True)
-        rows = [row for row in every if len(row) == len(self.names)]
-        number = re.compile(rf"(?a)\s*[-+]?(\d++[{mark}]?\d*|[{mark}]\d+)([eE][-+]?\d+)?\s*")
-        for j, words in absent.items():
-            cells = ["" if row[j] in words else row[j] for row in rows]
-            if words and all(map(number.fullmatch, filter(None, cells))):
-                yield self.names[j], np.array([float(c.replace(mark, ".") or "nan") for c in cells])
-            else:
-                yield self.names[j], np.array([cell or np.nan for cell in cells], object)
-
-    def _parse_long(self, body: bytes, absent: Mapping[int, Set[str]], mark: str) -> _Columns:
-        """Yield each column: floats if all cells are plain numbers or `absent`, or else text."""
-        import pandas as pd
-
+    def _columns(self, mark: str) -> dict[str, Array]:
+        """Return each column as floats if its cells are plain numbers or absent, or as text."""
+        absent = {j: self._absent(j) for j in self.used}
         pieces = {j: [np.empty(0)] for j in self.used}
         with suppress(pd.errors.ParserError):  # too few rows then show a stray quotation mark
             for chunk in pd.read_csv(
-                io.BytesIO(body),
+                io.BytesIO(b"".join(self.bodies)),
                 sep=self.separator,
                 names=range(len(self.names)),
                 usecols=self.used,
@@ -191,4 +174,4 @@ class Batch:
             ):
                 for j, cells in chunk.items():
                     pieces[j].append(cells.to_numpy(float if cells.dtype.kind in "iuf" else object))
-        yield from ((self.names[j], np.concatenate(pieces.pop(j))) for j in self.used)
+        return {self.names[j]: np.concatenate(pieces.pop(j)) for j in self.used}
