@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import ArrayLike
 
-from stopwise.arrays import Array, in_blocks
+from stopwise.arrays import Array, blocks
 from stopwise.errors import AccuracyError
 from stopwise.numerics.polynomials import gauss
 from stopwise.numerics.roots import solve
@@ -32,8 +32,10 @@ def log_integral(log_f: LogIntegrand, edges: Array) -> Array:
 
     A row holds break points in any order; the outermost are the limits.
     """
-    rows = np.arange(len(edges))
-    return in_blocks(lambda row: _refine(log_f, edges.take(row, 0), row[0])[0], _ROWS_AT_ONCE, rows)
+    result = np.empty(len(edges))
+    for rows in blocks(len(edges), _ROWS_AT_ONCE):
+        result[rows] = _refine(log_f, edges[rows], rows.start)[0]
+    return result
 
 
 def quantiles(log_f: LogIntegrand, edges: Array, probabilities: ArrayLike) -> Array:
@@ -75,7 +77,8 @@ def _refine(
         log_mass, log_error = _measure(log_f, lower, upper, row + first_row)
         total = settled.copy()
         np.logaddexp.at(total, row, log_mass)
-        if not np.isfinite(total).all() or row.size > _MAX_PANELS_A_ROW * len(edges):
+        finite = np.count_nonzero(np.isfinite(total))
+        if finite < len(edges) or row.size > _MAX_PANELS_A_ROW * len(edges):
             break
         rough = log_error > total[row] + math.log(_ROUGHNESS)
         if np.count_nonzero(rough):
@@ -100,11 +103,11 @@ def _measure(log_f: LogIntegrand, lower: Array, upper: Array, row: Array) -> tup
     """Return the log of each panel's integral, and of a bound on its error."""
     nodes = gauss(_NODES)
     log_values = np.maximum(log_f(nodes.on(lower, upper), row), -1e300)
-    before, top, after = log_values[_AROUND.take(log_values.argmax(axis=0), 1), np.arange(row.size)]
-    values = np.exp(log_values - top)
+    around = log_values[_AROUND.take(log_values.argmax(axis=0), 1), np.arange(row.size)]
+    values = np.exp(log_values - (top := around[1]))
     log_scale = top + np.log((upper - lower) / 2 + 1e-300)
     # A peak between the nodes, or past the outermost, rises above the best node by at most a
     # share of the drop to that node's neighbours.
-    rise = 0.3 * (top - np.minimum(before, after))
+    rise = 0.3 * (top - np.minimum(around[0], around[2]))
     log_error = log_scale + np.log(nodes.roughness(values) + 1e-300) + rise
     return log_scale + np.log(nodes.weights @ values), log_error
