@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from stopwise import messages
-from stopwise.arrays import Array, Numeric
+from stopwise.arrays import Array
 from stopwise.errors import InputError, whole
 from stopwise.evidence.effect import checked_statistics
 from stopwise.evidence.measure import Measure
@@ -67,7 +68,7 @@ class _OffPlan(Measure[SufficientModel]):
     def model(self) -> SufficientModel:
         return self.continued
 
-    def log_evidence(self, **statistics: Numeric) -> Array:
+    def log_evidence(self, **statistics: ArrayLike) -> Array:
         return self.test.log_evidence(**statistics)
 
     @property
