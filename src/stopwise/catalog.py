@@ -34,16 +34,8 @@ TESTS = {
 }
 """Where each test is, within `stopwise.evidence`; a module is imported when its test is used."""
 
-_OF_HYPOTHESES = (
-    "prior",
-    "scale",
-    "alternative",
-    "null",
-    "null_interval",
-    "null_difference",
-    "weights",
-    "original",
-)
+_NEED_THE_PRIOR = ("prior", "null_interval", "null_difference", "original")
+_OF_HYPOTHESES = (*_NEED_THE_PRIOR, "scale", "alternative", "null", "weights")
 
 
 def find(name: str) -> type[Test]:
@@ -90,16 +82,16 @@ def build_test(name: str, /, **settings: Any) -> Test:
     arguments = {key: value for key, value in settings.items() if key in own}
     if issubclass(kind, EffectTest):
         parameters = {key: value for key, value in settings.items() if key not in own}
-        arguments["prior"] = _prior(kind, arguments, parameters)
+        plain = kind(**{key: x for key, x in arguments.items() if key not in _NEED_THE_PRIOR})
+        arguments["prior"] = _prior(plain, arguments.get("prior"), parameters)
     return kind(**arguments)
 
 
-def _prior(
-    kind: type[EffectTest], settings: dict[str, Any], given: dict[str, float]
-) -> ParametricPrior:
-    default, text = kind.default_prior(settings), settings.get("prior")
+def _prior(plain: EffectTest, text: str | None, given: dict[str, float]) -> ParametricPrior:
+    """Return the prior that `text` names. Parameters not `given` are those of `plain`'s default."""
+    default = plain.default_prior
     family, inline = parse_prior("prior", default.name if text is None else text)
-    choice("prior", family.name, [known.name for known in kind.priors])
+    choice("prior", family.name, [known.name for known in plain.priors])
     parameters = (asdict(default) if family is type(default) else {}) | inline | given
     own = own_settings(family)
     required = [setting.name for setting in own if setting.required]
@@ -130,7 +122,7 @@ def holds(test: Test) -> bool:
 
 def has_default_prior(test: Test) -> bool:
     """Whether `test` has the prior that it would get if none were stated."""
-    return isinstance(test, EffectTest) and test.stated_prior == test.default_prior(vars(test))
+    return isinstance(test, EffectTest) and test.stated_prior == test.default_prior
 
 
 def record(test: Test) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from matplotlib.figure import Figure
 from scipy import special, stats
 from support import log_bf_close
 
@@ -116,3 +117,25 @@ def test_the_closed_form_is_the_mean_of_the_two_one_sided_integrals(events, n):
         for way in ("two-sided", "greater", "less")
     )
     assert two_sided == pytest.approx(np.logaddexp(*sides) - np.log(2), abs=1e-7)
+
+
+def test_a_likelihood_that_levels_off_may_have_an_infinite_reach():
+    test = sw.PoissonRate(sw.Gamma(0.01, 0.01))
+    likelihood = test.model.likelihood(0, 3)._replace(reach=np.array(np.inf))
+    assert test.log_bf_from(likelihood) == log_bf_close(test.log_bf(0, 3))
+
+
+def test_a_participants_counts_are_added_and_never_averaged():
+    data = {"id": list("aabbccdd"), "events": [1, 3, 2, 2, 0, 2, None, None]}
+    with pytest.raises(sw.InputError, match="no count") as caught:
+        sw.monitor(sw.PoissonRate(), data, value="events", subject="id")
+    assert caught.value.argument == "summary"
+    added = sw.monitor(sw.PoissonRate(), data, value="events", subject="id", summary="sum")
+    assert added.log_bf == log_bf_close(sw.PoissonRate().log_bf(10, 3))
+
+
+def test_each_line_of_the_catch_up_plot_stays_on_its_side_of_the_null():
+    test = sw.PoissonRate(sw.Gamma(2, 1), null=2)
+    _, region = sw.catch_up(test, 1.6).plot(Figure())
+    dashed = [line.get_ydata() for line in region.lines if line.get_linestyle() == "--"]
+    assert [{*np.sign(y[np.isfinite(y)] - 2)} for y in dashed if len(y)] == [{-1}, {1}]

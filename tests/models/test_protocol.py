@@ -140,6 +140,19 @@ def test_the_posterior_and_the_p_value_follow_the_data(test):
         assert found.median == pytest.approx(effect, rel=0.01)
 
 
+@pytest.mark.parametrize(
+    "test", [t for t in ALL if hasattr(t.model, "likelihood")], ids=lambda test: test.name
+)
+def test_the_likelihood_is_negligible_beyond_its_reach(test):
+    (statistics,) = from_increments(test, test.null_effect, [test.model.min_n], 50)
+    found = test.model.likelihood(**statistics)
+    peak, rows = found.peak.ravel(), np.arange(50)
+    reach = np.ravel(12 * found.width if found.reach is None else found.reach)
+    for way in -1, 1:
+        edge = found.log_ratio(peak + way * np.minimum(reach, 300), rows)
+        assert ((edge < found.log_ratio(peak, rows) - 25) | (reach > 300)).all()
+
+
 @every
 def test_a_wider_prior_loses_more_to_a_null_result(test):
     statistics = test.model.observed(test.null_effect, 1000)

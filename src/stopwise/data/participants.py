@@ -27,7 +27,7 @@ _ROUNDING = 4 * np.finfo(float).eps
 def check(test: Test, spec: DataSpec) -> None:
     """Refuse what works on a participant's rows, if there are no participants or no scores."""
     layout = test.model.layout
-    if spec.within and (layout.binary or (spec.y and layout.kind != "predictors")):
+    if spec.within and (layout.binary or layout.events or (spec.y and layout.kind != "predictors")):
         raise InputError("`within` needs one column of measurements, as `value`.", "within")
     given = {
         "within": spec.within,
@@ -81,8 +81,15 @@ def by_participant(test: Test, spec: DataSpec, selection: Selection, rows: Sampl
     who, (*others, outcome) = subjects.codes[rows.index].astype(int), rows.values.T
     if test.model.layout.binary:
         _check_one_outcome(subjects, summarised(outcome, who, people, "mean"))
-    others = [summarised(x, who, people, spec.summary) for x in others]
-    parts = summarised(outcome, who * cells + cell[rows.index], people * cells, spec.summary)
+    if test.model.layout.events and spec.summary != "sum" and np.bincount(who).max() > 1:
+        raise InputError(
+            f"The {spec.summary} of a participant's counts is no count. Give `summary=sum` if all "
+            "had the same exposure, `subject=none` to take each row as a unit of exposure, or "
+            "choose one row with `where`.",
+            "summary",
+        )
+    others = [_scores(x, who, people, spec.summary) for x in others]
+    parts = _scores(outcome, who * cells + cell[rows.index], people * cells, spec.summary)
     parts = parts.reshape(people, cells)
     complete = ~np.isnan(np.column_stack([*others, parts])).any(axis=1)
     lacking = "the participant lacks a " + ("cell" if factors else "column")
@@ -108,6 +115,14 @@ def by_participant(test: Test, spec: DataSpec, selection: Selection, rows: Sampl
         index=first[:-1][complete],
         trials=np.bincount(who, minlength=people)[complete],
     )
+
+
+def _scores(values: Array, codes: Array, count: int, summary: str) -> Array:
+    """Like `summarised`, but the sum of no values is missing too."""
+    found = summarised(values, codes, count, summary)
+    if summary == "sum":
+        found[summarised(values, codes, count, "count") == 0] = np.nan
+    return found
 
 
 def _check_one_outcome(subjects: Labels, share: Array) -> None:

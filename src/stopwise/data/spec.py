@@ -17,7 +17,7 @@ from stopwise.settings.fields import setting
 
 BY_FILE, INDEPENDENT = "file", "none"
 """The values of `subject` that name no column."""
-_SUMMARIES = ("mean", "median")
+_SUMMARIES = ("mean", "median", "sum")
 _column = partial(setting, default=None, metavar="COLUMN")
 _name = partial(setting, default=None, metavar="NAME")
 _list = partial(setting, default=())

@@ -57,7 +57,7 @@ class EffectTest(Test):
 
     def __post_init__(self) -> None:
         choice("alternative", self.alternative, SIDES)
-        vars(self)["prior"] = self.default_prior(vars(self)) if self.prior is None else self.prior
+        vars(self)["prior"] = self.default_prior if self.prior is None else self.prior
         prior = self.stated_prior
         if not isinstance(prior, Prior) or (
             isinstance(prior, ParametricPrior) and not isinstance(prior, self.priors)
@@ -75,10 +75,10 @@ class EffectTest(Test):
 
     # The hypotheses
 
-    @classmethod
-    def default_prior(cls, settings: Mapping[str, object]) -> ParametricPrior:
-        """Return the prior that stands for None. Override it to follow the other `settings`."""
-        return cast(ParametricPrior, cls.__dataclass_fields__["prior"].default)
+    @property
+    def default_prior(self) -> ParametricPrior:
+        """The prior that stands for None. Override it to follow other settings."""
+        return cast(ParametricPrior, self.__dataclass_fields__["prior"].default)
 
     @property
     def no_effect(self) -> float:
@@ -315,7 +315,7 @@ class EffectTest(Test):
         if not self.null_interval or self.__dataclass_fields__["prior"].default is not None:
             return
         in_tail = abs(self.stated_prior.cdf(np.array(self.null_interval)) - 0.5) > 0.475
-        if in_tail.all() and self.stated_prior == self.default_prior(vars(self)):
+        if in_tail.all() and self.stated_prior == self.default_prior:
             raise InputError(
                 f"The default prior is centred on `null`, {self.null:g}, which is far from this "
                 "`null_interval`. Set `null` to the usual value, or state a prior.",

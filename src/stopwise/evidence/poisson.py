@@ -11,7 +11,7 @@ from scipy import special
 from stopwise.arrays import Array, Numeric, Statistics
 from stopwise.errors import InputError, broadcast_checked, numbers, positive_number
 from stopwise.evidence.effect import EffectTest, p_of_tails
-from stopwise.models.base import MAX_SAMPLE, SufficientModel
+from stopwise.models.base import MAX_SAMPLE, Layout, SufficientModel
 from stopwise.numerics.repeats import once_each
 from stopwise.priors import Gamma, Point
 from stopwise.priors.integrals import Likelihood
@@ -30,6 +30,7 @@ class PoissonModel(SufficientModel):
     effect_range = (0, 1e7)
     counts = ("events",)
     min_n = 1
+    layout = Layout(events=True)
 
     def draw(self, rng: np.random.Generator, effect: Array, group: Array, **_: Numeric) -> Array:
         return rng.poisson(effect[:, None, None], (effect.size, group.size, 1)).astype(float)
@@ -125,12 +126,12 @@ class PoissonRate(EffectTest):
     null: float = field(default=1, metadata={"help": "The rate under H0, in events per unit of n."})
 
     def __post_init__(self) -> None:
-        vars(self)["null"] = _checked_null(self.null)
+        vars(self)["null"] = positive_number("null", self.null, 1e-9, 1e6)
         super().__post_init__()
 
-    @classmethod
-    def default_prior(cls, settings: Mapping[str, object]) -> Gamma:
-        return Gamma(2, special.gammaincinv(2, 0.5) / _checked_null(settings.get("null", cls.null)))
+    @property
+    def default_prior(self) -> Gamma:
+        return Gamma(2, special.gammaincinv(2, 0.5) / self.null)
 
     @property
     def no_effect(self) -> float:
@@ -156,7 +157,3 @@ class PoissonRate(EffectTest):
         k, n = self.model.checked(events, n)
         above, below = special.gammainc(k, n * self.null), special.gammaincc(k + 1, n * self.null)
         return p_of_tails(below, above, self.side)
-
-
-def _checked_null(null: object) -> float:
-    return positive_number("null", null, 1e-9, 1e6)

@@ -29,6 +29,8 @@ class Layout:
     columns: int = 1
     groups: int = 1
     binary: bool = False
+    events: bool = False
+    """Whether the values count events, and so can be added up but not averaged."""
 
 
 class SamplingModel(ABC):

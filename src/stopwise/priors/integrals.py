@@ -17,6 +17,8 @@ from stopwise.priors.base import Region, Standardised
 from stopwise.priors.links import IDENTITY, Link
 
 LogRatio = Callable[[Array, Array], Array]
+_FAR = 1e5
+"""On a log or logit scale, every prior has ended this far out."""
 _BOTH_WAYS = np.array([-1.0, 1.0])
 
 
@@ -31,7 +33,7 @@ class Likelihood(NamedTuple):
     """About its standard deviation."""
     link: Link = IDENTITY
     reach: Array | None = None
-    """How far from the peak it is negligible, if that is not 12 widths."""
+    """How far from the peak it is negligible, if that is not 12 widths; infinite if never."""
     kink: Array | None = None
     """Where it has a corner at 0 that is far narrower than its peak, how wide that is."""
     relative_to: Callable[[float], LogRatio] | None = None
@@ -96,7 +98,8 @@ def _edges(prior: Standardised, likelihood: Likelihood, region: Region) -> Array
     """Return the limits and the break points in w, for each interval and then each row."""
     lower, upper = _limits(likelihood.link, region)
     peak, width = likelihood.peak.reshape(-1, 1), likelihood.width.reshape(-1, 1)
-    reach = 12 * width if likelihood.reach is None else likelihood.reach.reshape(-1, 1)
+    stated = likelihood.reach
+    reach = 12 * width if stated is None else np.where(stated < np.inf, stated, _FAR).reshape(-1, 1)
 
     def within(theta: Array) -> Array:
         return np.minimum(np.maximum(theta, lower), upper)

@@ -270,7 +270,10 @@ def syntax_of(kind: object, repeat: bool = False) -> Syntax:
         item = syntax_of(parts[1])
         return Keyed(item) if isinstance(item, Items | Names) else Pairs(item)
     if kind not in _PLAIN and not _is_prior(kind):
-        raise TypeError(f"{kind} has no syntax. Use another type, or annotate it with one.")
+        raise TypeError(
+            f"{kind!r} has no syntax. Use another type, or annotate it with one; annotations "
+            "must not be postponed or quoted."
+        )
     return _PLAIN.get(kind, EFFECT)
 
 

@@ -91,8 +91,10 @@ def _findings(audit: Audit) -> Iterator[str]:
             f"false positives are {', and '.join(rates)}.{advice * (test.variances == 'equal')}"
         )
     if small.overstatement > 1.05:
+        size = f"'s distance from {none:g}" if (none := words.no_effect(audit.test)) else ""
         yield (
-            f"Studies that stop for H1 overstate a small effect {small.overstatement:.1f}-fold: "
+            f"Studies that stop for H1 overstate a small effect{size} "
+            f"{small.overstatement:.1f}-fold: "
             f"{words.number(audit.small_effect, 3)} is seen as "
             f"{words.number(float(small.observed_at_h1), 2)}."
         )

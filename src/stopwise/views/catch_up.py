@@ -92,7 +92,8 @@ def _branches(curve: CatchUp, side: str) -> Array:
     branches = np.full((len(curve.table.n), 2), np.nan)
     for row, found in enumerate(curve.table.critical[side]):
         if len(found) == 1:
-            branches[row, int(curve.test.direction > 0)] = found[0]
+            way = curve.test.side or found[0] - curve.test.null_effect
+            branches[row, int(way > 0)] = found[0]
         elif found:
             branches[row] = found[0], found[-1]
     return branches

@@ -78,7 +78,8 @@ def _caption(figure: Figure, test: Test, rule: Rule | None) -> None:
     """Name the test, the prior and the rule, so that a plot can stand alone."""
     facts = dict(words.facts(test, rule, observed=True))
     facts["Test"] += f" ({test.alternative})" * bool(test.side)
-    text = " ".join(f"{label}: {text}." for label, text in facts.items() if label != "H1")
+    hidden = "" if test.null and "H0" not in facts else "H1"  # which names a null other than 0
+    text = " ".join(f"{label}: {text}." for label, text in facts.items() if label != hidden)
     lines = textwrap.fill(literal(text, 500), int(16 * figure.get_figwidth()))
     figure.supxlabel(lines, x=0.01, ha="left", fontsize=8, color="#555555")
 
