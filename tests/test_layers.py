@@ -1,6 +1,8 @@
 """Imports point one way, as docs/architecture.md lays out."""
 
 import ast
+import re
+from collections import Counter
 from graphlib import TopologicalSorter
 
 from support import ROOT
@@ -54,3 +56,19 @@ MODULES = {
 
 def test_there_is_no_import_circle():
     TopologicalSorter({name: set(imported_modules(p)) for name, p in MODULES.items()}).prepare()
+
+
+def public_names(path):
+    """Yield the classes, types and constants that a module defines and does not keep private."""
+    for node in ast.parse(path.read_text()).body:
+        if isinstance(node, ast.ClassDef):
+            yield node.name
+        elif isinstance(node, ast.Assign) and not re.match(
+            "TypeVar|ParamSpec", ast.unparse(node.value)
+        ):
+            yield from (x.id for x in ast.walk(node.targets[0]) if isinstance(x, ast.Name))
+
+
+def test_each_name_has_one_meaning():
+    names = Counter(name for path in MODULES.values() for name in {*public_names(path)})
+    assert [name for name, count in names.items() if count > 1 and name[0].isupper()] == []

@@ -17,7 +17,7 @@ from stopwise import messages
 from stopwise.errors import InputError, choice
 from stopwise.priors import PRIORS, ParametricPrior
 
-MAX_VALUES = 100_000
+MAX_LISTED = 100_000
 """The most values in a list or a range."""
 
 
@@ -43,7 +43,7 @@ def parse_numbers(name: str, text: str) -> list[float]:
     """
     values: list[float] = []
     for part in text.split(","):
-        room = MAX_VALUES - len(values)
+        room = MAX_LISTED - len(values)
         values += _range(name, part, room) if ":" in part else [parse_number(name, part)]
     return values
 
@@ -61,7 +61,7 @@ def _range(name: str, text: str, room: int) -> list[float]:
     start, stop, step = ends
     count = int((stop - start) / step + Decimal("1e-9")) + 1
     if count > room:
-        raise InputError(f"`{name}` has over {MAX_VALUES:,} values. Use a larger step.", name)
+        raise InputError(f"`{name}` has over {MAX_LISTED:,} values. Use a larger step.", name)
     return [parse_number(name, str(start + index * step)) for index in range(count)]
 
 

@@ -8,7 +8,7 @@ from scipy import special, stats
 from support import ROOT
 
 import stopwise as sw
-from stopwise.auditing.odds import Odds, Tally
+from stopwise.auditing.odds import Odds, OddsTally
 
 calibration = runpy.run_path(str(ROOT / "examples" / "calibration.py"))["calibration"]
 TABLES = runpy.run_path(str(ROOT / "examples" / "plan_dependent_prior.py"))
@@ -155,7 +155,7 @@ def test_a_starting_sample_that_settles_the_question_is_reported():
 
 def test_intervals_are_clopper_pearson():
     hits, misses = np.array([0, 3, 40]), np.array([9, 20, 0])
-    h0, h1 = (Tally.of(np.repeat([-3.0, 0.1, 3], k), 10, 0) for k in (misses, hits))
+    h0, h1 = (OddsTally.of(np.repeat([-3.0, 0.1, 3], k), 10, 0) for k in (misses, hits))
     band = special.expit(Odds.of(h0, h1).log_band)
     expected = [
         stats.binomtest(k, k + m).proportion_ci() for k, m in zip(hits, misses, strict=True)
@@ -168,7 +168,7 @@ def test_true_likelihood_ratios_pass_and_inflated_ones_fail():
 
     def calibrated(inflation):
         log_bfs = (rng.normal(mean, 2, 5000) + inflation for mean in (-2, 2))
-        return Odds.of(*(Tally.of(log_bf, 10, 0) for log_bf in log_bfs)).calibrated
+        return Odds.of(*(OddsTally.of(log_bf, 10, 0) for log_bf in log_bfs)).calibrated
 
     assert all(calibrated(0) for _ in range(100))
     assert not any(calibrated(math.log(1.5)) for _ in range(100))

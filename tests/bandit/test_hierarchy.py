@@ -16,7 +16,7 @@ from stopwise.bandit import QLearner, Task, fit, simulate
 from stopwise.bandit.behaviour.games import play
 from stopwise.bandit.fitting.fit import COARSER
 from stopwise.bandit.inference import summaries
-from stopwise.bandit.inference.analyses import ANALYSES
+from stopwise.bandit.inference.analyses import ANALYSIS_FUNCTIONS
 from stopwise.bandit.inference.axes import axes_for, nodes_of
 from stopwise.bandit.inference.likelihoods import Fitter, Likelihoods
 from stopwise.bandit.inference.replay import log_likelihood
@@ -47,11 +47,11 @@ def analysed(analysis, taus, games, looks):
     """Return the analysis of two groups, and everyone's log likelihood on the grid."""
     played = play(Task(), KNOWN, {"tau": np.ravel(taus)}, games, np.random.default_rng(1))
     fitter = Fitter("trials", Task(), KNOWN, games, np.size(taus))
-    found = ANALYSES[analysis](fitter.of_games(played), "tau", np.array(looks))
+    found = ANALYSIS_FUNCTIONS[analysis](fitter.of_games(played), "tau", np.array(looks))
     return found, log_likelihood(KNOWN, played, {"tau": TAU.grid}).reshape(*np.shape(taus), -1)
 
 
-@pytest.mark.parametrize("analysis", ANALYSES)
+@pytest.mark.parametrize("analysis", ANALYSIS_FUNCTIONS)
 @settings(max_examples=12)
 @given(
     means=st.tuples(st.floats(0.3, 0.9), st.floats(0.3, 0.9)),

@@ -9,8 +9,8 @@ from support import ROOT, real_data, reference
 
 import stopwise as sw
 from stopwise.bandit import Parameter, QLearner, Task, design, recover
-from stopwise.bandit.inference.analyses import ANALYSES, pooled
-from stopwise.bandit.planning.simulation import Measure
+from stopwise.bandit.inference.analyses import ANALYSIS_FUNCTIONS, pooled
+from stopwise.bandit.planning.simulation import MonteCarloMean
 
 ARTICLE = {"analysis": "pooled", "likelihood": "counts", "sd": 0.02}
 QUICK = {"seed": 1, "workers": 1}
@@ -127,7 +127,7 @@ def test_measures_equal_those_of_each_study_worked_out_alone(monkeypatch):
         found.append(pooled(*arguments))
         return found[-1]
 
-    monkeypatch.setitem(ANALYSES, "pooled", keep)
+    monkeypatch.setitem(ANALYSIS_FUNCTIONS, "pooled", keep)
     result = design(8, 60, 0.1, length=0.3, studies=300, **ARTICLE, **QUICK)
     [studies], d = found, np.arange(-299, 300) / 100
     bf, posteriors = np.exp(studies.log_bf[:, 0].clip(max=50)), studies.difference[:, 0]
@@ -195,7 +195,7 @@ def test_the_contour_plot_explains_its_marks(grid):
 
 def test_a_plateau_at_the_top_of_the_colours_is_filled(grid):
     power = np.broadcast_to(np.c_[[0.75, 0.9, 0.9, 0.9]][..., None], grid.p_h1.shape)
-    measures = grid.measures | {"p_compelling": Measure(power, 0 * power)}
+    measures = grid.measures | {"p_compelling": MonteCarloMean(power, 0 * power)}
     filled = replace(grid, measures=measures).plot()[0].collections[0]
     assert any(path.contains_point((35, 150)) for path in filled.get_paths())
 

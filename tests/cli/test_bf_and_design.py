@@ -204,7 +204,7 @@ def test_an_interruption_ends_quietly(monkeypatch):
     def interrupt(*_, **__):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("stopwise.commands.planning.Design.compute", interrupt)
+    monkeypatch.setattr("stopwise.commands.planning.DesignRequest.compute", interrupt)
     assert run(f"{DESIGN} --save s.toml", status=130).stderr.strip() == "Interrupted."
     assert not list(Path().iterdir())
 

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from scipy import stats
 
 import stopwise as sw
-from stopwise.commands.planning import Design
+from stopwise.commands.planning import DesignRequest
 
 ARMS = {"group": "arm", "treatment": "drug", "control": "placebo"}
 GREATER = sw.TwoSampleT(alternative="greater")
@@ -125,7 +125,7 @@ def test_a_study_names_the_groups_of_summary_statistics():
 def test_a_preregistration_uses_the_names(options, expected):
     kind, *typed = f"{options} --alternative greater --looks 20,40 --effect 0.5".split()
     texts = {option[2:]: [text] for option, text in zip(typed[::2], typed[1::2], strict=True)}
-    methods = Design.from_texts(kind, texts).run().summary.methods
+    methods = DesignRequest.from_texts(kind, texts).run().summary.methods
     assert expected in methods
     assert "group 1" not in methods
 

@@ -8,7 +8,7 @@ from support import ROOT
 
 import stopwise as sw
 from stopwise import catalog, commands
-from stopwise.commands.planning import Design
+from stopwise.commands.planning import DesignRequest
 from stopwise.settings.fields import setting
 from stopwise.views import figures
 from stopwise.web.draft import STUDY, Draft
@@ -75,12 +75,12 @@ def test_the_options_give_the_study_on_the_form(typed):
         draft.set(STUDY, name, text)
     form = Form(draft)
     job = form.job()
-    assert Design.from_texts(job.source, job.texts).study == form.study() != form.opened
+    assert DesignRequest.from_texts(job.source, job.texts).study == form.study() != form.opened
 
 
 def test_a_new_setting_is_an_input(monkeypatch):
     @dataclass(frozen=True, kw_only=True)
-    class Wider(Design):
+    class Wider(DesignRequest):
         margin: tuple[float, float] | None = setting("A new interval.", None)
 
     monkeypatch.setattr(commands, "find", lambda command: Wider)

@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 
 from stopwise.arrays import Array, Numeric
 from stopwise.auditing.guarantees import Guarantees, guarantees
-from stopwise.auditing.odds import Case, Tally
+from stopwise.auditing.odds import Case, OddsTally
 from stopwise.engines import parallel
 from stopwise.engines.boundaries import Boundaries, boundaries_of
 from stopwise.engines.studies import Judge, Rows, Studies
@@ -28,10 +28,10 @@ from stopwise.planning.checks import one_truth
 from stopwise.presentable import Presentable
 from stopwise.rule import H0, H1, Rule
 
-STUDIES = 10_000
-MIN_STUDIES, MAX_STUDIES = 100, 100_000_000
+CALIBRATION_STUDIES = 10_000
+MIN_STUDIES, MAX_CALIBRATION_STUDIES = 100, 100_000_000
 MAX_CASES = 12
-HORIZON_LOOKS = 500
+CALIBRATION_HORIZON = 500
 """Where an open-ended rule is cut off. The guarantees concern the shortened rule just as much."""
 THRESHOLD = 10.0
 """The level of the crossing rate, for a rule without `h1`."""
@@ -149,10 +149,15 @@ def calibrate(
     cases, truth = _cases(test, nuisance), None
     if not (effect is None or (isinstance(effect, str) and effect == "prior")):
         truth = one_truth(test, effect, "`effect` must be one number or one prior here.")
-    studies = whole("studies", STUDIES if studies is None else studies, MIN_STUDIES, MAX_STUDIES)
+    studies = whole(
+        "studies",
+        CALIBRATION_STUDIES if studies is None else studies,
+        MIN_STUDIES,
+        MAX_CALIBRATION_STUDIES,
+    )
     seed = parallel.settle_seed(seed)
     test.check_rule(rule)
-    looks = rule.schedule()[: None if rule.last else HORIZON_LOOKS]
+    looks = rule.schedule()[: None if rule.last else CALIBRATION_HORIZON]
     if start is not None:
         start = whole("start", start, test.model.min_n)
         if start >= rule.first:
@@ -170,7 +175,7 @@ def calibrate(
     chunks = parallel.split(studies, rows.chunk, seed, uses=len(cases) * len(arms))
     tasks = list(product(chunks, enumerate(cases), arms))
     results = parallel.run(work, tasks, workers=workers, scheduler=scheduler, label="Calibrating")
-    sums: dict[tuple[int, int], Tally] = {}
+    sums: dict[tuple[int, int], OddsTally] = {}
     for tally, (_, (case, _), arm) in zip(results, tasks, strict=True):
         sums[case, arm] = sums[case, arm] + tally if (case, arm) in sums else tally
     found = tuple(
@@ -241,7 +246,9 @@ class _Experiment:
     start: int | None
     cap: float
 
-    def __call__(self, task: tuple[parallel.Chunk, tuple[int, Mapping[str, float]], int]) -> Tally:
+    def __call__(
+        self, task: tuple[parallel.Chunk, tuple[int, Mapping[str, float]], int]
+    ) -> OddsTally:
         test, (chunk, (case, fixed), arm) = self.test, task
         rng, size = chunk.rng(case, arm), chunk.size
         nuisance: dict[str, Numeric] = {**test.draw_nuisance(rng, size), **fixed}
@@ -259,7 +266,7 @@ class _Experiment:
         by_rule = studies.judge(self.rule, self.boundaries[self.rule])
         look, verdict = studies.follow(_own_judge(self.stop, studies) if self.stop else by_rule)
         crossed = self._crossings(studies, verdict) if arm == _NULL else 0
-        return Tally.of(studies.log_bf_at(np.arange(len(look)), look), self.cap, crossed)
+        return OddsTally.of(studies.log_bf_at(np.arange(len(look)), look), self.cap, crossed)
 
     def _crossings(self, studies: Studies, verdict: Array) -> int:
         """Count the studies whose BF10 would reach the threshold if nothing else stopped them."""

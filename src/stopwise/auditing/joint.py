@@ -24,7 +24,7 @@ from stopwise.planning.joint_fixed import upper_bound
 from stopwise.presentable import Presentable
 from stopwise.rule import Rule
 
-STUDIES = 10_000
+_REMEDY_STUDIES = 10_000
 LARGE = 4
 """False positives are also counted with the other effects this many times the small one."""
 
@@ -120,11 +120,11 @@ def _remedies(base: JointDesign, target: float) -> tuple[JointRemedy, ...]:
     @cache
     def run(variant: Rule, at_null: bool = False) -> JointOutcomes:
         truth = base.at_null.effect if at_null else base.effect
-        (counts,) = count(joint, variant, [truth], STUDIES, SEED)
-        return outcomes(truth, counts, looks_of(variant), STUDIES)
+        (counts,) = count(joint, variant, [truth], _REMEDY_STUDIES, SEED)
+        return outcomes(truth, counts, looks_of(variant), _REMEDY_STUDIES)
 
     def surplus(variant: Callable[[int], Rule], setting: int) -> float:
-        doubtful = upper_bound(_dismissed(run(variant(setting))) * STUDIES, STUDIES)
+        doubtful = upper_bound(_dismissed(run(variant(setting))) * _REMEDY_STUDIES, _REMEDY_STUDIES)
         return probit(target) - probit(float(doubtful))
 
     def later(tens: int) -> Rule:

@@ -19,7 +19,7 @@ _LOG_BF_CAP = 100.0
 
 
 @dataclass(frozen=True)
-class Tally:
+class OddsTally:
     """Sums over the studies simulated under one truth; tallies of chunks add up."""
 
     count: Array
@@ -81,7 +81,7 @@ class Odds:
     """The least of those, and of two tests that pool the bins on either side of BF10 = 1."""
 
     @classmethod
-    def of(cls, h0: Tally, h1: Tally) -> Self:
+    def of(cls, h0: OddsTally, h1: OddsTally) -> Self:
         both = h0 + h1
         seen = both.count > 0
         start, hits, misses = BF_EDGES[:-1][seen], h1.count[seen], h0.count[seen]
@@ -138,7 +138,12 @@ class Case:
 
     @classmethod
     def of(
-        cls, nuisance: Mapping[str, float], threshold: float, h0: Tally, prior: Tally, h1: Tally
+        cls,
+        nuisance: Mapping[str, float],
+        threshold: float,
+        h0: OddsTally,
+        prior: OddsTally,
+        h1: OddsTally,
     ) -> Self:
         """Compare studies under H0 with those under H1: from the `prior`, and as asked for.
 

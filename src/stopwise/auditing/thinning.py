@@ -28,7 +28,7 @@ from stopwise.rule import MAX_THRESHOLD, Rule
 SPACINGS = (0.2, 0.05)
 """The gaps between looks to try, as shares of n."""
 LEAST_ERROR, MOST_ERROR = 0.003, 0.01
-STUDIES, RAW_STUDIES = 10_000, 2_000
+THINNED_STUDIES, THINNED_RAW_STUDIES = 10_000, 2_000
 """For each variant of a design that has to be simulated, from statistics or from raw data."""
 _OVERSHOOT = 0.5826
 _DENSE_UP_TO, _FEWEST_EVENTS = 16, 20
@@ -65,7 +65,9 @@ class Thinning:
         self, test: AnyTest, rule: Rule, truths: Sequence[Numeric], studies: int | None = None
     ) -> list[DesignResult]:
         """Return the design under each truth, with the stops spread over the rule's own looks."""
-        studies = studies or (STUDIES if isinstance(test.model, SufficientModel) else RAW_STUDIES)
+        studies = studies or (
+            THINNED_STUDIES if isinstance(test.model, SufficientModel) else THINNED_RAW_STUDIES
+        )
         thin = thinned(test, rule, self.spacing)
         found = design_each(test, thin or rule, truths, studies=studies, workers=1)
         return [self._spread(result, rule) for result in found] if thin else found

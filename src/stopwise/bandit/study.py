@@ -15,9 +15,9 @@ from stopwise.rule import Rule
 from stopwise.settings.fields import Setting, Values, build, setting, settings_of, values_of
 from stopwise.study.design import Design
 
-H0 = 3
+USUAL_H0 = 3
 """The default threshold for H0, which is the article's."""
-MAX_N = 2_000
+MAX_BANDIT_N = 2_000
 OF_DATA = {"outcome": "outcome_column", "forced": "forced_column", "arms": "arm_names"}
 """What the settings of the data are called where the task has one of the same name."""
 NO_SIZE = "Give either `n`, or `n_min` and `n_max` for a sequential design."
@@ -29,9 +29,10 @@ _main = partial(_planning, main=True)
 
 def bounded(rule: Rule) -> Rule:
     """Return `rule` if a bandit study can follow it."""
-    if rule.last is None or rule.last > MAX_N or rule.first < 2:
+    if rule.last is None or rule.last > MAX_BANDIT_N or rule.first < 2:
         raise InputError(
-            f"A sequential bandit design needs looks from 2 up to an `n_max` of {MAX_N:,} at most.",
+            f"A sequential bandit design needs looks from 2 up to an `n_max` of "
+            f"{MAX_BANDIT_N:,} at most.",
             "n_max",
         )
     if rule.uses_effect:
@@ -122,7 +123,7 @@ class BanditStudy(Design):
     def sections(cls, kind: str) -> dict[str, list[Setting]]:
         found = super().sections(kind)
         found["rule"] = [
-            replace(x, default=H0) if x.name == "h0" else x
+            replace(x, default=USUAL_H0) if x.name == "h0" else x
             for x in found["rule"]
             if not x.name.startswith("give_up_")
         ]
@@ -138,7 +139,7 @@ class BanditStudy(Design):
         if values.get("n") is not None:
             if of_rule.keys() & _LOOKS:
                 raise InputError("Give either `n`, or the looks of a sequential design.", "n")
-            of_rule["looks"] = sizes("n", values["n"], 2, MAX_N).tolist()
+            of_rule["looks"] = sizes("n", values["n"], 2, MAX_BANDIT_N).tolist()
         elif of_rule and not of_rule.keys() & _LOOKS:
             raise InputError(NO_SIZE, "n")
         of_data = {name: x for name, x in values.items() if name not in OF_DATA}
@@ -149,7 +150,7 @@ class BanditStudy(Design):
             cls,
             {**values, "free": free},
             registration=None,
-            rule=build(Rule, {"h0": H0, **of_rule}) if of_rule else None,
+            rule=build(Rule, {"h0": USUAL_H0, **of_rule}) if of_rule else None,
             data=build(TrialSpec, of_data),
         )
 

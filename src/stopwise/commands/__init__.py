@@ -11,19 +11,31 @@ if TYPE_CHECKING:
     from stopwise.commands.base import Request
 
 COMMANDS = {
-    "design": ("planning:Design", "How often does a rule stop for H1 or H0, and how soon?"),
-    "plan": ("planning:Plan", "Find the cheapest rule that meets your targets."),
-    "sample-size": ("planning:SampleSize", "The smallest fixed n for compelling evidence."),
-    "bf": ("evidence:BayesFactor", "A Bayes factor from summary statistics."),
-    "monitor": ("evidence:Monitor", "What do the data say so far, and may you stop?"),
-    "adjusted-estimate": ("evidence:Adjusted", "How large is the effect, allowing for the stop?"),
-    "audit": ("auditing:Audit", "How can a rule mislead, and what does it guarantee?"),
-    "catch-up": ("auditing:CatchUp", "How long does a real effect look like evidence for H0?"),
-    "calibrate": ("auditing:Calibrate", "Demonstrate the guarantees by simulation."),
-    "bandit design": ("requests:Design", "How many people, and how many games?"),
-    "bandit recover": ("requests:Recover", "Can the parameters be recovered, and told apart?"),
-    "bandit fit": ("requests:Fit", "Fit agents to real choices, and compare groups."),
-    "bandit monitor": ("requests:Monitor", "What do the trials say so far, and may you stop?"),
+    "design": ("planning:DesignRequest", "How often does a rule stop for H1 or H0, and how soon?"),
+    "plan": ("planning:PlanRequest", "Find the cheapest rule that meets your targets."),
+    "sample-size": ("planning:SampleSizeRequest", "The smallest fixed n for compelling evidence."),
+    "bf": ("evidence:BayesFactorRequest", "A Bayes factor from summary statistics."),
+    "monitor": ("evidence:MonitorRequest", "What do the data say so far, and may you stop?"),
+    "adjusted-estimate": (
+        "evidence:AdjustedRequest",
+        "How large is the effect, allowing for the stop?",
+    ),
+    "audit": ("auditing:AuditRequest", "How can a rule mislead, and what does it guarantee?"),
+    "catch-up": (
+        "auditing:CatchUpRequest",
+        "How long does a real effect look like evidence for H0?",
+    ),
+    "calibrate": ("auditing:CalibrateRequest", "Demonstrate the guarantees by simulation."),
+    "bandit design": ("requests:BanditDesignRequest", "How many people, and how many games?"),
+    "bandit recover": (
+        "requests:RecoverRequest",
+        "Can the parameters be recovered, and told apart?",
+    ),
+    "bandit fit": ("requests:FitRequest", "Fit agents to real choices, and compare groups."),
+    "bandit monitor": (
+        "requests:BanditMonitorRequest",
+        "What do the trials say so far, and may you stop?",
+    ),
 }
 """Each command's class, within the ``commands`` package of its family, and its question.
 

@@ -10,7 +10,7 @@ from typing import Annotated, ParamSpec, TypeVar
 import stopwise as sw
 from stopwise import notation
 from stopwise.commands.base import NAMES, StudyRequest
-from stopwise.commands.simulation import Simulation
+from stopwise.commands.simulation import SimulationOptions
 from stopwise.errors import InputError, suggest
 from stopwise.presentable import Presentable
 from stopwise.settings.fields import Values, setting
@@ -22,7 +22,7 @@ T = TypeVar("T")
 
 
 @dataclass(frozen=True, kw_only=True)
-class Audit(StudyRequest):
+class AuditRequest(StudyRequest):
     """Show how a rule can mislead, which guarantees it keeps, and how to mend it."""
 
     uses = ("rule", "smallest_effect", *NAMES)
@@ -41,7 +41,7 @@ class Audit(StudyRequest):
 
 
 @dataclass(frozen=True, kw_only=True)
-class CatchUp(StudyRequest):
+class CatchUpRequest(StudyRequest):
     """Follow the Bayes factor as n grows while the observed effect stays the same.
 
     A small effect looks like evidence for H0 at first. This shows how strongly, and for how long.
@@ -84,7 +84,7 @@ Nuisance = Annotated[tuple[str, list[float]], Parsed(_parse_nuisance)]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Calibrate(StudyRequest):
+class CalibrateRequest(StudyRequest):
     """Demonstrate by simulation which guarantees survive optional stopping.
 
     Are the odds of H1 to H0 among stopped studies what the Bayes factor claims? Under H0, is its
@@ -118,7 +118,7 @@ class Calibrate(StudyRequest):
     start: int | None = setting(
         "Condition on a starting sample of this size.", None, label="Starting sample"
     )
-    simulation: Simulation = field(default_factory=Simulation)
+    simulation: SimulationOptions = field(default_factory=SimulationOptions)
 
     def compute(self) -> Presentable:
         fixed: dict[str, list[float]] = {}

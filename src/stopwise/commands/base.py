@@ -15,7 +15,7 @@ from stopwise.settings.fields import Setting, Texts, Values, build, settings_of,
 from stopwise.study.design import Departure, Design
 from stopwise.study.study import JOINT, Study
 
-NAMES = ("groups", "treatment", "control", "success")
+NAMES = ("treatment", "control", "groups", "success")
 """The settings of the data that the wording of a hypothesis uses."""
 
 

@@ -38,7 +38,7 @@ class _FromStatistics(StudyRequest):
 
 
 @dataclass(frozen=True, kw_only=True)
-class BayesFactor(_FromStatistics):
+class BayesFactorRequest(_FromStatistics):
     """Compute a Bayes factor from summary statistics. For raw data, use monitor."""
 
     uses = ("groups", "treatment", "control")
@@ -55,7 +55,7 @@ class BayesFactor(_FromStatistics):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Adjusted(_FromStatistics):
+class AdjustedRequest(_FromStatistics):
     """Estimate the effect of a finished study, allowing for the rule that stopped it.
 
     Give the rule, and the statistics of the look at which the study ended. For raw data, use
@@ -75,7 +75,7 @@ class Adjusted(_FromStatistics):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Monitor(StudyRequest):
+class MonitorRequest(StudyRequest):
     """Follow the Bayes factor through DATA, and apply the rule if there is one.
 
     DATA are CSV, TSV, Excel, SPSS or Stata files, a folder of them, or - for standard input. The

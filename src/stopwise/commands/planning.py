@@ -8,23 +8,23 @@ from typing import TYPE_CHECKING, Self
 import stopwise as sw
 from stopwise.commands.base import StudyRequest
 from stopwise.commands.exports import WITH_DESIGN
-from stopwise.commands.simulation import Simulation
+from stopwise.commands.simulation import SimulationOptions
 from stopwise.engines.raw_data import RawData
 from stopwise.engines.result import DesignResult
 from stopwise.engines.truth import usual_effects
 from stopwise.rule import Threshold
 from stopwise.settings.fields import Texts, Values, setting, values_of
-from stopwise.study.design import Design as Contents
+from stopwise.study.design import Design
 from stopwise.study.study import Study
 from stopwise.views import words
 
 if TYPE_CHECKING:
-    from stopwise.planning.result import Plan as Planned
+    from stopwise.planning.result import Plan
     from stopwise.planning.sample_size import FixedDesign
 
 
 @dataclass(frozen=True, kw_only=True)
-class Design(StudyRequest):
+class DesignRequest(StudyRequest):
     """Find how often a rule stops for H1 or for H0, and how many participants it takes.
 
     Without `effect`, it is analysed at no effect, a small one and a medium one.
@@ -48,11 +48,11 @@ class Design(StudyRequest):
     simulate: bool = setting(
         "Simulate even where an exact answer exists. `studies` implies it.", False
     )
-    simulation: Simulation = field(default_factory=Simulation)
+    simulation: SimulationOptions = field(default_factory=SimulationOptions)
     raw_data: RawData | None = None
 
     @classmethod
-    def from_texts(cls, source: str | Contents, texts: Texts, data: Collection[str] = ()) -> Self:
+    def from_texts(cls, source: str | Design, texts: Texts, data: Collection[str] = ()) -> Self:
         """A test of unequal variances has `sd_ratio` as its own, which needs no raw data."""
         request = super().from_texts(source, texts, data)
         study, raw = request.study, request.raw_data
@@ -82,7 +82,7 @@ class Design(StudyRequest):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Plan(StudyRequest):
+class PlanRequest(StudyRequest):
     """Find the sequential rule that needs the fewest participants.
 
     It has the smallest mean of the expected n under `effect` and under H0. The thresholds, first
@@ -156,7 +156,7 @@ class Plan(StudyRequest):
         gives_up, by_direction = study.rule.gives_up, study.rule.uses_effect
         return kept | {"give_up": gives_up, "either_direction": gives_up and not by_direction}
 
-    def compute(self) -> "Planned":
+    def compute(self) -> "Plan":
         study, targets = self.study, values_of(self, ["study"])
         stated = {**self.defaults(study, self.typed), **self.typed}
         if stated.get("h0", 0) is None:  # which is no request to search for one
@@ -165,12 +165,12 @@ class Plan(StudyRequest):
             study.test, study.planned_effect, smallest_effect=study.smallest_effect, **targets
         )
 
-    def concluded(self, result: "Planned") -> Study:
+    def concluded(self, result: "Plan") -> Study:
         return replace(self.study, rule=result.rule)
 
 
 @dataclass(frozen=True, kw_only=True)
-class SampleSize(StudyRequest):
+class SampleSizeRequest(StudyRequest):
     """Find the smallest fixed n that gives compelling evidence often enough.
 
     With `h0`, the effect is the null unless you give `effect`.

@@ -6,7 +6,7 @@ from stopwise.settings.fields import setting
 
 
 @dataclass(frozen=True)
-class Simulation:
+class SimulationOptions:
     """How much is simulated, and where."""
 
     studies: int | None = setting(

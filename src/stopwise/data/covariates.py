@@ -15,7 +15,7 @@ from stopwise.errors import InputError
 from stopwise.evidence.groups import MAX_COVARIATES
 from stopwise.numerics.least_squares import running_contrast
 
-MAX_VALUES = 50_000_000
+MAX_COVARIATE_VALUES = 50_000_000
 """The most observations times columns of covariates."""
 _ONE = "A covariate has one value for each participant. Correct it, or choose rows with `where`."
 
@@ -87,11 +87,11 @@ def with_covariates(
         if len(one.levels) == len(cell) > 20:
             problem = f"has {len(cell):,} levels, one for each observation. Drop it from `adjust`."
             raise InputError(f"The covariate {one.name!r} {problem}", "adjust")
-    if count > MAX_COVARIATES or count * len(cell) > MAX_VALUES:
+    if count > MAX_COVARIATES or count * len(cell) > MAX_COVARIATE_VALUES:
         widest = max(covariates, key=lambda one: len(one.levels))
         raise InputError(
             f"`adjust` makes {count:,} columns, and the limits are {MAX_COVARIATES} columns and "
-            f"{MAX_VALUES:,} values. {widest.name!r} has {len(widest.levels):,} levels.",
+            f"{MAX_COVARIATE_VALUES:,} values. {widest.name!r} has {len(widest.levels):,} levels.",
             "adjust",
         )
     values = np.hstack([*(one.columns for one in covariates), outcome])

@@ -15,7 +15,7 @@ from stopwise.data.table import Labels
 from stopwise.errors import InputError
 from stopwise.evidence.test import Test
 
-MAX_CELLS = 20_000_000
+MAX_SCORES = 20_000_000
 """The most participants times cells of `within`."""
 DIFFER = (
     "Groups must hold different people. To compare conditions in the same people, use a paired "
@@ -72,8 +72,8 @@ def by_participant(test: Test, spec: DataSpec, selection: Selection, rows: Sampl
         return selection.leave_out_others(factor.column, labels, levels)
 
     people, cells = len(subjects.names), math.prod(len(factor.levels) for factor in factors)
-    if people * cells > MAX_CELLS:
-        raise InputError(f"`within` makes over {MAX_CELLS:,} cells in all.", "within")
+    if people * cells > MAX_SCORES:
+        raise InputError(f"`within` makes over {MAX_SCORES:,} cells in all.", "within")
     cell = cell_codes(factors, level_of, len(table))
     selection.leave_out(f"no {' or '.join(table.name(one.column) for one in factors)}", cell < 0)
     selection.require_any()

@@ -15,7 +15,14 @@ import numpy as np
 from stopwise import messages
 from stopwise.data.cells import as_text, locate, matches
 from stopwise.data.formats import delimited, frames, workbooks
-from stopwise.data.reading import FORMATS, LIMITS, Reading, Request, as_names, check_limit
+from stopwise.data.reading import (
+    FORMATS_SENTENCE,
+    LIMITS,
+    ColumnsToRead,
+    Reading,
+    as_names,
+    check_limit,
+)
 from stopwise.data.summaries import set_aside_rows
 from stopwise.data.table import DataTable
 from stopwise.errors import InputError, choice
@@ -65,7 +72,7 @@ def read_table(
     for name in options:
         choice("option", name, [option.name for option in fields(Reading)])
     reading = replace(reading or Reading(), **options)
-    table = _read(source, Request(reading, _by_name(columns), _by_name(optional), also))
+    table = _read(source, ColumnsToRead(reading, _by_name(columns), _by_name(optional), also))
     for column in filter(None, (entry.rpartition("=")[0] for entry in reading.missing)):
         locate(column, table.names, "missing")
     set_aside_rows(table)
@@ -84,7 +91,7 @@ class Preview(NamedTuple):
 def preview(source: object, reading: Reading | None = None, rows: int = 10) -> Preview:
     """Return how the first file of `source` begins, before any column is chosen or row judged."""
     files = data_files(source)
-    table = _read(files[0] if files else source, Request(reading or Reading()))
+    table = _read(files[0] if files else source, ColumnsToRead(reading or Reading()))
     columns = (
         [table.value_labels.get(name, {}).get(x) or as_text(x) for x in table.columns[name][:rows]]
         for name in table.names
@@ -136,7 +143,9 @@ def data_files(source: object) -> list[Path]:
         messages.keep(map(str, contents))
         found = [file for file in contents if _DATA_FILE.fullmatch(file.name)]
         if path.is_dir() and not found:
-            raise InputError(f"The folder {str(path)!r} holds no data files. {FORMATS}", "data")
+            raise InputError(
+                f"The folder {str(path)!r} holds no data files. {FORMATS_SENTENCE}", "data"
+            )
         for file in found or [path]:
             stem = file.absolute().with_suffix("") if _DATA_FILE.fullmatch(file.name) else file
             if (other := files.setdefault(str(stem), file)) is not file:
@@ -165,7 +174,7 @@ def _bytes(source: Any) -> bytes:
     return data
 
 
-def _read(source: object, request: Request) -> DataTable:
+def _read(source: object, request: ColumnsToRead) -> DataTable:
     """Return all rows below the headers."""
     if frames.keys_of(source) is not None:
         return frames.read_frame(source, request)
@@ -194,7 +203,7 @@ def _read(source: object, request: Request) -> DataTable:
 
 
 def _tables(
-    files: Mapping[str, object], request: Request, alike: dict[int, list[str]]
+    files: Mapping[str, object], request: ColumnsToRead, alike: dict[int, list[str]]
 ) -> Iterator[DataTable]:
     """Read the files, and list those that are `alike` by the hash of their contents.
 
@@ -224,7 +233,7 @@ def _tables(
         yield batches.pop().table()
 
 
-def _stack(tables: Sequence[DataTable], files: Sequence[str], request: Request) -> DataTable:
+def _stack(tables: Sequence[DataTable], files: Sequence[str], request: ColumnsToRead) -> DataTable:
     """Join `tables` in the order of `files`. A column that a table lacks is empty there."""
     check_limit("rows", sum(map(len, tables)))
     names, titles = list(tables[0].names), dict[str, dict[object, str]]()

@@ -11,7 +11,9 @@ from stopwise.errors import InputError, whole
 from stopwise.settings.fields import setting
 from stopwise.settings.syntax import Codes
 
-FORMATS = "The formats are CSV or other delimited text, xlsx, xls, ods, SPSS sav and Stata dta."
+FORMATS_SENTENCE = (
+    "The formats are CSV or other delimited text, xlsx, xls, ods, SPSS sav and Stata dta."
+)
 LIMITS = {"bytes": 1_000_000_000, "rows": 10_000_000, "columns": 20_000, "cells": 30_000_000}
 _LEADING = 8  # the first columns are always read: they hold IDs, and the labels of summaries
 
@@ -89,7 +91,7 @@ class Reading:
 
 
 @dataclass(frozen=True)
-class Request:
+class ColumnsToRead:
     """The columns to read, each with the argument that named it, and how to read them."""
 
     reading: Reading

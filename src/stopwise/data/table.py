@@ -11,7 +11,7 @@ from stopwise import messages
 from stopwise.arrays import Array
 from stopwise.data import cells, order
 from stopwise.data.cells import NO_LABEL, NO_NUMBER, as_number, as_text, fold, quoted, row_list
-from stopwise.data.reading import Request
+from stopwise.data.reading import ColumnsToRead
 from stopwise.errors import InputError, suggest
 
 MAX_MAGNITUDE = 1e100  # sums of squares of anything smaller stay finite
@@ -99,7 +99,11 @@ class DataTable:
     sheet: str | None = None
 
     def __init__(
-        self, names: Sequence[str], columns: dict[str, Array], by: Request, rows: dict[str, Array]
+        self,
+        names: Sequence[str],
+        columns: dict[str, Array],
+        by: ColumnsToRead,
+        rows: dict[str, Array],
     ) -> None:
         self.names, self.columns, self.files = tuple(names), columns, tuple(filter(None, rows))
         self.reading, self.arguments = by.reading, by.arguments(names)

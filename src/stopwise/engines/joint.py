@@ -25,7 +25,7 @@ from stopwise.evidence.test import Test
 from stopwise.models.base import SufficientModel
 from stopwise.rule import H0, H1, Rule
 
-HORIZON_LOOKS = 1000
+JOINT_HORIZON = 1000
 """Where an open-ended rule is cut off."""
 
 JointTruth = Mapping[str, float | DesignPrior]
@@ -53,7 +53,7 @@ def is_real(test: Test, effect: float | DesignPrior) -> bool:
 
 def looks_of(rule: Rule) -> Array:
     """Return the looks that are simulated."""
-    return rule.schedule()[: None if rule.last else HORIZON_LOOKS]
+    return rule.schedule()[: None if rule.last else JOINT_HORIZON]
 
 
 def default_joint_studies(looks: int) -> int:

@@ -16,7 +16,7 @@ from stopwise.rule import CONTINUE, Rule
 
 MAX_VALUES = 2_000_000
 """The most raw numbers in one study, and in one chunk of studies."""
-CHUNK = 1000
+RAW_CHUNK = 1000
 
 Judge = Callable[[Array, Array], Array]
 """Takes the indices of some studies and of some looks; returns a verdict for each pair."""
@@ -52,7 +52,7 @@ class Rows:
         arrival = [np.interp(np.arange(size[-1]) + 0.5, [0, *size], times) for size in sizes]
         group = np.repeat(np.arange(len(sizes)), sizes[:, -1])
         order = np.argsort(np.concatenate(arrival), kind="stable")
-        return cls(group[order], sizes.sum(axis=0), min(CHUNK, MAX_VALUES // values))
+        return cls(group[order], sizes.sum(axis=0), min(RAW_CHUNK, MAX_VALUES // values))
 
 
 @dataclass(frozen=True)

@@ -20,8 +20,8 @@ from stopwise.numerics.kernels.base import BackwardKernel
 from stopwise.numerics.kernels.t import VarianceKernel
 from stopwise.numerics.piecewise import Function, Piecewise
 from stopwise.numerics.polynomials import gauss, lobatto
+from stopwise.priors.base import Interval
 
-Interval = tuple[float, float]
 Layer = tuple[float, float, float]
 """Where s passes from 0 to its full value near a former boundary: start, middle and end."""
 

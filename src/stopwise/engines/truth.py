@@ -17,7 +17,7 @@ from stopwise.numerics.polynomials import gauss
 from stopwise.priors import Point
 
 MAX_EFFECTS = 2_001
-MAX_CELLS = 10_000_000
+MAX_EFFECTS_BY_LOOKS = 10_000_000
 _MOST_OUTSIDE = 0.1
 """A design prior is truncated to the possible effects, if it loses at most this."""
 _REACH = 5.9
@@ -62,9 +62,9 @@ def check_effect(test: AnyTest, effect: object) -> Truth:
 def check_truth(test: AnyTest, effect: object, looks: Array) -> Truth:
     """Like `check_effect`, and refuse a result with more cells than memory should hold."""
     truth = check_effect(test, effect)
-    if (count := plain_effects(truth).size) * looks.size > MAX_CELLS:
+    if (count := plain_effects(truth).size) * looks.size > MAX_EFFECTS_BY_LOOKS:
         raise InputError(
-            f"{count:,} effects at {looks.size:,} looks pass the limit of {MAX_CELLS:,} "
+            f"{count:,} effects at {looks.size:,} looks pass the limit of {MAX_EFFECTS_BY_LOOKS:,} "
             "in all. Give fewer effects, or raise `step`.",
             "effect",
         )

@@ -24,7 +24,7 @@ from stopwise.progress import report
 
 EXACT_LOOKS = 2_000
 """The first so many looks are computed one by one."""
-TOLERANCE = 2e-8
+SURROGATE_TOLERANCE = 2e-8
 """The most that a checked look may be off, relative where |log BF10| > 1."""
 _MAX_TERMS, _MAX_DEGREE = 130, 7
 _CHUNK = 4096
@@ -66,7 +66,7 @@ def _fitted(exact: Callable[[Array], Array], points: Array) -> Array | None:
     rng = np.random.default_rng(count)  # evenly spaced looks could fall in step with the groups
     chosen = np.concatenate([rng.choice(count, nodes), z.argmin(axis=1), z.argmax(axis=1)])
     known, basis = exact(points[:, chosen]), _monomials(z[:, chosen]).T
-    tolerance = TOLERANCE * max(1, np.abs(known).min())
+    tolerance = SURROGATE_TOLERANCE * max(1, np.abs(known).min())
     centre, some = known.mean(), slice(nodes // 5, None)
     trial = np.linalg.lstsq(basis[some], known[some] - centre, rcond=_RCOND)[0]
     if (np.abs(basis @ trial + centre - known) > tolerance).any():

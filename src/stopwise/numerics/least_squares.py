@@ -23,7 +23,7 @@ _EXACT_FIT = 1e-13
 _ROUNDING = 1e-15
 
 
-class Fit(NamedTuple):
+class ContrastFit(NamedTuple):
     """A fitted contrast. Its variance is `variance` / `information`."""
 
     estimate: Array
@@ -37,7 +37,7 @@ class Fit(NamedTuple):
         return self.estimate * np.sqrt(self.information / self.variance)
 
 
-def running_contrast(values: Array, cell: Array, weights: Array, ends: Array) -> Fit:
+def running_contrast(values: Array, cell: Array, weights: Array, ends: Array) -> ContrastFit:
     """Fit the contrast to the first `ends` (rising) rows; the results are shaped (..., ends).
 
     `values` is shaped (..., rows, columns), with the covariates before the outcome. A covariate
@@ -56,7 +56,7 @@ def running_contrast(values: Array, cell: Array, weights: Array, ends: Array) ->
     for j, weight in enumerate(weights):
         rows = np.flatnonzero(cell == j)
         if not rows.size:
-            return Fit(*np.full((4, *contrast.shape[1:]), np.nan))
+            return ContrastFit(*np.full((4, *contrast.shape[1:]), np.nan))
         origin, size = x[..., rows[:1]], rows.searchsorted(ends)
         residuals[..., rows], means = _helmert(x[..., rows] - origin)
         means = (origin + means)[..., size - 1]
@@ -73,7 +73,7 @@ def running_contrast(values: Array, cell: Array, weights: Array, ends: Array) ->
     estimate, squares, spread, rank = np.concatenate(parts, axis=-1)
     df = ends - len(weights) - rank
     variance = squares / np.where(df > 0, df, np.nan)
-    return Fit(estimate * unit[-1], variance * unit[-1] ** 2, 1 / spread, df)
+    return ContrastFit(estimate * unit[-1], variance * unit[-1] ** 2, 1 / spread, df)
 
 
 def running_r2(values: Array, ends: Array, models: list[int]) -> Array:

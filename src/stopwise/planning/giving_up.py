@@ -15,7 +15,7 @@ from stopwise.arrays import Array
 from stopwise.planning.bracket import FLAT, lowest
 from stopwise.planning.chain import Chain
 from stopwise.planning.induction import GiveUp, induce
-from stopwise.planning.search import Candidate, Search, Setting, Values, round_up
+from stopwise.planning.search import Candidate, Coordinate, Coordinates, Search, round_up
 from stopwise.planning.targets import FALSE_H0, FALSE_H0S, FALSE_H1, MEAN_N, MISSED, MISSED_H1
 from stopwise.rule import Range
 
@@ -104,7 +104,7 @@ class GivingUpSearch(Search):
         """Return the rule of `induce` at the lowest thresholds and prices that keep the limits."""
         unit, limits = float(self.runner.looks[-1]) / 10, self.limits.copy()
 
-        def run(values: Values) -> Candidate:
+        def run(values: Coordinates) -> Candidate:
             h1, h0 = self._thresholds_at(values)
             prices = np.array([1, *(unit * math.sinh(values.get(row, 0)) for row in range(1, 6))])
             best = induce(self.runner, first, h1, h0, prices, kept)
@@ -116,10 +116,10 @@ class GivingUpSearch(Search):
         mended = [row for setting in settings for row in setting.rows]
         if FALSE_H0 in mended:  # stops for H0 are misses too, and must leave some for giving up
             limits[FALSE_H0] = min(limits[FALSE_H0], 0.8 * limits[MISSED_H1])
-        start: Values = {"h1": math.log(near.h1), "h0": math.log(near.h0)}
+        start: Coordinates = {"h1": math.log(near.h1), "h0": math.log(near.h0)}
         for row in reversed([*MISSED, FALSE_H1, *FALSE_H0S]):
             if row not in mended and math.isfinite(limits[row]):
-                settings.append(Setting(row, [row], 0, _DEAREST + 2 * (row == MISSED_H1)))
+                settings.append(Coordinate(row, [row], 0, _DEAREST + 2 * (row == MISSED_H1)))
                 usual = 10 * unit if row in MISSED else 0
                 price = near.giving_up.prices[row] if near.giving_up else usual
                 start[row] = math.asinh(price / unit)

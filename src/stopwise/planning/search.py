@@ -25,7 +25,7 @@ _LATE_END = 0.015
 """A last look that is 10% later weighs as much as a mean n that is 0.15% larger."""
 _merit = attrgetter("merit")
 
-Values = dict[str | int, float]
+Coordinates = dict[str | int, float]
 """By setting: the log of the threshold "h1" or "h0", or the scaled price of a row of figures."""
 
 
@@ -66,8 +66,8 @@ Solver = Callable[[int, Candidate], Candidate]
 """Takes the index of a look and a rule to start from, and returns the best rule with that look."""
 
 
-class Setting(NamedTuple):
-    """One of the `Values`, from `low` to `high`, that mends `rows` of the figures as it rises."""
+class Coordinate(NamedTuple):
+    """A threshold or price, from `low` to `high`, that mends `rows` of the figures as it rises."""
 
     name: str | int
     rows: list[int]
@@ -87,7 +87,7 @@ class Search:
     thresholds: Thresholds
     first_is_fixed: bool
     tolerance: float
-    slopes: Values = field(default_factory=dict)
+    slopes: Coordinates = field(default_factory=dict)
     """How fast each setting last mended its rate."""
 
     def cheapest(self, near: Candidate, scan: bool = False) -> Candidate:
@@ -141,7 +141,7 @@ class Search:
     def _plain(self, end: int, first: int, near: Candidate) -> Candidate:
         """Return the cheapest rule from `first` to `end` at most: it ends once it has its power."""
 
-        def run(values: Values) -> Candidate:
+        def run(values: Coordinates) -> Candidate:
             h1, h0 = self._thresholds_at(values)
             figures = self.runner.run(first, max(first, end), h1, h0)
             enough = np.append((self.limits[MISSED] >= figures[MISSED].T).all(axis=1), True)
@@ -153,14 +153,14 @@ class Search:
             shares[MISSED_H1] *= found.last >= self.runner.looks[end]
             return shares
 
-        start: Values = {"h1": math.log(near.h1), "h0": math.log(near.h0)}
+        start: Coordinates = {"h1": math.log(near.h1), "h0": math.log(near.h0)}
         return self._settle(self._free_thresholds([*FALSE_H0S, MISSED_H1]), start, run, used)
 
     def _settle(
         self,
-        settings: Sequence[Setting],
-        values: Values,
-        run: Callable[[Values], Candidate],
+        settings: Sequence[Coordinate],
+        values: Coordinates,
+        run: Callable[[Coordinates], Candidate],
         used: Callable[[Candidate], Array],
     ) -> Candidate:
         """Lower the first setting as far as its rows allow, with the others settled at each try.
@@ -186,11 +186,13 @@ class Search:
         values[name], self.slopes[name] = lowest(room, values[name], ends, tolerance, slope)
         return at(values[name])
 
-    def _free_thresholds(self, h0_rows: list[int]) -> list[Setting]:
+    def _free_thresholds(self, h0_rows: list[int]) -> list[Coordinate]:
         both = ("h0", h0_rows, self.thresholds.h0), ("h1", [FALSE_H1], self.thresholds.h1)
-        return [Setting(key, rows, math.log(a), math.log(b)) for key, rows, (a, b) in both if a < b]
+        return [
+            Coordinate(key, rows, math.log(a), math.log(b)) for key, rows, (a, b) in both if a < b
+        ]
 
-    def _thresholds_at(self, values: Values) -> tuple[float, float]:
+    def _thresholds_at(self, values: Coordinates) -> tuple[float, float]:
         def rounded(log_h: float, least: float, most: float) -> float:
             return (
                 round_up(math.exp(log_h), 3) if least < most and log_h > math.log(least) else least

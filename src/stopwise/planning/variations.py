@@ -13,7 +13,7 @@ from stopwise.evidence.variants import widened_tests
 from stopwise.presentable import Presentable
 from stopwise.rule import Rule
 
-WIDTHS = (0.5, 1, 2)
+DESIGN_WIDTHS = (0.5, 1, 2)
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +38,7 @@ def prior_sensitivity(test: Test, rule: Rule, effect: object = None) -> PriorSen
         picked = np.array_split(others, min(3, others.size)) if others.size else []
         effect = [test.null_effect, *(part[part.size // 2] for part in picked)]
     designs: dict[float, DesignResult] = {}
-    variants = dict(widened_tests(test, WIDTHS))
+    variants = dict(widened_tests(test, DESIGN_WIDTHS))
     for width, variant in variants.items():
         designs[width] = design_in_full(variant, rule, effect)
         progress.report("Trying other priors", len(designs), len(variants))

@@ -51,7 +51,7 @@ class Parsed(Syntax):
         return self.parser(name, text)
 
 
-class Interval(Syntax):
+class Ends(Syntax):
     """Two ends, separated by a comma or a colon. Either may be infinite."""
 
     placeholder = "LOW,HIGH"
@@ -247,7 +247,7 @@ class Keyed(Pairs):
         return [f"{key}={self.item.write(item)[0]}" for key, item in value.items()] or [""]
 
 
-EFFECT = Parsed(notation.parse_effect, "EFFECT")
+EFFECT_SYNTAX = Parsed(notation.parse_effect, "EFFECT_SYNTAX")
 _PLAIN: dict[object, Syntax] = {float: Syntax(), int: Whole(), bool: Flag(), str: Text()}
 
 
@@ -262,7 +262,7 @@ def syntax_of(kind: object, repeat: bool = False) -> Syntax:
     if origin is Literal:
         return Choice(parts)
     if origin is tuple and parts == (float, float):
-        return Interval()
+        return Ends()
     if origin in (tuple, list, Sequence):
         item = syntax_of(parts[0])
         return Repeated(item) if repeat else Names() if type(item) is Text else Items(item)
@@ -274,13 +274,13 @@ def syntax_of(kind: object, repeat: bool = False) -> Syntax:
             f"{kind!r} has no syntax. Use another type, or annotate it with one; annotations "
             "must not be postponed or quoted."
         )
-    return _PLAIN.get(kind, EFFECT)
+    return _PLAIN.get(kind, EFFECT_SYNTAX)
 
 
 def _either(kinds: Sequence[object], repeat: bool) -> Syntax:
     """Return the syntax that covers all of `kinds`: a prior, a list or one of its items."""
     if any(map(_is_prior, kinds)):
-        return EFFECT
+        return EFFECT_SYNTAX
     first, *others = found = [syntax_of(kind, repeat) for kind in kinds]
     lists = (Items(one.item, or_one=True) for one in found if isinstance(one, Items))
     return next(lists, first) if others else first

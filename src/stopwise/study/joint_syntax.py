@@ -10,7 +10,7 @@ from stopwise.data.reading import Reading
 from stopwise.errors import InputError, suggest
 from stopwise.evidence.joint import about
 from stopwise.settings.fields import Setting, Values
-from stopwise.settings.syntax import EFFECT, Pairs, Syntax, spelt
+from stopwise.settings.syntax import EFFECT_SYNTAX, Pairs, Syntax, spelt
 from stopwise.study.study import Study
 
 SHARED = ("subject", "order", "count", *(one.name for one in fields(Reading)))
@@ -87,7 +87,7 @@ class Hypotheses(Syntax):
         return texts
 
 
-class Effects(Pairs):
+class EffectsByName(Pairs):
     """An effect or a design prior for each hypothesis, as in a=0.4,b=normal(0.3,0.1); or one."""
 
     placeholder = "NAME=EFFECT,…"
@@ -104,7 +104,7 @@ class Effects(Pairs):
         return super().load(name, stored) if isinstance(stored, dict | str) else stored
 
 
-_EFFECTS = Effects(EFFECT)
+_EFFECTS = EffectsByName(EFFECT_SYNTAX)
 HYPOTHESIS = Setting(
     "hypothesis",
     f"A name, a test, and its settings and columns, such as {EXAMPLE}.",

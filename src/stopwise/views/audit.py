@@ -270,16 +270,16 @@ def _draw_curve(audit: Audit, axes: Axes) -> None:
     effects, p_h0 = audit.curve.effect, joined("p_h0", audit.curve)
     if (most := p_h0 > 0.5).any():
         shade = axes.fill_between(effects, 0.5, p_h0, most, interpolate=True, label="mostly H0")
-        shade.set(color=figures.H0, alpha=0.12, linewidth=0)
+        shade.set(color=figures.H0_COLOUR, alpha=0.12, linewidth=0)
     small = audit.small_effect, audit.at_small_effect.p_h0
-    axes.plot(*small, "o", color=figures.H0, label="small effect")
+    axes.plot(*small, "o", color=figures.H0_COLOUR, label="small effect")
     axes.legend()
 
 
 def _draw_false_positives(audit: Audit, axes: Axes) -> None:
     for result, colour, dashes, label in (
         (audit.peeking, figures.INK, ":", "peeking at p < .05"),
-        (audit.at_worst_null, figures.H1, "-", "this rule"),
+        (audit.at_worst_null, figures.H1_COLOUR, "-", "this rule"),
     ):
         if result:
             marker = "o" if len(result.looks) < 12 else ""
@@ -287,7 +287,9 @@ def _draw_false_positives(audit: Audit, axes: Axes) -> None:
             axes.step(result.looks, rate, dashes + marker, where="post", color=colour, label=label)
     if audit.rule.h1:
         label = f"1/{audit.rule.lowest_h1:g}"
-        axes.axhline(audit.false_positive_bound, c=figures.UNDECIDED, linestyle="--", label=label)
+        axes.axhline(
+            audit.false_positive_bound, c=figures.UNDECIDED_COLOUR, linestyle="--", label=label
+        )
     axes.set(title="False positives so far", xlabel=words.n_label(audit.test), ylabel="Probability")
     axes.set_ylim(0, 1.35 * axes.get_ylim()[1])
     axes.legend(loc="upper left", ncols=3)

@@ -52,7 +52,9 @@ def _draw_odds(result: Calibration, axes: Axes) -> None:
         axes.vlines(nominal, lower, upper, colour, linewidth=1.2, alpha=0.7)
     points = np.concatenate([line.get_xydata() for line in axes.lines])
     low, high = np.percentile([-1, 1, *points[np.isfinite(points)]], [0, 100]) + np.array([-1, 1])
-    axes.axline((0, 0), slope=1, color=figures.UNDECIDED, linewidth=1, label="calibrated", zorder=0)
+    axes.axline(
+        (0, 0), slope=1, color=figures.UNDECIDED_COLOUR, linewidth=1, label="calibrated", zorder=0
+    )
     axes.set(xlim=(low, high), ylim=(low, high))
     figures.bf_axis(axes, "x")
     figures.bf_axis(axes, "y")
@@ -70,7 +72,9 @@ def _draw_bounds(result: Calibration, axes: Axes) -> None:
         if case.mean_is_lower_bound:
             place, above = (x, case.mean_bf), "offset points"
             axes.annotate("↑ at least", place, (0, 12), textcoords=above, ha="center", fontsize=8)
-    axes.axhline(1, color=figures.UNDECIDED, linestyle="--", linewidth=1.2, label="the bound")
+    axes.axhline(
+        1, color=figures.UNDECIDED_COLOUR, linestyle="--", linewidth=1.2, label="the bound"
+    )
     threshold = words.number(result.cases[0].threshold)
     axes.set_xticks([0, 1], ["Mean BF10 at the stop", f"P(BF10 ever ≥ {threshold}) × {threshold}"])
     axes.set(title="Error control under H0", ylabel="Share of the bound", xlim=(-0.5, 1.5))

@@ -22,7 +22,7 @@ def summarise(curve: CatchUp) -> Summary:
         Column("evidence", "Evidence", grades),
     ]
     for side, found in critical.items():
-        cells = [", ".join(words.number(x, 3) for x in row) or words.MISSING for row in found]
+        cells = [", ".join(words.number(x, 3) for x in row) or words.EMPTY_CELL for row in found]
         heading = f"Effects with {_SIDES[side]} = {marked[side]:g}"
         columns.append(Column(f"critical_{side}", heading, cells))
     return Summary(
@@ -52,12 +52,14 @@ def draw(curve: CatchUp, figure: Figure) -> Array:
     test, marked = curve.test, _marked(curve)
     sizes, log_bf, _ = curve.path
     course.plot(sizes, log_bf, color=figures.INK)
-    course.axhline(0, color=figures.UNDECIDED, linewidth=0.8)
+    course.axhline(0, color=figures.UNDECIDED_COLOUR, linewidth=0.8)
     if curve.catches_up and curve.n_at_minimum > test.model.min_n:
         label = f"minimum at n = {words.number(curve.n_at_minimum, 3)}"
         course.plot(curve.n_at_minimum, curve.min_log_bf, "v", color=figures.INK, label=label)
     for side, value in marked.items():
-        colour, dashes, sign = (figures.H1, "--", 1) if side == "h1" else (figures.H0, "-.", -1)
+        colour, dashes, sign = (
+            (figures.H1_COLOUR, "--", 1) if side == "h1" else (figures.H0_COLOUR, "-.", -1)
+        )
         level, label = sign * np.log(value), f"{_SIDES[side]} = {value:g}"
         course.axhline(level, color=colour, linestyle=dashes, linewidth=1.2, label=label)
         found = curve.crossed[side]

@@ -200,11 +200,11 @@ def _ranges(ranges: list[list[float]]) -> str:
     texts = [f"{low:.3g} to {high:.3g}".replace("inf", "∞") for low, high in ranges if low < high]
     if len(texts) == 2 and ranges[0] == [-x for x in ranges[1][::-1]]:
         return f"±({texts[1]})"
-    return ", ".join(texts) or words.MISSING
+    return ", ".join(texts) or words.EMPTY_CELL
 
 
 def _boundary(x: float) -> str:
-    return f"{x:#.4g}".rstrip(".") if np.isfinite(x) else words.MISSING
+    return f"{x:#.4g}".rstrip(".") if np.isfinite(x) else words.EMPTY_CELL
 
 
 def _data(result: DesignResult) -> Json:

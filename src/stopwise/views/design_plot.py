@@ -51,7 +51,7 @@ def draw(result: DesignResult, figure: Figure) -> Array:
 def _endings(result: DesignResult) -> dict[str, tuple[str, str, str]]:
     """Return the label, colour and dashes of each outcome."""
     if result.stops_on_p:
-        return {"p_h1": ("significant", figures.H1, "-")}
+        return {"p_h1": ("significant", figures.H1_COLOUR, "-")}
     return {k: x for k, x in figures.ENDINGS.items() if k != "p_gave_up" or result.rule.gives_up}
 
 
@@ -95,15 +95,17 @@ def _boundaries(result: DesignResult, axes: Axes) -> None:
     reach = 2 * np.abs([low, high, *edges[np.isfinite(edges)]]).max()
     far = np.clip(edges, -reach, reach)
     for lower, upper, colour, label in (
-        (-reach, far[0], figures.H1, "stop for H1"),
-        (far[3], reach, figures.H1, "stop for H1"),
-        (far[1], far[2], figures.H0, "stop for H0"),
+        (-reach, far[0], figures.H1_COLOUR, "stop for H1"),
+        (far[3], reach, figures.H1_COLOUR, "stop for H1"),
+        (far[1], far[2], figures.H0_COLOUR, "stop for H0"),
     ):
         if (there := lower < upper).any():
             axes.fill_between(n, lower, upper, there, color=colour, alpha=0.2, lw=0, label=label)
     if (ranges := found.give_up) is not None:
         for lower, upper in np.clip(ranges[..., :count], low, high):
-            figures.ranges(axes, n, lower, upper, figures.GAVE_UP, "give up", min(5, 150 / count))
+            figures.ranges(
+                axes, n, lower, upper, figures.GAVE_UP_COLOUR, "give up", min(5, 150 / count)
+            )
     for edge, key in zip(edges, ("p_h1", "p_h0", "p_h0", "p_h1"), strict=True):
         _, colour, dashes = figures.ENDINGS[key]
         shown = np.where(np.isfinite(edge), edge, np.nan)
@@ -121,10 +123,10 @@ def _stopping(result: DesignResult, axes: Axes) -> None:
     n = np.append(n, n[-1] + 0.04 * (n[-1] - n[0]))  # give the last look some width
     h1, h0, gone = np.pad(ended[:, :count], [(0, 0), (0, 1)], "edge")
     for lower, upper, colour, alpha, label in (
-        (0, h1, figures.H1, 0.75, "stopped for H1"),
-        (h1, 1 - h0 - gone, figures.UNDECIDED, 0.15, "undecided"),
-        (1 - h0 - gone, 1 - h0, figures.GAVE_UP, 0.6, "gave up"),
-        (1 - h0, 1, figures.H0, 0.75, "stopped for H0"),
+        (0, h1, figures.H1_COLOUR, 0.75, "stopped for H1"),
+        (h1, 1 - h0 - gone, figures.UNDECIDED_COLOUR, 0.15, "undecided"),
+        (1 - h0 - gone, 1 - h0, figures.GAVE_UP_COLOUR, 0.6, "gave up"),
+        (1 - h0, 1, figures.H0_COLOUR, 0.75, "stopped for H0"),
     ):
         if np.any(upper - lower > 1e-9):
             axes.fill_between(n, lower, upper, step="post", fc=colour, alpha=alpha, label=label)

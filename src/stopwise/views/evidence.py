@@ -270,7 +270,7 @@ def draw_sensitivity(result: Evidence, axes: Axes) -> None:
     log_bfs = [other.log_bf for other in result.sensitivity.values()]
     axes.plot(list(result.sensitivity), log_bfs, color=figures.INK, marker=".")
     label = f"chosen prior: {words.bayes_factor(result.log_bf)}"
-    axes.plot(1, result.log_bf, "o", color=figures.H1, markersize=7, label=label)
+    axes.plot(1, result.log_bf, "o", color=figures.H1_COLOUR, markersize=7, label=label)
     if abs(result.log_bf) < math.log(1000):  # further out, reaching down to 1 flattens the curve
         figures.thresholds(axes, None)
     axes.margins(y=0.15)
@@ -287,14 +287,14 @@ def _draw_posteriors(result: Evidence, axes: Axes) -> None:
     if result.estimate and result.estimate != result.posterior:
         shown = {"without truncation" if shown else "estimate": result.estimate} | shown
     for x, one in enumerate(shown.values()):
-        colour = figures.INK if x else figures.H1
+        colour = figures.INK if x else figures.H1_COLOUR
         axes.plot([x, x], [one.lower, one.upper], color=colour)
         axes.plot(x, one.median, "o", color=colour)
         label = words.number(one.median, 3)
         axes.annotate(label, (x, one.median), (8, 0), textcoords="offset points", va="center")
     test, unit = result.test_in_observed_units, result.test.design_unit
     for edge in test.null_edges:
-        axes.axhline(edge / unit, color=figures.UNDECIDED, linewidth=0.8)
+        axes.axhline(edge / unit, color=figures.UNDECIDED_COLOUR, linewidth=0.8)
     if isinstance(test, TTest) and (sd := test.sd):
         both_ways = (lambda d: test.null + d * sd * unit, lambda x: (x - test.null) / (sd * unit))
         axes.secondary_yaxis("right", functions=both_ways).set_ylabel("Raw units")

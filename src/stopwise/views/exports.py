@@ -9,13 +9,13 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 
 from stopwise.arrays import Array
-from stopwise.views.summary import Json, Table, Values
+from stopwise.views.summary import ColumnValues, Json, Table
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
 _CHUNK = 10_000
 
 
-def as_csv(table: Table | Mapping[str, Values]) -> str:
+def as_csv(table: Table | Mapping[str, ColumnValues]) -> str:
     """Return every row of a table or of named columns. A formula's text gets an apostrophe."""
     columns = table.exported if isinstance(table, Table) else table
     file = io.StringIO()

@@ -222,13 +222,15 @@ def _draw_path(result: MonitorResult, axes: Axes) -> None:
         n, reached = looks.used / shares.sum(), len(result.sample.rows) / shares.sum()
     path = slice(None if stop is None else stop + 1)
     marker = "." if len(n) <= 60 else ""
-    colour, style = (figures.INK, "-") if result.in_order else (figures.UNDECIDED, ":")
+    colour, style = (figures.INK, "-") if result.in_order else (figures.UNDECIDED_COLOUR, ":")
     axes.plot(n[path], looks.log_bf[path], color=colour, ls=style, marker=marker)
     if stop is not None:
         if stop < len(n) - 1:
             later = n[stop:], looks.log_bf[stop:]
-            axes.plot(*later, color=figures.UNDECIDED, linewidth=1, label="past the stop")
-        colour = {"h1": figures.H1, "h0": figures.H0}.get(str(result.decision), figures.UNDECIDED)
+            axes.plot(*later, color=figures.UNDECIDED_COLOUR, linewidth=1, label="past the stop")
+        colour = {"h1": figures.H1_COLOUR, "h0": figures.H0_COLOUR}.get(
+            str(result.decision), figures.UNDECIDED_COLOUR
+        )
         label = f"stopped at n = {words.size(test, n[stop])}"
         axes.plot(n[stop], looks.log_bf[stop], "o", color=colour, ms=8, label=label)
     label = f"all data: {words.bayes_factor(result.log_bf)}"
@@ -236,7 +238,7 @@ def _draw_path(result: MonitorResult, axes: Axes) -> None:
     figures.thresholds(axes, rule)
     if rule and rule.last and rule.last <= 10 * max(reached, rule.first):
         label = f"last look: n = {rule.last:,}"
-        axes.axvline(rule.last, color=figures.UNDECIDED, ls=":", lw=1, label=label)
+        axes.axvline(rule.last, color=figures.UNDECIDED_COLOUR, ls=":", lw=1, label=label)
     sorted_title = "Rows out of order: this is not the study's history"
     axes.set_title("The Bayes factor as the data came in" if result.in_order else sorted_title)
     averaged = " (on average)" if result.sample.groups and not rule else ""

@@ -27,7 +27,7 @@ def draw(plan: Plan, figure: Figure) -> Array:
         _draw_course(panel, plan, result)
     axes[0].legend(loc="upper left")
     sizes = [plan.fixed.first, *(result.expected_n for result in results.values())]
-    colours = [figures.UNDECIDED, *[figures.PALETTE[2]] * len(results)]
+    colours = [figures.UNDECIDED_COLOUR, *[figures.PALETTE[2]] * len(results)]
     bars = axes[3].barh(["one look", *results], sizes, color=colours)
     axes[3].bar_label(bars, fmt="{:,.0f}", padding=3)
     axes[3].invert_yaxis()
@@ -43,11 +43,11 @@ def _draw_course(axes: Axes, plan: Plan, result: DesignResult) -> None:
     """Draw the share of studies that has ended each way, against n."""
     end = 1.05 * result.looks[-1]
     endings = [
-        (result.stop_h1, figures.H1, "-", "stopped for H1"),
-        (result.stop_h0, figures.H0, "--", "stopped for H0"),
+        (result.stop_h1, figures.H1_COLOUR, "-", "stopped for H1"),
+        (result.stop_h0, figures.H0_COLOUR, "--", "stopped for H0"),
     ]
     if plan.rule.gives_up:
-        endings.append((result.gave_up, figures.GAVE_UP, ":", "gave up"))
+        endings.append((result.gave_up, figures.GAVE_UP_COLOUR, ":", "gave up"))
     for stops, colour, dashes, label in endings:
         shares = np.cumsum([0, *stops, 0])
         axes.step([0, *result.looks, end], shares, dashes, where="post", c=colour, label=label)
@@ -63,13 +63,13 @@ def _draw_rule(axes: Axes, plan: Plan) -> None:
     bottom, top = (end(levels[np.isfinite(levels)]) for end in (np.min, np.max))
     bottom, top = bottom - 0.15 * (top - bottom), top + 0.15 * (top - bottom)
     for low, high, colour, label in (
-        (h1, top, figures.H1, "stop for H1"),
-        (np.maximum(lower, h0), np.minimum(upper, h1), figures.GAVE_UP, "give up"),
-        (bottom, h0, figures.H0, "stop for H0"),
+        (h1, top, figures.H1_COLOUR, "stop for H1"),
+        (np.maximum(lower, h0), np.minimum(upper, h1), figures.GAVE_UP_COLOUR, "give up"),
+        (bottom, h0, figures.H0_COLOUR, "stop for H0"),
     ):
         low, high = np.clip(low, bottom, top), np.clip(high, bottom, top)
         figures.ranges(axes, looks, low, high, colour, label, min(200 / looks.size, 8))
-    axes.axhline(0, color=figures.UNDECIDED, linewidth=0.8)
+    axes.axhline(0, color=figures.UNDECIDED_COLOUR, linewidth=0.8)
     axes.set(xlim=(0, 1.05 * looks[-1]), ylim=(bottom, top), xlabel=words.n_label(plan.test))
     axes.set_title("Bayes factors that end the study")
     figures.legend_below(axes, drop=0.2)
@@ -83,8 +83,10 @@ def _draw_effect_limits(axes: Axes, plan: Plan) -> None:
     there = np.isfinite(limits)
     reach = 1.5 * max(*np.abs(limits[there] - null), abs(plan.test.small_effect - null))
     end = null - reach if plan.rule.give_up_below else null + reach
-    axes.vlines(looks[there], limits[there], end, figures.GAVE_UP, lw=min(200 / looks.size, 8))
-    axes.axhline(null, color=figures.UNDECIDED, linewidth=0.8)
+    axes.vlines(
+        looks[there], limits[there], end, figures.GAVE_UP_COLOUR, lw=min(200 / looks.size, 8)
+    )
+    axes.axhline(null, color=figures.UNDECIDED_COLOUR, linewidth=0.8)
     axes.set(xlim=(0, 1.05 * looks[-1]), ylim=(null - reach, null + reach))
     axes.set(xlabel=words.n_label(plan.test), ylabel=words.effect_label(plan.test, "observed"))
     axes.set_title("It gives up on reversed effects too")

@@ -53,9 +53,11 @@ def summarise(fixed: FixedDesign) -> Summary:
 
 def draw(fixed: FixedDesign, figure: figures.Figure) -> figures.Axes:
     (axes,) = figures.panels(figure, 1)
-    test, colour = fixed.result.test, figures.H1 if fixed.rule.h1 else figures.H0
+    test, colour = fixed.result.test, figures.H1_COLOUR if fixed.rule.h1 else figures.H0_COLOUR
     axes.plot(*fixed.curve, color=colour)
-    axes.axhline(fixed.target, color=figures.UNDECIDED, linestyle="--", linewidth=1, label="target")
+    axes.axhline(
+        fixed.target, color=figures.UNDECIDED_COLOUR, linestyle="--", linewidth=1, label="target"
+    )
     axes.plot(fixed.n, fixed.power, "o", color=colour, label=f"n = {words.size(test, fixed.n)}")
     axes.set(xlabel=words.n_label(test), ylabel=f"P({_evidence(fixed)})", ylim=(0, 1.02))
     axes.set_title(f"Compelling evidence if {words.describe_truth(test, fixed.result.effect)}")

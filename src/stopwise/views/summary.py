@@ -13,7 +13,7 @@ from stopwise.views import words
 Json = dict[str, object]
 """What ``--json`` prints; it may hold NumPy values."""
 Key = TypeVar("Key")
-Values = Sequence[object] | Array
+ColumnValues = Sequence[object] | Array
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class Column:
 
     key: str
     heading: str
-    values: Values
+    values: ColumnValues
     """None or NaN where a value is undefined."""
     show: Callable[[Any], str] = str
 
@@ -34,7 +34,7 @@ class Column:
     def cell(self, row: int) -> str:
         value = self.values[row]
         undefined = value is None or (isinstance(value, float) and math.isnan(value))
-        return words.MISSING if undefined else words.printable(self.show(value))
+        return words.EMPTY_CELL if undefined else words.printable(self.show(value))
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ class Table:
         return len(self.columns[0].values)
 
     @property
-    def exported(self) -> dict[str, Values]:
+    def exported(self) -> dict[str, ColumnValues]:
         return {column.key: column.values for column in (*self.columns, *self.extra)}
 
     def rows(self) -> list[list[str]]:
@@ -96,12 +96,12 @@ class Summary:
         return replace(self, sentences=list(sentences), cautions=list(cautions))
 
 
-def counts(key: str, heading: str, values: Values) -> Column:
+def counts(key: str, heading: str, values: ColumnValues) -> Column:
     """Return a column of whole numbers."""
     return Column(key, heading, values, "{:,}".format)
 
 
-def chances(key: str, heading: str, values: Values, error: Numeric, most: int = 3) -> Column:
+def chances(key: str, heading: str, values: ColumnValues, error: Numeric, most: int = 3) -> Column:
     """Return a column of probabilities, with the decimals that their `error` supports."""
     return Column(key, heading, values, lambda p: words.probability(p, error, most))
 

@@ -13,14 +13,14 @@ from rich.cells import cell_len
 from stopwise.views.summary import Summary, Table
 from stopwise.views.words import printable
 
-WIDTH = 100
+TEXT_WIDTH = 100
 LONG_TEXT = 28
 """Cells longer than this hold prose, which may wrap."""
 
 
 def as_text(summary: Summary) -> str:
     """Return the summary as plain text."""
-    return "".join(text for text, _ in _pieces(summary, WIDTH))
+    return "".join(text for text, _ in _pieces(summary, TEXT_WIDTH))
 
 
 def show(summary: Summary) -> None:
@@ -31,7 +31,7 @@ def show(summary: Summary) -> None:
     from rich.text import Text
 
     console = Console()
-    console.print(Text.assemble(*_pieces(summary, min(console.width, WIDTH))), soft_wrap=True)
+    console.print(Text.assemble(*_pieces(summary, min(console.width, TEXT_WIDTH))), soft_wrap=True)
 
 
 def _pieces(summary: Summary, width: int) -> Iterator[tuple[str, str]]:

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from stopwise.engines.state import State
 
 T = TypeVar("T")
-MISSING = "–"
+EMPTY_CELL = "–"
 STRENGTHS = {100: "extreme", 30: "very strong", 10: "strong", 3: "moderate", 1: "anecdotal"}
 """Jeffreys' grades of evidence, as Lee and Wagenmakers (2013) name them."""
 _SYMBOLS = {"f": "F", "r2": "R²", "sd": "SD"}

@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import TypedDict
 
 from stopwise import commands
-from stopwise.commands.base import Request
+from stopwise.commands.base import NAMES, Request
 from stopwise.data.spec import DataSpec
 from stopwise.rule import GIVING_UP, Rule
 from stopwise.settings.fields import settings_of
@@ -81,7 +81,7 @@ class Draft:
 
     def choose_test(self, test: str) -> None:
         """Keep the rule and the way to the data. All else is on the scale of the old test."""
-        of_test = {*layout.NAMES, "x", "y", "between", "adjust", *GIVING_UP}
+        of_test = {*NAMES, "x", "y", "between", "adjust", *GIVING_UP}
         kept = (RULE_NAMES | _DATA_NAMES) - of_test
         self.test, self.adopted = test, None
         self.typed[STUDY] = {k: x for k, x in self.typed.get(STUDY, {}).items() if k in kept}

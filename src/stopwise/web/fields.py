@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 
 from stopwise import catalog
+from stopwise.commands.base import NAMES
 from stopwise.errors import InputError, StopwiseError
 from stopwise.evidence.groups import CellTest, Contrast
 from stopwise.evidence.test import Test
@@ -15,10 +16,10 @@ from stopwise.settings.fields import Setting, is_unset
 from stopwise.settings.syntax import Names
 from stopwise.study.design import Design
 from stopwise.study.study import JOINT, Study, test_from_values, test_sections
-from stopwise.web import examples, layout
+from stopwise.web import examples
 from stopwise.web.draft import RULE_NAMES, STUDY, Draft
 
-Sections = Mapping[str, Iterable[Setting]]
+FormSections = Mapping[str, Iterable[Setting]]
 
 
 @dataclass(frozen=True)
@@ -64,7 +65,7 @@ class Inputs:
         self.kind = self.opened.kind if self.opened else draft.family or draft.test
         self.planned = self.opened.values() if self.opened else {}
         self.design_sections = self.request.design.sections(self.kind)
-        self.sections: Sections = {}
+        self.sections: FormSections = {}
         try:
             self.sections = self.request.sections(self.kind)
         except StopwiseError as error:
@@ -134,7 +135,7 @@ class Inputs:
         other = self.draft.typed.get(STUDY if self.draft.command == "plan" else "plan", {})
         return found | ({"step": other["step"]} if "step" in other else {})  # one batch size
 
-    def _fields(self, sections: Sections, shown: Mapping[str, str]) -> list[Field]:
+    def _fields(self, sections: FormSections, shown: Mapping[str, str]) -> list[Field]:
         """Return the fields of `sections`, without those that another's value makes idle."""
         found = [self._field(one, origin, shown) for origin in sections for one in sections[origin]]
         by_name = {one.name: one for one in found}
@@ -171,7 +172,7 @@ class Inputs:
         if one.origin == "rule":
             return self.has_rule
         if one.origin == "data" and self.wants_example:
-            return one.name in layout.NAMES and self._suits_layout(one.name)
+            return one.name in NAMES and self._suits_layout(one.name)
         if one.origin == "data":
             return bool(one.texts) or self._is_planned(one) or self._suits_layout(one.name)
         if one.name in RAW_EFFECTS:

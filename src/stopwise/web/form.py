@@ -15,13 +15,13 @@ from stopwise.views import words
 from stopwise.web import layout
 from stopwise.web.draft import RULE_NAMES, STUDY
 from stopwise.web.fields import Field, Inputs, text_of, values
-from stopwise.web.job import SEARCHES, Job, relabelled
+from stopwise.web.job import SEARCHES, CommandLine, relabelled
 
 _PLANNED = ("test", "rule", "effect", "smallest_effect")
 
 
 class Form(Inputs):
-    def job(self) -> Job:
+    def job(self) -> CommandLine:
         """Return the work that the inputs ask for."""
         if self.fault:
             raise self.fault
@@ -37,7 +37,7 @@ class Form(Inputs):
         adopted, methods = self.draft.adopted, ""
         if adopted and self.draft.command == "design" and adopted["design"] == self.fingerprint():
             methods = adopted["methods"]
-        return Job(self.draft.command, source, texts, self.labels, names, methods)
+        return CommandLine(self.draft.command, source, texts, self.labels, names, methods)
 
     def _check_decimal_comma(self) -> None:
         for one in self.fields:

@@ -28,7 +28,7 @@ SEARCHES = ("plan", "sample-size")
 
 
 @dataclass(frozen=True)
-class Job:
+class CommandLine:
     """A command line: its command, test or design, options and data."""
 
     command: str
@@ -73,7 +73,7 @@ class Desk:
         notes = [relabelled(note, layout.LABELS) for note in found.notes]
         return found._asdict() | {"rows": rows, "notes": notes}
 
-    def answer(self, folder: Path, job: Job) -> Json:
+    def answer(self, folder: Path, job: CommandLine) -> Json:
         """Run `job` in `folder`, where its data are or its example is written."""
         os.chdir(folder)
         kind = commands.find(job.command)

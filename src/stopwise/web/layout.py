@@ -3,6 +3,7 @@
 Any setting that is not named here still gets an input, in the section that it comes from.
 """
 
+from stopwise.commands.base import NAMES
 from stopwise.evidence.variants import RAW_EFFECTS
 
 VIEWS = {
@@ -101,17 +102,17 @@ HINTS = {
 }
 """What an empty input suggests, where its notation is not a plain number."""
 
-FIRST, DATA, RULE, PRIOR = "", "Data", "Stopping rule", "Prior"
+FIRST, DATA, RULE, PRIOR_SECTION = "", "Data", "Stopping rule", "Prior"
 MODEL, MORE = "Margins, units and model", "More settings"
 FILTERS, READING = "Participants and filters", "Reading the files"
-GIVING_UP = "Giving up"
-_DESIGN = (RULE, GIVING_UP, PRIOR, MODEL, "Task", "Agent", "Analysis", MORE)
+GIVING_UP_SECTION = "Giving up"
+_DESIGN = (RULE, GIVING_UP_SECTION, PRIOR_SECTION, MODEL, "Task", "Agent", "Analysis", MORE)
 WITH_DATA = (FIRST, DATA, FILTERS, READING, *_DESIGN)
 WITHOUT_DATA = (FIRST, *_DESIGN, DATA, FILTERS, READING)
 """The order of the sections, in a question that reads data and in one that does not."""
 BY_ORIGIN = {
     "test": MODEL,
-    "prior": PRIOR,
+    "prior": PRIOR_SECTION,
     "rule": RULE,
     "data": FILTERS,
     "planning": MORE,
@@ -120,7 +121,6 @@ BY_ORIGIN = {
 }
 """Where the settings of each section of the design, and a command's own, go."""
 
-NAMES = ("treatment", "control", "groups", "success")
 COLUMNS = ("value", "x", "y", "group", "between", *NAMES, "subject")
 """The settings of the data that come first."""
 

@@ -75,7 +75,12 @@ def _sections(form: Form) -> list[Json]:
     for one in sorted(form.fields, key=rank):
         described = _input(form, one, defaults.get(one.name, one.setting.shown_default))
         inputs.setdefault(_section(form, one), []).append(described)
-    open_ = {layout.FIRST, layout.RULE, layout.PRIOR, layout.DATA if reads else layout.FIRST}
+    open_ = {
+        layout.FIRST,
+        layout.RULE,
+        layout.PRIOR_SECTION,
+        layout.DATA if reads else layout.FIRST,
+    }
     return [
         {"title": title, "folded": title not in open_, "fields": fields}
         for title, fields in inputs.items()
@@ -98,9 +103,9 @@ def _section(form: Form, one: Field) -> str:
         comes_first = one.name in layout.COLUMNS or (form.draft.family and _is_column(setting))
         return layout.DATA if comes_first else layout.FILTERS
     if one.origin == "prior" or (one.origin == "test" and one.name in ("scale", "original")):
-        return layout.PRIOR
+        return layout.PRIOR_SECTION
     if _gives_up(one):
-        return layout.GIVING_UP
+        return layout.GIVING_UP_SECTION
     first = (*layout.DEFINING, *layout.FIRST_SETTINGS.get(form.draft.command, ()))
     if one.name in first or setting.metadata.get("main") or setting.required:
         return layout.FIRST

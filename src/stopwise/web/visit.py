@@ -16,7 +16,7 @@ from stopwise.errors import StopwiseError
 from stopwise.study import design_file
 from stopwise.web.draft import Draft
 from stopwise.web.form import Form
-from stopwise.web.job import DESIGN_FILE, SEARCHES, Desk, Job
+from stopwise.web.job import DESIGN_FILE, SEARCHES, CommandLine, Desk
 from stopwise.web.screen import screen
 from stopwise.web.uploads import RELOAD_SECONDS, Uploads
 from stopwise.web.worker import Worker, failure
@@ -153,7 +153,7 @@ class Visit:
         messages.begin([repr(self.draft)])
         form = Form(self.draft)
         try:
-            job: Job | StopwiseError = form.job()
+            job: CommandLine | StopwiseError = form.job()
         except StopwiseError as error:
             job = error
         asked = job, form.upload, self.draft.opened
@@ -175,7 +175,7 @@ class Visit:
             self.wishes.append(event)
         self.wished.set()
 
-    async def _answer(self, form: Form, job: Job | StopwiseError) -> None:
+    async def _answer(self, form: Form, job: CommandLine | StopwiseError) -> None:
         folder = self.uploads.folder(form.upload["token"] if form.upload else self.own)
         answered = False
         try:

@@ -14,8 +14,8 @@ from stopwise.errors import InputError, choice, number, numbers, whole
 from stopwise.settings.fields import setting
 from stopwise.settings.syntax import Pairs, Parsed
 
-State = dict[str, Array]
-Values = Mapping[str, Array]
+AgentState = dict[str, Array]
+ParameterValues = Mapping[str, Array]
 
 ANALYSES = ("hierarchical", "pooled")
 MAX_FREE = 4
@@ -168,13 +168,15 @@ class Agent(Protocol):
     def parameters(self) -> Mapping[str, Parameter]:
         """The free parameters."""
 
-    def begin(self, values: Array) -> State:
+    def begin(self, values: Array) -> AgentState:
         """Return the state at the start of a game, given each arm's starting value."""
 
-    def prefer(self, state: State, p: Values) -> Array:
+    def prefer(self, state: AgentState, p: ParameterValues) -> Array:
         """Return each arm's log probability of being chosen, up to a constant."""
 
-    def learn(self, state: State, chosen: Array, outcome: Array, p: Values) -> State:
+    def learn(
+        self, state: AgentState, chosen: Array, outcome: Array, p: ParameterValues
+    ) -> AgentState:
         """Return the state after a trial. `chosen` is 1 for the arm played and 0 elsewhere."""
 
 
@@ -295,7 +297,7 @@ class QLearner:
         ranges = {name: limits for name, limits in self.ranges.items() if name not in values}
         return QLearner(free=free, ranges=ranges, **{**self.stated, **values})
 
-    def begin(self, values: Array) -> State:
+    def begin(self, values: Array) -> AgentState:
         state, has = {"values": values}, {*self.free, *(k for k, x in self.stated.items() if x)}
         if "forgetting" in has:
             state["start"] = values
@@ -305,7 +307,7 @@ class QLearner:
             state["last"] = np.zeros_like(values)
         return state
 
-    def prefer(self, state: State, p: Values) -> Array:
+    def prefer(self, state: AgentState, p: ParameterValues) -> Array:
         x: dict[str, Array | float] = {**self.stated, **p}
         preference = state["values"] * (1 / x["tau"])
         if "played" in state:
@@ -314,7 +316,9 @@ class QLearner:
             preference = preference + x["perseveration"] * state["last"]
         return preference
 
-    def learn(self, state: State, chosen: Array, outcome: Array, p: Values) -> State:
+    def learn(
+        self, state: AgentState, chosen: Array, outcome: Array, p: ParameterValues
+    ) -> AgentState:
         x, values = {**self.stated, **p}, state["values"]
         error = (outcome - values) * chosen
         change = error * x["learning_rate"]

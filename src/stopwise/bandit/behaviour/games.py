@@ -7,12 +7,18 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from stopwise.arrays import Array
-from stopwise.bandit.behaviour.agents import Agent, QLearner, Values, check_agent, given_values
+from stopwise.bandit.behaviour.agents import (
+    Agent,
+    ParameterValues,
+    QLearner,
+    check_agent,
+    given_values,
+)
 from stopwise.bandit.behaviour.task import OUTCOMES, Task
 from stopwise.engines.parallel import settle_seed
 from stopwise.errors import InputError, numbers
 
-MAX_ROWS = 20_000_000
+MAX_SIMULATED_ROWS = 20_000_000
 IN_CACHE = 20_000
 """How many games to play at once."""
 
@@ -55,7 +61,9 @@ class Games:
         return self.first.size - 1
 
 
-def play(task: Task, agent: Agent, people: Values, games: int, rng: np.random.Generator) -> Games:
+def play(
+    task: Task, agent: Agent, people: ParameterValues, games: int, rng: np.random.Generator
+) -> Games:
     """Let each person, given by their parameter values, play `games` games."""
     count, events = len(next(iter(people.values()))), Events.of(task)
     record, step = np.empty((task.longest, count, games), np.uint8), max(1, IN_CACHE // games)
@@ -85,7 +93,9 @@ def _chances(task: Task, people: int, games: int, rng: np.random.Generator) -> I
             chances = 1 - abs(1 - (chances + steps) % 2)
 
 
-def _play(task: Task, agent: Agent, p: Values, record: Array, rng: np.random.Generator) -> None:
+def _play(
+    task: Task, agent: Agent, p: ParameterValues, record: Array, rng: np.random.Generator
+) -> None:
     """Fill `record`, shaped (trials, people, games). Single precision doubles the speed."""
     shape = record.shape[1:]
     arms = np.arange(task.arms, dtype=np.uint8)[:, None, None]
@@ -172,8 +182,8 @@ def simulate(
     count = max(x.size for x in values.values())
     if {x.size for x in values.values()} - {1, count} or not count:
         raise InputError("Give each parameter one value, or one for every person.")
-    if count * games * task.longest > MAX_ROWS:
-        raise InputError(f"That is over {MAX_ROWS:,} trials. Lower `games`.", "games")
+    if count * games * task.longest > MAX_SIMULATED_ROWS:
+        raise InputError(f"That is over {MAX_SIMULATED_ROWS:,} trials. Lower `games`.", "games")
     values = {k: np.resize(x.clip(*agent.parameters[k].limits), count) for k, x in values.items()}
     played = play(task, agent, values, games, np.random.default_rng(settle_seed(seed)))
     game, trial = np.nonzero(np.not_equal(played.record.T, played.events.nothing))

@@ -11,7 +11,7 @@ from stopwise.bandit.study import NO_SIZE, OF_DATA, BanditStudy
 from stopwise.commands.base import Request
 from stopwise.commands.exports import EXPORTS, WITH_DESIGN, Export
 from stopwise.commands.outcome import Outcome
-from stopwise.commands.simulation import Simulation
+from stopwise.commands.simulation import SimulationOptions
 from stopwise.errors import InputError, whole
 from stopwise.presentable import Presentable
 from stopwise.settings.fields import Setting, Values, setting, values_of
@@ -26,7 +26,7 @@ def _fit(study: BanditStudy, data: object, agents: list[QLearner], analysis: str
 
 
 @dataclass(frozen=True, kw_only=True)
-class Design(Request):
+class BanditDesignRequest(Request):
     """Simulate two-group studies: how often is the evidence compelling, and how often misleading?
 
     What you do not state is drawn for each study, or taken from `pilot`. The default task is that
@@ -65,7 +65,7 @@ class Design(Request):
     assurance: float = setting("The share of studies that the worst outcome criterion covers.", 0.9)
     participant_cost: float | None = setting("The price of one person, apart from games.", None)
     game_cost: float | None = setting("The price of one person playing one game.", None)
-    simulation: Simulation = field(default_factory=Simulation)
+    simulation: SimulationOptions = field(default_factory=SimulationOptions)
 
     def compute(self) -> "sw.bandit.BanditDesign":
         study, rule, name = self.study, self.study.rule, self.study.compare
@@ -148,7 +148,7 @@ class _OfAgents(Request):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Recover(_OfAgents):
+class RecoverRequest(_OfAgents):
     """Simulate people with known parameters, fit them, and compare the estimates with the truth.
 
     With several agents, also find how often each is taken for another.
@@ -205,7 +205,7 @@ def _regressors(outcome: Outcome, ending: str) -> str:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Fit(_OfData, _OfAgents):
+class FitRequest(_OfData, _OfAgents):
     """Fit agents to DATA with a row for each trial, and weigh the evidence that groups differ.
 
     Without `free`, Q-learning is fitted with and without a bonus or perseveration. To ignore a
@@ -241,7 +241,7 @@ class Fit(_OfData, _OfAgents):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Monitor(_OfData):
+class BanditMonitorRequest(_OfData):
     """Apply the rule of a bandit design to DATA, the trials collected so far.
 
     A look at n fits the first n people of each group who have finished.

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from stopwise.arrays import Array
-from stopwise.bandit.behaviour.agents import Agent, Values
+from stopwise.bandit.behaviour.agents import Agent, ParameterValues
 from stopwise.bandit.behaviour.games import Games
 from stopwise.bandit.fitting.trials import Trials, places
 from stopwise.bandit.inference.replay import log_softmax
@@ -54,7 +54,7 @@ class Check:
         return bool(poor - good > max(MISFIT, 3 * np.hypot(*self.stay.error)))
 
 
-def follow(agent: Agent, trials: Trials, people: Values) -> tuple[Check, dict[str, Array]]:
+def follow(agent: Agent, trials: Trials, people: ParameterValues) -> tuple[Check, dict[str, Array]]:
     """Replay everyone's games at their estimates. Return the check and the regressors."""
     games, events = trials.games, trials.games.events
     p = {name: np.repeat(values, np.diff(games.first)) for name, values in people.items()}

@@ -17,8 +17,8 @@ from stopwise.data.selection import Selection, subjects_of, summarised
 from stopwise.data.table import DataTable, Labels
 from stopwise.errors import InputError
 
-MAX_PEOPLE = 10_000
-MAX_GROUPS = 10
+MAX_FITTED_PEOPLE = 10_000
+MAX_FITTED_GROUPS = 10
 RARE = 0.02
 _OPTIONAL = ("trial", "game", "forced", "group")
 _USUAL = {"subject": ("subject", "subjID"), "outcome": ("outcome", "gain", "loss")}
@@ -107,8 +107,10 @@ class _Reader(Selection):
         name = columns["subject"]
         by_file = subjects_of(table, name) if name == "file" and not table.has(name) else None
         super().__init__(table, by_file or table.ids(self._column(name, "subject")))
-        if len(self.subjects.names) > MAX_PEOPLE:
-            raise InputError(f"There are over {MAX_PEOPLE:,} people. Check `subject`.", "subject")
+        if len(self.subjects.names) > MAX_FITTED_PEOPLE:
+            raise InputError(
+                f"There are over {MAX_FITTED_PEOPLE:,} people. Check `subject`.", "subject"
+            )
         self.apply(spec.comparisons, [columns["choice"]])
         self._require("subject", self.subjects.codes >= 0)
 
@@ -157,8 +159,10 @@ class _Reader(Selection):
             raise InputError(f"{problem} There are {known}.", role)
         if not paired and sorted(chosen) != present:
             raise InputError(f"`groups` must name each group once: {known}.", "groups")
-        if len(chosen) > MAX_GROUPS:
-            raise InputError(f"Column {name!r} has over {MAX_GROUPS} groups. Check `group`.", role)
+        if len(chosen) > MAX_FITTED_GROUPS:
+            raise InputError(
+                f"Column {name!r} has over {MAX_FITTED_GROUPS} groups. Check `group`.", role
+            )
         group = self.leave_out_others(name, labels, chosen)
         counts = self._of_each(np.where(self.kept, group, np.nan), "nunique")
         several = not paired and bool(counts.max() > 1)

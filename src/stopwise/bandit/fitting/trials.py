@@ -12,7 +12,7 @@ from stopwise.bandit.behaviour.games import Events, Games
 from stopwise.bandit.behaviour.task import MAX_TRIALS
 from stopwise.errors import InputError
 
-MAX_CELLS = 50_000_000
+MAX_PADDED_TRIALS = 50_000_000
 """The most games times the length of the longest."""
 
 
@@ -105,10 +105,13 @@ class Trials:
         rows = {name: values[self.answered] for name, values in self.rows.items()}
         position, column = self.cells
         shape = position.max() + 1, column.max() + 1
-        if np.bincount(rows["player"]).max() > MAX_TRIALS or shape[0] * shape[1] > MAX_CELLS:
+        if (
+            np.bincount(rows["player"]).max() > MAX_TRIALS
+            or shape[0] * shape[1] > MAX_PADDED_TRIALS
+        ):
             raise InputError(
-                f"The limits are {MAX_TRIALS:,} trials a person, and {MAX_CELLS:,} for the number "
-                "of games times the length of the longest. Check `subject` and `game`.",
+                f"The limits are {MAX_TRIALS:,} trials a person, and {MAX_PADDED_TRIALS:,} for "
+                "the number of games times the length of the longest. Check `subject` and `game`.",
                 "subject",
             )
         payoffs, payoff = np.unique(rows["outcome"], return_inverse=True)

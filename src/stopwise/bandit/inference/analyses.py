@@ -23,7 +23,7 @@ GROWTH, MOST_LOOKS = 2.2, 32
 """Looks share a mesh if their n differ by at most this factor, and they are at most so many."""
 
 
-class Comparison(NamedTuple):
+class GroupEvidence(NamedTuple):
     """The evidence at each look of each study, on the first two axes."""
 
     log_bf: Array
@@ -31,7 +31,7 @@ class Comparison(NamedTuple):
     """The posterior of group 2's centre minus group 1's, on `differences`."""
 
 
-def pooled(likelihoods: Likelihoods, name: str, looks: Array) -> Comparison:
+def pooled(likelihoods: Likelihoods, name: str, looks: Array) -> GroupEvidence:
     """Everyone in a group has the same value, on the grid (Schreiber et al., 2026)."""
     from scipy.fft import irfft, next_fast_len, rfft
 
@@ -42,10 +42,10 @@ def pooled(likelihoods: Likelihoods, name: str, looks: Array) -> Comparison:
     (first, second), log_bf = pooled_evidence(joint.astype(np.float32).swapaxes(0, 1))
     length = next_fast_len(2 * grid.size, real=True)
     difference = irfft(rfft(first[..., ::-1], length) * rfft(second, length), length)
-    return Comparison(log_bf.astype(float), np.maximum(difference[..., : 2 * grid.size - 1], 0))
+    return GroupEvidence(log_bf.astype(float), np.maximum(difference[..., : 2 * grid.size - 1], 0))
 
 
-def hierarchical(likelihoods: Likelihoods, name: str, looks: Array) -> Comparison:
+def hierarchical(likelihoods: Likelihoods, name: str, looks: Array) -> GroupEvidence:
     """People vary around their group's centre, in every free parameter."""
     parameter, size = likelihoods.axes[name].parameter, 2 * looks[-1]
     log_bf = np.empty((len(likelihoods) // size, looks.size))
@@ -60,10 +60,10 @@ def hierarchical(likelihoods: Likelihoods, name: str, looks: Array) -> Compariso
             h0 = integrate(population, counted, (mesh := h1.next_mesh).under_h0())
             log_bf[study, run] = h1.log_marginal - h0.log_marginal
             difference[study, run] = _on_grid(parameter, *h1.difference())
-    return Comparison(log_bf, difference)
+    return GroupEvidence(log_bf, difference)
 
 
-ANALYSES = {"hierarchical": hierarchical, "pooled": pooled}
+ANALYSIS_FUNCTIONS = {"hierarchical": hierarchical, "pooled": pooled}
 
 
 def _members(looks: Array) -> Array:

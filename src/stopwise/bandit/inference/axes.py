@@ -23,9 +23,9 @@ NODES = (1, 1, 0.65, 0.5)
 """The share of each parameter's nodes, likewise."""
 SHORT_GAME = 100
 """The trials up to which that share is enough for a rate."""
-MAX_CELLS = 400_000
+MAX_PERSON_POINTS = 400_000
 """The most points of one person."""
-IN_MEMORY = 100_000_000
+MAX_TOTAL_POINTS = 100_000_000
 """The most points of everyone together."""
 NARROWEST = 0.6
 """The least sd, in spacings of the points, that the midpoint rule integrates to 0.2%."""
@@ -144,7 +144,7 @@ def axes_for(
     that several parameters take.
     """
     count = len(parameters)
-    most = min(MAX_CELLS, IN_MEMORY / people) ** (1 / count)
+    most = min(MAX_PERSON_POINTS, MAX_TOTAL_POINTS / people) ** (1 / count)
     size = round(fineness * min(max(POINTS[count - 1], 2.5 * math.sqrt(choices)), most))
     share = fineness * min(NODES[count - 1], most_nodes if count > 1 else 1)
     # A rate acts over 1 / rate trials, so a long game sharpens the likelihood near 0. With too

@@ -4,7 +4,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from stopwise.arrays import Array
-from stopwise.bandit.behaviour.agents import Agent, QLearner, Values, check_agent, given_values
+from stopwise.bandit.behaviour.agents import (
+    Agent,
+    ParameterValues,
+    QLearner,
+    check_agent,
+    given_values,
+)
 from stopwise.bandit.behaviour.games import Events, Games, uniform
 from stopwise.bandit.behaviour.task import Task
 from stopwise.bandit.inference.replay import replay
@@ -47,7 +53,7 @@ def count_probabilities(
     return count_table(task, agent, p).reshape(*shape, task.conditions, -1)
 
 
-def count_table(task: Task, agent: Agent, p: Values) -> Array:
+def count_table(task: Task, agent: Agent, p: ParameterValues) -> Array:
     """Return P(count | kind of game), shaped (parameter values, kinds of game, counts)."""
     if task.reversals or task.drift:
         raise InputError(

@@ -10,7 +10,7 @@ from stopwise.arrays import Array
 from stopwise.bandit.behaviour.agents import Parameter
 from stopwise.bandit.inference import summaries
 from stopwise.bandit.inference.axes import Axis, normalised
-from stopwise.bandit.inference.hierarchy import Posterior, integrate
+from stopwise.bandit.inference.hierarchy import MeshPosterior, integrate
 from stopwise.bandit.inference.likelihoods import Likelihoods
 from stopwise.bandit.inference.mesh import lattice
 from stopwise.bandit.inference.populations import Population, WithCovariate
@@ -76,8 +76,8 @@ class Association:
 class Hierarchical:
     """The posteriors of a population under H1 and, if something is tested, under H0."""
 
-    h1: Posterior
-    h0: Posterior | None
+    h1: MeshPosterior
+    h0: MeshPosterior | None
 
     def __init__(
         self, population: Population, fineness: float = 1, near: "Hierarchical | None" = None

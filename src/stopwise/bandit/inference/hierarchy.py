@@ -24,19 +24,19 @@ from stopwise.errors import AccuracyError
 ROUGH = 0.55
 """The detail of the passes that only look for the posterior."""
 ROUGH_PASSES, MAX_PASSES = 8, 20
-BLOCK = 1_000_000
+HIERARCHY_BLOCK = 1_000_000
 
 
 def integrate(
     population: Population, counted: Sequence[Array], mesh: Mesh, detail: float = 1
-) -> "Posterior":
+) -> "MeshPosterior":
     """Return the posterior on a mesh that fits it, searching from `mesh`."""
     ends = [x[[0, -1]] if len(x) > 2 else x for x in counted]
     for _ in range(ROUGH_PASSES if population.others else 0):  # else no pass costs much
-        if (mesh := Posterior(population, mesh, ends, ROUGH).next_mesh).settled:
+        if (mesh := MeshPosterior(population, mesh, ends, ROUGH).next_mesh).settled:
             break
     for failures in range(MAX_PASSES):
-        posterior = Posterior(population, mesh, counted, detail * 1.25 ** (failures // 4))
+        posterior = MeshPosterior(population, mesh, counted, detail * 1.25 ** (failures // 4))
         if (mesh := posterior.next_mesh).settled:
             return posterior
     raise AccuracyError(
@@ -45,7 +45,7 @@ def integrate(
     )
 
 
-class Posterior:
+class MeshPosterior:
     """One pass over a mesh, at every look: `counted` marks each group's people, (looks, people).
 
     Arrays have the looks on their first axis.
@@ -91,7 +91,7 @@ class Posterior:
         """Yield mᵢ for the first `count` people of group k, as many at once as suit the cache."""
         population, others, a, b = self.population, self._others(k), self._a, self._b[k]
         levels = population.axis.unit.size if population.sessions > 1 else 0
-        step = max(1, BLOCK // (others.shape[1] * a.size * max(b.size, levels)))
+        step = max(1, HIERARCHY_BLOCK // (others.shape[1] * a.size * max(b.size, levels)))
         for begin in range(0, count, step):
             block = slice(begin, min(begin + step, count))
             yield block, population.probabilities(population.groups[k][block], others, a, b)

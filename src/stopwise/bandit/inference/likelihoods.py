@@ -22,7 +22,7 @@ SIMULATED_NODES = 0.75
 """Halves the time of a simulation, and moves nine in ten log Bayes factors by under 0.05."""
 FOCUS = ((3, 0.6), (1, 0.5), (1, 0.35), (1, 0.25))
 """The factor on the points of a focused axis, and the share that stays even, for 1 to 4 axes."""
-BLOCK = 500_000
+LIKELIHOOD_BLOCK = 500_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,7 +84,10 @@ class Likelihoods:
     def _at_points(self) -> Iterator[tuple[slice, Array, Array]]:
         """Yield blocks of people, their log likelihoods at the points less the peak, and that."""
         shape = [axis.unit.size for axis in self.axes.values()]
-        step, precision = max(1, BLOCK // math.prod(shape)), np.float32 if shape[1:] else float
+        step, precision = (
+            max(1, LIKELIHOOD_BLOCK // math.prod(shape)),
+            np.float32 if shape[1:] else float,
+        )
         for begin in range(0, len(self), step):
             block = self.at_nodes[begin : begin + step]
             best = block.max(axis=1, keepdims=True)

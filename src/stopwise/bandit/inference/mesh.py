@@ -77,7 +77,7 @@ class Window(NamedTuple):
         return Window(self.prior, low, high, settled and high - low > 0.6 * (self.high - self.low))
 
 
-class Proposal(NamedTuple):
+class MeshProposal(NamedTuple):
     """A logistic distribution, truncated to a hyperparameter's range, to sample it from."""
 
     prior: Hyperparameter
@@ -94,7 +94,7 @@ class Proposal(NamedTuple):
         x = self.mean + scale * np.log(p / (1 - p))
         return x, self.prior.log_prior(x) - np.log(p * (1 - p) / (scale * (high - low)))
 
-    def following(self, x: Array, mass: Array) -> "Proposal":
+    def following(self, x: Array, mass: Array) -> "MeshProposal":
         """Return the proposal that suits the posterior `mass` at `x`."""
         mean = float(x @ mass)
         moved, sd = abs(mean - self.mean), math.sqrt((x - mean) ** 2 @ mass)
@@ -104,11 +104,11 @@ class Proposal(NamedTuple):
             outer = side * (x - self.mean) > self.sd
             if abs(end - self.mean) > 3 * self.sd and mass[outer].sum() > 1.5 * outer.mean():
                 settled, sd = False, max(sd, 1.4 * self.sd)
-        return Proposal(self.prior, mean, max(sd, self.sd / 2.2, moved / 2), settled)
+        return MeshProposal(self.prior, mean, max(sd, self.sd / 2.2, moved / 2), settled)
 
 
 @dataclass(frozen=True, eq=False)
-class Grid:
+class GridMesh:
     """Every combination of the cells of some windows."""
 
     windows: tuple[Window, ...]
@@ -121,7 +121,7 @@ class Grid:
     def size(self) -> int:
         return self.values.shape[1]
 
-    def at(self, cell: np.integer) -> "Grid":
+    def at(self, cell: np.integer) -> "GridMesh":
         return replace(self, values=self.values[:, [cell]])
 
     def within(self, cells: Array, rng: np.random.Generator) -> Array:
@@ -135,19 +135,19 @@ class Grid:
 
 
 @lru_cache(maxsize=16)
-def grid(windows: tuple[Window, ...], detail: float) -> Grid:
+def grid(windows: tuple[Window, ...], detail: float) -> GridMesh:
     values, log_priors = zip(*(window.cells(detail) for window in windows), strict=True)
     if len(windows) == 1:
-        return Grid(windows, values[0].shape, values[0][None], log_priors[0])
+        return GridMesh(windows, values[0].shape, values[0][None], log_priors[0])
     cube = np.array(np.meshgrid(*values, indexing="ij"))
     log_prior = np.ravel(sum(np.ix_(*log_priors)))
-    return Grid(windows, cube.shape[1:], cube.reshape(len(windows), -1), log_prior)
+    return GridMesh(windows, cube.shape[1:], cube.reshape(len(windows), -1), log_prior)
 
 
-class Sample:
+class ImportanceMesh:
     """The quantiles of some proposals at `unit`, with importance weights along its last axis."""
 
-    def __init__(self, proposals: Sequence[Proposal], unit: Array) -> None:
+    def __init__(self, proposals: Sequence[MeshProposal], unit: Array) -> None:
         self.proposals = proposals
         self.values: Array = np.empty(unit.shape)
         self.log_weight = np.full(unit.shape[1:], -math.log(unit.shape[-1]))
@@ -155,7 +155,7 @@ class Sample:
             self.values[k], log_ratio = proposal.points(unit[k])
             self.log_weight += log_ratio
 
-    def following(self, mass: Array) -> list[Proposal]:
+    def following(self, mass: Array) -> list[MeshProposal]:
         pairs = zip(self.proposals, self.values, strict=True)
         return [proposal.following(x.ravel(), mass.ravel()) for proposal, x in pairs]
 
@@ -173,7 +173,7 @@ def lattice(count: int, dimensions: int) -> Array:
     return np.array([midpoints(count), *(k / root**j % 1 for j in range(1, dimensions))])
 
 
-_NO_OTHERS = Sample([], np.empty((0, 1))), Sample([], np.empty((0, 1, 1)))
+_NO_OTHERS = ImportanceMesh([], np.empty((0, 1))), ImportanceMesh([], np.empty((0, 1, 1)))
 
 
 @dataclass(frozen=True)
@@ -181,7 +181,7 @@ class Mesh:
     """Each list has the hyperparameters that the groups share, and then each group's own."""
 
     windows: Sequence[tuple[Window, ...]]
-    proposals: Sequence[Sequence[Proposal]]
+    proposals: Sequence[Sequence[MeshProposal]]
     tied: bool = False
     """Whether the groups' own values of the tested parameter are one and the same."""
 
@@ -191,7 +191,10 @@ class Mesh:
     ) -> "Mesh":
         return cls(
             [tuple(Window(x, x.low, x.high) for x in part) for part in tested],
-            [[Proposal(x, (x.low + x.high) / 2, (x.high - x.low) / 3) for x in p] for p in others],
+            [
+                [MeshProposal(x, (x.low + x.high) / 2, (x.high - x.low) / 3) for x in p]
+                for p in others
+            ],
         )
 
     @property
@@ -216,7 +219,7 @@ class Mesh:
         )
         return Mesh([shared, *[common] * len(own)], self.proposals, tied=True)
 
-    def samples(self, detail: float) -> list[Sample]:
+    def samples(self, detail: float) -> list[ImportanceMesh]:
         """Return the shared sample, over u, and each group's, over (u, v)."""
         shared, *own = self.proposals
         if not shared:
@@ -227,4 +230,7 @@ class Mesh:
         shifts = lattice(u_size, 1 + len(own[0]))[1:, :, None] - 0.5
         shifts[:1] /= v_size
         unit = ((lattice(v_size, len(own[0]))[:, None] + shifts) % 1).clip(1e-6, 1 - 1e-6)
-        return [Sample(shared, lattice(u_size, len(shared))), *(Sample(x, unit) for x in own)]
+        return [
+            ImportanceMesh(shared, lattice(u_size, len(shared))),
+            *(ImportanceMesh(x, unit) for x in own),
+        ]

@@ -16,7 +16,7 @@ import numpy as np
 from stopwise.arrays import Array
 from stopwise.bandit.inference.axes import Axis, floored
 from stopwise.bandit.inference.likelihoods import Likelihoods
-from stopwise.bandit.inference.mesh import Grid, Hyperparameter, Mesh
+from stopwise.bandit.inference.mesh import GridMesh, Hyperparameter, Mesh
 
 Mixture = tuple[Array, Callable[[Array], Array]]
 """mᵢ, and what takes a posterior over its cells to people's posteriors of the tested parameter."""
@@ -74,7 +74,9 @@ class Population:
         sds = list(map(_sd, self.others))
         return Mesh.on_priors([shared, *[own] * count], [sds, *[of_others] * count])
 
-    def probabilities(self, people: Array, others: Array, shared: Grid, own: Grid) -> Mixture:
+    def probabilities(
+        self, people: Array, others: Array, shared: GridMesh, own: GridMesh
+    ) -> Mixture:
         """Return mᵢ over its peak, shaped (people, values of `others`, `shared` × `own`).
 
         `others` has a row for each of the other parameters' sds, centres and shifts.
@@ -96,7 +98,7 @@ class Population:
 
 
 @lru_cache(maxsize=16)
-def _weights(axis: Axis, sds: Grid, centres: Grid, precision: str) -> Array:
+def _weights(axis: Axis, sds: GridMesh, centres: GridMesh, precision: str) -> Array:
     """Every simulated study starts on the same grids, and under H0 the groups share theirs."""
     weights = axis.normal(centres.values[0], sds.values[0, :, None], precision)
     return weights.reshape(-1, axis.unit.size)
@@ -124,7 +126,9 @@ class WithCovariate(Population):
         slope, *slopes = (_shift(x.parameter.widest_sd) for x in (self.axis, *self.others))
         return self._mesh([_sd(self.axis, 8), slope], [_centre(self.axis, 10)], slopes)
 
-    def probabilities(self, people: Array, others: Array, shared: Grid, own: Grid) -> Mixture:
+    def probabilities(
+        self, people: Array, others: Array, shared: GridMesh, own: GridMesh
+    ) -> Mixture:
         z, (sd, slope) = self.z[people, None], shared.values[..., None]
         weights = self.axis.normal(own.values[0] + slope * z[..., None], sd, self.precision)
         weights = weights.reshape(len(people), -1, self.axis.unit.size)
@@ -146,7 +150,9 @@ class TwoSessions(Population):
         delta, *deltas = (_shift(x.parameter.high - x.parameter.low) for x in (axis, *self.others))
         return self._mesh([_sd(axis, 7), delta], [_centre(axis, 8), _sd(axis, 7)], deltas)
 
-    def probabilities(self, people: Array, others: Array, shared: Grid, own: Grid) -> Mixture:
+    def probabilities(
+        self, people: Array, others: Array, shared: GridMesh, own: GridMesh
+    ) -> Mixture:
         (sd, difference), size = shared.values[..., None], self.axis.unit.size
         sessions = []
         for session, z in enumerate((-0.5, 0.5)):

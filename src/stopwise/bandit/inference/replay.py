@@ -9,18 +9,18 @@ import numpy as np
 
 from stopwise import progress
 from stopwise.arrays import Array
-from stopwise.bandit.behaviour.agents import Agent, Values
+from stopwise.bandit.behaviour.agents import Agent, ParameterValues
 from stopwise.bandit.behaviour.games import Events, Games, best_preference
 
-BLOCK = 150_000
+REPLAY_BLOCK = 150_000
 """Games times parameter values to replay at once."""
-IN_MEMORY = 4_000_000
+REPLAY_IN_MEMORY = 4_000_000
 MIN_GAMES = 8
 SHORT = 50
 """Longer games are summed in double precision."""
 
 
-def log_likelihood(agent: Agent, games: Games, p: Values, label: str = "") -> Array:
+def log_likelihood(agent: Agent, games: Games, p: ParameterValues, label: str = "") -> Array:
     """Return Σ log P(free choice | earlier trials), shaped (people, parameter values).
 
     The arrays in `p` broadcast against each other, and the result is flat over their shape.
@@ -32,7 +32,7 @@ def log_likelihood(agent: Agent, games: Games, p: Values, label: str = "") -> Ar
     precision, size = np.result_type(*p.values()), np.broadcast(*p.values()).size
     tally = csr_array((np.ones(kind.size, precision), kind, games.first.astype(kind.dtype)))
     total = np.zeros((games.people, size), precision)
-    step = max(MIN_GAMES, IN_MEMORY // size)
+    step = max(MIN_GAMES, REPLAY_IN_MEMORY // size)
     for begin in range(0, record.shape[1], step):
         part = slice(begin, begin + step)
         each = np.empty((record[:, part].shape[1], size), precision)
@@ -43,20 +43,22 @@ def log_likelihood(agent: Agent, games: Games, p: Values, label: str = "") -> Ar
                 progress.report(label, done * games.people, games.people)
         tallied = tally[:, part]
         players = np.flatnonzero(np.diff(tallied.indptr))
-        for some in np.array_split(players, 1 + players.size * size // (2 * BLOCK)):
+        for some in np.array_split(players, 1 + players.size * size // (2 * REPLAY_BLOCK)):
             total[some] += tallied[some] @ each
     return total
 
 
-def replay(agent: Agent, events: Events, record: Array, p: Values) -> Iterator[tuple[slice, Array]]:
+def replay(
+    agent: Agent, events: Events, record: Array, p: ParameterValues
+) -> Iterator[tuple[slice, Array]]:
     """Yield blocks of games with their log likelihoods. Sorted games share the most work."""
-    step = max(MIN_GAMES, BLOCK // np.broadcast(*p.values()).size)
+    step = max(MIN_GAMES, REPLAY_BLOCK // np.broadcast(*p.values()).size)
     for begin in range(0, record.shape[1], step):
         block = slice(begin, begin + step)
         yield block, _replay(agent, events, record[:, block], p)
 
 
-def _replay(agent: Agent, events: Events, record: Array, p: Values) -> Array:
+def _replay(agent: Agent, events: Events, record: Array, p: ParameterValues) -> Array:
     """Walk down the tree of histories, one trial at a time."""
     shape, precision = np.broadcast(*p.values()).shape, np.result_type(*p.values())
     spread, outcomes = (..., *[None] * len(shape)), events.outcome.astype(precision)

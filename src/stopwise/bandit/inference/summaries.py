@@ -11,7 +11,7 @@ from stopwise.bandit.inference.axes import midpoints
 LEVEL = 0.95
 PRIOR_SCALES = np.array([0.1, 0.3, 1])
 """The scales of the other priors on the difference, relative to the parameter's typical range."""
-QUANTILES = 1_000
+QUANTILE_COUNT = 1_000
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Estimate:
         return cls(rising.mean(axis=-1), np.median(rising, axis=-1), lower, upper)
 
 
-def quantiles(mass: Array, edges: Array, count: int = QUANTILES) -> Array:
+def quantiles(mass: Array, edges: Array, count: int = QUANTILE_COUNT) -> Array:
     """Return evenly spaced quantiles of each row of `mass`, which is uniform between `edges`."""
     levels, below = midpoints(count), np.pad(mass, ((0, 0), (1, 0))).cumsum(axis=1)
     return np.array([np.interp(levels * row[-1], row, edges) for row in below])

@@ -11,16 +11,16 @@ from stopwise.bandit.behaviour.agents import Agent, QLearner, check_agent, compa
 from stopwise.bandit.behaviour.task import Task, sizes
 from stopwise.bandit.fitting.fit import Fit, fit
 from stopwise.bandit.planning.experiment import Experiment
-from stopwise.bandit.planning.result import BanditDesign, Targets
+from stopwise.bandit.planning.result import BanditDesign, BanditTargets
 from stopwise.bandit.planning.simulation import Simulator
-from stopwise.bandit.study import H0, MAX_N, bounded
+from stopwise.bandit.study import MAX_BANDIT_N, USUAL_H0, bounded
 from stopwise.engines.parallel import settle_seed
 from stopwise.errors import InputError, whole
 from stopwise.numerics.threads import one_blas_thread
 from stopwise.rule import Rule
 
-STUDIES = 1_000
-MAX_STUDIES = 1_000_000
+BANDIT_STUDIES = 1_000
+MAX_BANDIT_STUDIES = 1_000_000
 MAX_DESIGNS = 50_000
 
 
@@ -37,7 +37,7 @@ def design(
     analysis: str = "hierarchical",
     likelihood: str = "trials",
     h1: float | None = 10,
-    h0: float | None = H0,
+    h0: float | None = USUAL_H0,
     power: float = 0.8,
     length: float | None = None,
     assurance: float = 0.9,
@@ -109,17 +109,19 @@ def design(
     people = sd, baseline, {**piloted, **(population or {})}
     experiment = Experiment(task or Task(), agent, truth, compare, analysis, likelihood, *people)
     length = 0.2 * float(np.ptp(experiment.parameter.usual)) if length is None else length
-    targets = Targets(power, length, assurance, participant_cost, game_cost)
+    targets = BanditTargets(power, length, assurance, participant_cost, game_cost)
     if isinstance(n, Rule):
         rule, sequential, ns = bounded(n), True, n.schedule()[-1:]
     else:
-        ns = sizes("n", n, 2, MAX_N)
+        ns = sizes("n", n, 2, MAX_BANDIT_N)
         rule, sequential = Rule(looks=ns.tolist(), h1=h1, h0=h0), False
     axes = ns, experiment.task.check_games(games), experiment.check_deltas(delta)
     if (count := math.prod(map(len, axes))) > MAX_DESIGNS:
         problem = f"That is {count:,} designs, and the limit is {MAX_DESIGNS:,}."
         raise InputError(f"{problem} Take larger steps in `n`, `games` or `delta`.", "delta")
-    studies = whole("studies", STUDIES if studies is None else studies, 1, MAX_STUDIES)
+    studies = whole(
+        "studies", BANDIT_STUDIES if studies is None else studies, 1, MAX_BANDIT_STUDIES
+    )
     plan, seed = (experiment, rule, sequential), settle_seed(seed)
     simulator = Simulator(*plan, targets.length, *axes[1:])
     measures = simulator.simulate(studies, seed, workers, scheduler)

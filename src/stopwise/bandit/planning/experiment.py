@@ -10,10 +10,10 @@ from stopwise.bandit.behaviour.agents import Agent, Parameter
 from stopwise.bandit.behaviour.task import Task
 from stopwise.bandit.inference.summaries import truncated_moments
 from stopwise.errors import InputError, number, numbers
+from stopwise.rule import Range
 
 POOLED_SD = 0.1
 """The pooled analysis, like the article, draws nothing but the baseline."""
-Range = tuple[float, float]
 
 
 @dataclass(frozen=True)

@@ -22,7 +22,7 @@ from stopwise.numerics.threads import one_blas_thread
 from stopwise.presentable import Presentable
 
 MAX_PEOPLE = 20_000
-MAX_TRIALS = 100_000_000
+MAX_RECOVERY_TRIALS = 100_000_000
 CONFUSED = 0.5
 """Two parameters trade off when their errors have a rank correlation at least this large."""
 RECOVERED = 0.7
@@ -181,8 +181,10 @@ def recover(
     truth = check_agent(truth or agent, "truth")
     n, pool = whole("n", n, 5, MAX_PEOPLE), whole("pool", pool, 1, MAX_PEOPLE)
     games = task.one_count(games)
-    if n * pool * games * task.longest > MAX_TRIALS:
-        raise InputError(f"That is over {MAX_TRIALS:,} trials. Lower `n`, `pool` or `games`.", "n")
+    if n * pool * games * task.longest > MAX_RECOVERY_TRIALS:
+        raise InputError(
+            f"That is over {MAX_RECOVERY_TRIALS:,} trials. Lower `n`, `pool` or `games`.", "n"
+        )
     if not truth.parameters.keys() & agent.parameters.keys():
         raise InputError("`truth` varies none of the fitted parameters.", "truth")
     seed, sample = settle_seed(seed), min(whole("sample", sample, 2, MAX_PEOPLE), n)

@@ -10,7 +10,7 @@ from stopwise.arrays import Array
 from stopwise.bandit.inference import summaries
 from stopwise.bandit.inference.analyses import FEWEST
 from stopwise.bandit.planning.experiment import Experiment
-from stopwise.bandit.planning.simulation import BANDS, Measure
+from stopwise.bandit.planning.simulation import BANDS, MonteCarloMean
 from stopwise.errors import InputError, choice, number
 from stopwise.presentable import Presentable
 from stopwise.rule import Rule
@@ -21,7 +21,7 @@ NOTABLE = 0.15
 
 
 @dataclass(frozen=True)
-class Targets:
+class BanditTargets:
     """What a design should achieve, and what it costs."""
 
     power: float
@@ -49,7 +49,7 @@ class Targets:
 
 
 @dataclass(frozen=True)
-class Choice:
+class ChosenDesign:
     """One design, with its place on the axes (n, games, delta)."""
 
     n: int
@@ -58,7 +58,7 @@ class Choice:
     p_compelling: float
     cost: float | None
     index: tuple[int, int, int]
-    measures: dict[str, Measure] = field(repr=False, compare=False)
+    measures: dict[str, MonteCarloMean] = field(repr=False, compare=False)
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,12 +88,12 @@ class BanditDesign(Presentable):
     experiment: Experiment
     rule: Rule
     sequential: bool
-    targets: Targets
+    targets: BanditTargets
     n: Array
     games: Array
     delta: Array
     shape: tuple[int, ...] = field(repr=False)
-    measures: dict[str, Measure] = field(repr=False)
+    measures: dict[str, MonteCarloMean] = field(repr=False)
     """Always shaped (n, games, delta, …)."""
     studies: int
     seed: int
@@ -141,7 +141,7 @@ class BanditDesign(Presentable):
         return np.where(met.any(axis=0), self.n[met.argmax(axis=0)], np.nan)
 
     @cached_property
-    def best(self) -> list[Choice | None]:
+    def best(self) -> list[ChosenDesign | None]:
         """For each delta, the cheapest design with the target power, or None if none has it.
 
         Without prices, that is the one with the fewest people, and then the fewest games. Groups
@@ -154,7 +154,7 @@ class BanditDesign(Presentable):
         return [self.at(*place) if able[place] else None for place in places]
 
     @cached_property
-    def focus(self) -> Choice:
+    def focus(self) -> ChosenDesign:
         """The design to show in detail: the best for the smallest difference that has one.
 
         If none does, it is the largest design at the largest difference.
@@ -164,18 +164,20 @@ class BanditDesign(Presentable):
         return min(able, key=lambda choice: abs(choice.delta), default=largest)
 
     @property
-    def null(self) -> Choice | None:
+    def null(self) -> ChosenDesign | None:
         """The design in `focus` without its difference, if that was simulated too."""
         if not (self.focus.delta and 0 in self.delta):
             return None
         return self.at(*self.focus.index[:2], self.delta.tolist().index(0))
 
-    def at(self, i: int, j: int, k: int) -> Choice:
+    def at(self, i: int, j: int, k: int) -> ChosenDesign:
         """Return the design at these places on the axes n, games and delta."""
         measures = {name: measure[i, j, k] for name, measure in self.measures.items()}
         design = int(self.n[i]), int(self.games[j]), float(self.delta[k])
         cost = None if self.costs is None else float(self.costs[i, j, k])
-        return Choice(*design, float(measures["p_compelling"].value), cost, (i, j, k), measures)
+        return ChosenDesign(
+            *design, float(measures["p_compelling"].value), cost, (i, j, k), measures
+        )
 
     def edges(self, drawn: str, delta: float) -> Array:
         """Return the edges of the bands of "compelling_by_baseline" or "compelling_by_sd"."""

@@ -8,7 +8,7 @@ from stopwise.arrays import Array
 from stopwise.bandit.behaviour.agents import usual_values
 from stopwise.bandit.behaviour.games import play
 from stopwise.bandit.inference import summaries
-from stopwise.bandit.inference.analyses import ANALYSES, Comparison
+from stopwise.bandit.inference.analyses import ANALYSIS_FUNCTIONS, GroupEvidence
 from stopwise.bandit.inference.counts import CountSampler
 from stopwise.bandit.inference.likelihoods import Fitter, Likelihoods
 from stopwise.bandit.planning.experiment import Experiment, averages, draw_people
@@ -27,14 +27,14 @@ MEANS |= {"hpd_lower", "hpd_upper", "hpd_length"}
 
 
 @dataclass(frozen=True)
-class Measure:
+class MonteCarloMean:
     """A mean over studies with its standard error; NaN where no study counts towards it."""
 
     value: Array
     error: Array
 
     @classmethod
-    def of(cls, name: str, count: Array, total: Array, squares: Array) -> "Measure":
+    def of(cls, name: str, count: Array, total: Array, squares: Array) -> "MonteCarloMean":
         count = np.where(count > 0, count, np.nan)
         mean = total / count
         if name not in MEANS:
@@ -42,8 +42,8 @@ class Measure:
         variance = np.maximum(squares / count - mean**2, 0)
         return cls(mean, np.sqrt(variance / np.where(count > 1, count - 1, np.nan)))
 
-    def __getitem__(self, at: int | tuple[int, ...]) -> "Measure":
-        return Measure(self.value[at], self.error[at])
+    def __getitem__(self, at: int | tuple[int, ...]) -> "MonteCarloMean":
+        return MonteCarloMean(self.value[at], self.error[at])
 
 
 @dataclass
@@ -70,7 +70,7 @@ class Simulator:
 
     def simulate(
         self, studies: int, seed: int, workers: int | None, scheduler: str | None
-    ) -> dict[str, Measure]:
+    ) -> dict[str, MonteCarloMean]:
         """Return each measure, shaped (n, games, delta, …)."""
         cells = list(np.ndindex(self.games.size, self.deltas.size))
         jobs = [
@@ -86,7 +86,7 @@ class Simulator:
                     shape = (*x.shape[:2], self.games.size, self.deltas.size, *x.shape[2:])
                     totals[name] = np.zeros(shape)
                 totals[name][:, :, j, k] += x
-        return {name: Measure.of(name, *sums) for name, sums in totals.items()}
+        return {name: MonteCarloMean.of(name, *sums) for name, sums in totals.items()}
 
     def _chunk_size(self, games: int) -> int:
         people = min(CHUNK_PEOPLE, CHUNK_NODES // self.fitter.size)
@@ -109,7 +109,7 @@ class Simulator:
             centre, sd = (more.uniform(*ends, chunk.size) for ends in ranges)
             people[name] = draw_people(experiment.truth.parameters[name], centre, sd, 2 * n, more)
 
-        analyse = ANALYSES[experiment.analysis]
+        analyse = ANALYSIS_FUNCTIONS[experiment.analysis]
         comparison = analyse(self._observe(people, games, rng), experiment.compare, self.looks)
         measures = self._measures(comparison, delta, drawn)
         gap = np.diff(averages(experiment.true_parameter, centres, sds))
@@ -137,7 +137,7 @@ class Simulator:
         return look, np.take_along_axis(verdict, look, axis=1)
 
     def _measures(
-        self, comparison: Comparison, delta: float, drawn: dict[str, Array]
+        self, comparison: GroupEvidence, delta: float, drawn: dict[str, Array]
     ) -> dict[str, Array]:
         """Return arrays shaped (studies, designs, …), with NaN where a study does not count.
 

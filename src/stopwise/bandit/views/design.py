@@ -8,12 +8,13 @@ import numpy as np
 from stopwise.bandit.behaviour.agents import Parameter, usual_values
 from stopwise.bandit.inference.analyses import FEWEST
 from stopwise.bandit.inference.summaries import prior_scales
-from stopwise.bandit.planning.experiment import Experiment, Range, averages
+from stopwise.bandit.planning.experiment import Experiment, averages
 from stopwise.bandit.planning.result import BanditDesign
-from stopwise.bandit.planning.simulation import Measure
+from stopwise.bandit.planning.simulation import MonteCarloMean
 from stopwise.bandit.views import design_tables as tables
 from stopwise.bandit.views import words as bandit
 from stopwise.bandit.views.design_plot import draw
+from stopwise.rule import Range
 from stopwise.views import words
 from stopwise.views.summary import Json, Summary, pick, records
 
@@ -24,7 +25,10 @@ TRUNCATED = 0.15
 
 def summarise(result: BanditDesign) -> Summary:
     experiment, rule, sentences = result.experiment, result.rule, list(_sentences(result))
-    analysis, kept = bandit.ANALYSES[experiment.analysis], bandit.LIKELIHOODS[experiment.likelihood]
+    analysis, kept = (
+        bandit.ANALYSIS_WORDS[experiment.analysis],
+        bandit.LIKELIHOOD_WORDS[experiment.likelihood],
+    )
     studies = words.counted(result.studies, "study", "studies")
     facts = {
         "Task": bandit.describe_task(experiment.task),
@@ -83,7 +87,7 @@ def _span(ends: Range) -> str:
     return f"of {low:.3g}" if low == high else f"drawn from {low:.3g} to {high:.3g}"
 
 
-def _percent(share: Measure) -> str:
+def _percent(share: MonteCarloMean) -> str:
     return words.percent(float(share.value), share.error)
 
 
@@ -129,7 +133,9 @@ def _cautions(result: BanditDesign) -> Iterator[str]:
         )
     if result.rule.first < FEWEST:
         passed_over = not result.sequential and result.n[-1] >= FEWEST
-        yield bandit.FEW + (" So no such design is recommended." if passed_over else "")
+        yield bandit.SMALL_GROUP_CAUTION + (
+            " So no such design is recommended." if passed_over else ""
+        )
     if result.outside_prior:
         yield bandit.outside_prior("means", experiment.compare)
     if experiment.analysis == "hierarchical" and experiment.sds[1] > experiment.parameter.widest_sd:

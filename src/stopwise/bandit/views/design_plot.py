@@ -12,7 +12,7 @@ from stopwise.bandit.views.design_tables import drawn_name
 from stopwise.views import figures, words
 from stopwise.views.figures import Axes, Figure
 
-N, GAMES, DELTA = range(3)
+N, GAMES_LABEL, DELTA = range(3)
 TITLES = {
     "p_h1": "P(evidence for H1)",
     "p_h0": "P(evidence for H0)",
@@ -21,17 +21,17 @@ TITLES = {
     "magnitude_error": "Magnitude error",
     "expected_n": "Mean n at the stop",
 }
-FEW = 4
+MOST_CURVES = 4
 """Up to this many differences get a curve each; more get contours."""
 Index = tuple[int, int, int]
 
 
 def draw(result: BanditDesign, figure: Figure) -> Array:
     at, sequential = result.focus.index, result.sequential
-    varying = [axis for axis in (N, GAMES, DELTA) if _values(result, axis).size > 1]
-    x, plane = min(varying, default=N), varying[:2] == [N, GAMES]
+    varying = [axis for axis in (N, GAMES_LABEL, DELTA) if _values(result, axis).size > 1]
+    x, plane = min(varying, default=N), varying[:2] == [N, GAMES_LABEL]
     plots: list[Callable[[BanditDesign, Axes], None]] = []
-    if x != DELTA and result.delta.size > FEW:
+    if x != DELTA and result.delta.size > MOST_CURVES:
         names = ["p_h1", "p_h0", *["expected_n"] * sequential]
         plots += [partial(contours, name=name, x=x, y=DELTA, at=at) for name in names]
     elif varying and not plane:
@@ -39,9 +39,9 @@ def draw(result: BanditDesign, figure: Figure) -> Array:
         plots += [partial(_curves, name=name, x=x) for name in names]
     if plane:
         names = ["p_compelling", "hpd_length", *["magnitude_error"] * bool(result.focus.delta)]
-        plots += [partial(contours, name=name, x=N, y=GAMES, at=at) for name in names]
+        plots += [partial(contours, name=name, x=N, y=GAMES_LABEL, at=at) for name in names]
         if result.null:
-            plots.append(partial(contours, name="p_h0", x=N, y=GAMES, at=result.null.index))
+            plots.append(partial(contours, name="p_h0", x=N, y=GAMES_LABEL, at=result.null.index))
     plots += [partial(categories, x=x, at=at), *(partial(_bands, drawn=d) for d in result.drawn)]
     return figures.draw_each(figure, result, plots)
 
@@ -86,8 +86,8 @@ def contours(result: BanditDesign, axes: Axes, name: str, x: int, y: int, at: In
     within = values.clip(levels[0], levels[-1])  # a rounding error past them would stay blank
     axes.figure.colorbar(axes.contourf(*grid, within, levels), ax=axes)
     if (target := _target(result, name)) and low < target < high:
-        axes.contour(*grid, values, [target], colors=figures.H0, linewidths=2)
-        axes.plot([], [], color=figures.H0, lw=2, label=f"target, {target:g}")
+        axes.contour(*grid, values, [target], colors=figures.H0_COLOUR, linewidths=2)
+        axes.plot([], [], color=figures.H0_COLOUR, lw=2, label=f"target, {target:g}")
     if name == "p_compelling" and (best := result.best[at[DELTA]]):
         label = "cheapest" if result.targets.priced else "smallest"
         axes.plot(best.n, best.games, "w*", ms=12, mec=figures.INK, clip_on=False, label=label)
@@ -103,11 +103,11 @@ def _curves(result: BanditDesign, axes: Axes, name: str, x: int) -> None:
     for k in [at[DELTA]] if x == DELTA else range(result.delta.size):
         value, error = (_slice(a, (*at[:2], k), x) for a in (measure.value, measure.error))
         label = None if x == DELTA else f"δ = {result.delta[k]:g}"
-        (line,) = axes.plot(along, value, marker="os^D"[k % FEW], ms=3.5, label=label)
+        (line,) = axes.plot(along, value, marker="os^D"[k % MOST_CURVES], ms=3.5, label=label)
         band = value - error, value + error
         axes.fill_between(along, *band, color=line.get_color(), alpha=0.2, lw=0)
     if target := _target(result, name):
-        axes.axhline(target, color=figures.UNDECIDED, ls="--", lw=1, label="target")
+        axes.axhline(target, color=figures.UNDECIDED_COLOUR, ls="--", lw=1, label="target")
     axes.set_ylim(0, 1.02 if name == "p_compelling" else None)
     axes.locator_params("x", integer=x != DELTA)
     axes.set(xlabel=_label(result, x), ylabel=f"{TITLES[name]} ± 1 se")
@@ -140,8 +140,8 @@ def _bands(result: BanditDesign, axes: Axes, drawn: str) -> None:
         result.edges(drawn, result.focus.delta),
     )
     centres, width = (edges[1:] + edges[:-1]) / 2, 0.9 * (edges[1] - edges[0])
-    axes.bar(centres, power.value, width, yerr=power.error, color=figures.H1)
-    axes.axhline(result.targets.power, color=figures.UNDECIDED, ls="--", lw=1)
+    axes.bar(centres, power.value, width, yerr=power.error, color=figures.H1_COLOUR)
+    axes.axhline(result.targets.power, color=figures.UNDECIDED_COLOUR, ls="--", lw=1)
     name = figures.literal(drawn_name(result, drawn))
     axes.set(xlabel=name, ylabel=TITLES["p_compelling"], ylim=(0, 1.02))
     axes.set_title(_title(result, f"By {drawn}", result.focus.index))

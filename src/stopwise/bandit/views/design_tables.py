@@ -11,7 +11,7 @@ from stopwise.bandit.planning.result import BanditDesign
 from stopwise.bandit.views import words as bandit
 from stopwise.bandit.views.words import fixed
 from stopwise.views import words
-from stopwise.views.summary import Column, Table, Values, chances
+from stopwise.views.summary import Column, ColumnValues, Table, chances
 
 CATEGORIES = [
     *(f"{strength} for H0" for strength in words.STRENGTHS.values()),
@@ -71,10 +71,10 @@ def columns(result: BanditDesign) -> dict[str, Array]:
     return {name: x.swapaxes(0, 2).reshape(-1, *x.shape[3:]) for name, x in found.items()}
 
 
-def smallest(result: BanditDesign) -> dict[str, Values]:
+def smallest(result: BanditDesign) -> dict[str, ColumnValues]:
     """Return the smallest n by each criterion, for each delta and number of games."""
     games, delta = np.meshgrid(result.games, result.delta)
-    found: dict[str, Values] = {"delta": delta.ravel(), "games": games.ravel()}
+    found: dict[str, ColumnValues] = {"delta": delta.ravel(), "games": games.ravel()}
     for name in result.meets:
         found[name] = [None if np.isnan(n) else int(n) for n in result.smallest_n(name).T.flat]
     if result.costs is not None:
@@ -94,7 +94,7 @@ def _shown(sizes: list[int], focus: Sequence[int]) -> list[int]:
         counts[counts.index(max(counts))] -= 1
 
 
-def _keys(found: Mapping[str, Values]) -> list[Column]:
+def _keys(found: Mapping[str, ColumnValues]) -> list[Column]:
     delta = Column("delta", "delta", found["delta"], "{:g}".format)
     return [delta, Column("games", "games", found["games"])]
 

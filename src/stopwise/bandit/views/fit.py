@@ -58,7 +58,7 @@ def _facts(result: Fit) -> Iterator[tuple[str, str]]:
         yield "Outcomes", words.listing(changes)
     yield "Agent", bandit.describe_agent(agent)
     yield "Priors", bandit.describe_priors(agent, result.analysis)
-    yield "Analysis", bandit.ANALYSES[result.analysis]
+    yield "Analysis", bandit.ANALYSIS_WORDS[result.analysis]
 
 
 def _interval(result: Fit, name: str, estimate: Estimate, *at: int) -> str:
@@ -205,7 +205,7 @@ def _on_comparison(result: Fit) -> Iterator[str]:
     if len(trials.groups) == 1:
         yield f"Everyone is in group {trials.groups[0]!r}, so no groups are compared."
     elif trials.groups and np.bincount(trials.group).min() < FEWEST:
-        yield bandit.FEW
+        yield bandit.SMALL_GROUP_CAUTION
     if (error := result.best.log_bf_error[result.compare]) > INEXACT:
         yield f"The numerical error of log BF10 is about {error:.2g}."
     error = sum(model.error for model in result.models[:2])

@@ -65,7 +65,7 @@ def draw_groups(result: Fit, axes: Axes, name: str) -> None:
 def _behaviour(result: Fit, axes: Axes) -> None:
     names, shares = behaviours(result)
     rows = np.arange(len(names))
-    axes.barh(rows, shares.observed, color=figures.UNDECIDED, alpha=0.5, label="observed")
+    axes.barh(rows, shares.observed, color=figures.UNDECIDED_COLOUR, alpha=0.5, label="observed")
     axes.errorbar(shares.fitted, rows, xerr=2 * shares.error, fmt="o", ms=4, label="fitted ± 2 se")
     labels = [textwrap.fill(figures.literal(x, 26), 13, break_long_words=False) for x in names]
     axes.set_yticks(rows, labels, fontsize=8)
@@ -77,8 +77,8 @@ def _behaviour(result: Fit, axes: Axes) -> None:
 def _course(result: Fit, axes: Axes) -> None:
     trials, shares = result.check.trials, result.check.favourite
     band = shares.fitted - 2 * shares.error, shares.fitted + 2 * shares.error
-    axes.fill_between(trials, *band, color=figures.H1, alpha=0.2, lw=0)
-    axes.plot(trials, shares.fitted, color=figures.H1, label="fitted ± 2 se")
+    axes.fill_between(trials, *band, color=figures.H1_COLOUR, alpha=0.2, lw=0)
+    axes.plot(trials, shares.fitted, color=figures.H1_COLOUR, label="fitted ± 2 se")
     axes.plot(trials, shares.observed, "o", ms=4, color=figures.INK, label="observed")
     axes.locator_params("x", integer=True)
     axes.set(xlabel="trial in the game", ylabel="share of choices")

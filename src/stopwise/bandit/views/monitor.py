@@ -18,7 +18,7 @@ def summarise(result: BanditMonitor) -> Summary:
     found = fit.summarise(result.fit) if result.fit else Summary("")
     facts = {
         "Agent": bandit.describe_agent(result.agent),
-        "Analysis": bandit.ANALYSES[result.study.analysis],
+        "Analysis": bandit.ANALYSIS_WORDS[result.study.analysis],
         "Decides": bandit.describe_rule(result.rule),
         "Finished": words.listing([f"{n:,} in {name}" for name, n in result.sizes.items()]),
     }

@@ -32,7 +32,7 @@ def summarise(result: Recovery) -> Summary:
     games = words.counted(result.games, "game")
     facts = {
         "Task": bandit.describe_task(result.task),
-        "Agent": f"{bandit.describe_agent(agent)} from {bandit.LIKELIHOODS[result.likelihood]}",
+        "Agent": f"{bandit.describe_agent(agent)} from {bandit.LIKELIHOOD_WORDS[result.likelihood]}",
         "Priors": bandit.describe_priors(agent),
         "Truth": f"uniform, for {words.listing(drawn)}{other}",
         "People": f"{result.n:,} simulated {people} with {games} each, seed {result.seed}",
@@ -121,8 +121,8 @@ def draw(result: Recovery, figure: Figure) -> Array:
 def scatter(result: Recovery, axes: Axes, name: str) -> None:
     """Draw one parameter's estimates and intervals against the truth."""
     true, estimate, label = result.true[name], result.estimates[name], figures.literal(name)
-    axes.vlines(true, estimate.lower, estimate.upper, color=figures.H1, alpha=0.12, lw=0.8)
-    axes.plot(true, estimate.median, "o", ms=3, color=figures.H1, alpha=0.7)
+    axes.vlines(true, estimate.lower, estimate.upper, color=figures.H1_COLOUR, alpha=0.12, lw=0.8)
+    axes.plot(true, estimate.median, "o", ms=3, color=figures.H1_COLOUR, alpha=0.7)
     axes.axline((true.mean(), true.mean()), slope=1, color=figures.INK, lw=1, ls="--")
     axes.locator_params("x", nbins=6)
     axes.set(xlabel=f"true {label}", ylabel="posterior median and 95% HPD")
@@ -165,7 +165,9 @@ def _models(result: Recovery, axes: Axes) -> None:
 
 def _trade_off(result: Recovery, axes: Axes) -> None:
     pair = max(result.trade_offs, key=lambda names: abs(result.trade_offs[names]))
-    axes.plot(*(result.errors[name] for name in pair), "o", ms=3, color=figures.H0, alpha=0.7)
+    axes.plot(
+        *(result.errors[name] for name in pair), "o", ms=3, color=figures.H0_COLOUR, alpha=0.7
+    )
     first, second = map(figures.literal, pair)
     axes.set(xlabel=f"error in {first}", ylabel=f"error in {second}")
     axes.set_title(f"Strongest trade-off ({result.trade_offs[pair]:.2f} before shrinkage)")

@@ -13,8 +13,8 @@ from stopwise.rule import Rule
 from stopwise.views import words
 from stopwise.views.summary import Column, Json, pick
 
-LIKELIHOODS = {"trials": "every free choice", "counts": "each game's count of outcomes"}
-ANALYSES = {
+LIKELIHOOD_WORDS = {"trials": "every free choice", "counts": "each game's count of outcomes"}
+ANALYSIS_WORDS = {
     "hierarchical": "hierarchical (people vary around their group's mean)",
     "pooled": "pooled (everyone in a group has the same value)",
 }
@@ -23,7 +23,7 @@ POOLED = (
     "sd of 0.2 in tau and no group difference, it reports one in about 15% of studies. Use it only "
     "to reproduce the article, whose learning rate of 0.1 it takes unless you give or free one."
 )
-FEW = (
+SMALL_GROUP_CAUTION = (
     f"With under {FEWEST} people in a group, differences between people can pass for a group "
     "difference: at an sd of 0.3 in tau, BF10 can reach 10 in over 1% of studies without one."
 )

@@ -13,7 +13,7 @@ import pandas as pd
 from stopwise.arrays import Array
 from stopwise.data.cells import NO_LABEL, NO_NUMBER, is_number, readings, row_list
 from stopwise.data.formats.headers import DEPTH, SAMPLE, find_header, read_header
-from stopwise.data.reading import FORMATS, LIMITS, Reading, Request, check_limit
+from stopwise.data.reading import FORMATS_SENTENCE, LIMITS, ColumnsToRead, Reading, check_limit
 from stopwise.data.table import DataTable
 from stopwise.errors import InputError
 
@@ -27,9 +27,9 @@ def as_utf8(data: bytes, reading: Reading) -> bytes:
     except UnicodeError:
         text = None
     if text is None or "\0" in text or text.startswith("%PDF"):
-        problem = f"The file cannot be read. {FORMATS} If it is text, it is not {reading.encoding}"
+        problem = f"The file cannot be read. {FORMATS_SENTENCE} If it is text, it is not"
         fix = "give its `encoding` (Excel on Windows writes cp1252, and utf-16 for Unicode text)."
-        raise InputError(f"{problem}: {fix}", "encoding")
+        raise InputError(f"{problem} {reading.encoding}: {fix}", "encoding")
     return text.rstrip("\n").encode() + b"\n"
 
 
@@ -51,7 +51,7 @@ def _outline(body: bytes, separator: bytes) -> bytes | None:
     return None if before_opening.translate(None, marks) else re.sub(rb'"[^"\n]*"', b"", outline)
 
 
-def _separator(top: bytes, request: Request) -> str:
+def _separator(top: bytes, request: ColumnsToRead) -> str:
     """Return the separator that reveals the wanted columns, or else the widest even table."""
 
     def merit(separator: str) -> tuple[bool, bool, int]:
@@ -70,7 +70,7 @@ def _separator(top: bytes, request: Request) -> str:
 class Batch:
     """Text files whose lines above the data, the `opening`, are those of `data`."""
 
-    def __init__(self, data: bytes, request: Request) -> None:
+    def __init__(self, data: bytes, request: ColumnsToRead) -> None:
         depth = max(DEPTH, request.reading.header or 0) + SAMPLE
         stated = re.match(rb'"?sep=([\t;,| ])', data, re.IGNORECASE)
         lines = b"".join(islice(io.BytesIO(data), depth))

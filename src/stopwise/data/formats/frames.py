@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from stopwise.arrays import Array
-from stopwise.data.reading import Request, check_limit
+from stopwise.data.reading import ColumnsToRead, check_limit
 from stopwise.data.table import DataTable
 from stopwise.errors import InputError
 
@@ -25,7 +25,7 @@ def keys_of(source: Any) -> Collection[object] | None:
     return source if isinstance(source, Mapping) else list(source.columns) if is_frame else None
 
 
-def read_frame(source: Any, request: Request, file: str = "") -> DataTable:
+def read_frame(source: Any, request: ColumnsToRead, file: str = "") -> DataTable:
     """Take the columns of anything that has `keys_of`."""
     keys = list(keys_of(source) or ())
     names, columns = tuple(map(str, keys)), {}
@@ -56,7 +56,7 @@ def typed_column(array: Array) -> Array:
     return (array.astype(str) if array.dtype.kind == "S" else array).astype(object, copy=False)
 
 
-def read_package(data: bytes, name: str, request: Request) -> DataTable:
+def read_package(data: bytes, name: str, request: ColumnsToRead) -> DataTable:
     """Read an SPSS or Stata file. Dates and durations stay the numbers that it stores."""
     import pyreadstat
 

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Sequence
 from itertools import accumulate
 
 from stopwise.data.cells import NO_LABEL, fold, is_number, matches, row_list, squash
-from stopwise.data.reading import Request
+from stopwise.data.reading import ColumnsToRead
 from stopwise.errors import InputError
 
 Row = Sequence[str]
@@ -14,7 +14,9 @@ DEPTH, SAMPLE = 200, 40
 """How many rows may hold the header, and how many below it show what the columns hold."""
 
 
-def read_header(rows: Sequence[Row], request: Request) -> tuple[tuple[str, ...], int, list[str]]:
+def read_header(
+    rows: Sequence[Row], request: ColumnsToRead
+) -> tuple[tuple[str, ...], int, list[str]]:
     """Return the column names, the number of `rows` before the data, and what these set aside."""
     stated, wanted = request.reading.header, request.required
     if not any(map(any, rows[max((stated or 0) - 1, 0) :])):

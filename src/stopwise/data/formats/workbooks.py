@@ -17,7 +17,7 @@ from stopwise import messages
 from stopwise.data.cells import as_text, matches
 from stopwise.data.formats.frames import typed_column
 from stopwise.data.formats.headers import DEPTH, SAMPLE, find_header, read_header
-from stopwise.data.reading import FORMATS, LIMITS, Request, check_limit
+from stopwise.data.reading import FORMATS_SENTENCE, LIMITS, ColumnsToRead, check_limit
 from stopwise.data.table import DataTable
 from stopwise.errors import InputError, suggest
 
@@ -39,7 +39,7 @@ def opened(data: bytes) -> Iterator[tuple[calamine.CalamineWorkbook, list[str]]]
         yield book, [page.name for page in book.sheets_metadata if page.typ == kind]
     except (calamine.CalamineError, zipfile.BadZipFile, zlib.error, ElementTree.ParseError):
         fix = "Unpack an archive; save a workbook again, without a password."
-        raise InputError(f"The file cannot be read. {FORMATS} {fix}", "data") from None
+        raise InputError(f"The file cannot be read. {FORMATS_SENTENCE} {fix}", "data") from None
 
 
 def _xml(data: bytes, pattern: str = r"xl/worksheets/[^/]+\.xml") -> Iterator[bytes]:
@@ -59,7 +59,7 @@ def _extent(pattern: bytes, xml: bytes) -> int:
     return int((np.max([(0, 0), *_cells(pattern, xml)], axis=0) + 1).prod())
 
 
-def read_workbook(data: bytes, name: str, request: Request) -> DataTable:
+def read_workbook(data: bytes, name: str, request: ColumnsToRead) -> DataTable:
     """Read the chosen sheet, or else the first that is headed by the wanted columns."""
 
     def merit(sheet: str) -> tuple[bool, ...]:
@@ -91,7 +91,7 @@ def read_workbook(data: bytes, name: str, request: Request) -> DataTable:
 
 
 def _read_sheet(
-    data: bytes, book: calamine.CalamineWorkbook, sheet: str, name: str, request: Request
+    data: bytes, book: calamine.CalamineWorkbook, sheet: str, name: str, request: ColumnsToRead
 ) -> DataTable:
     try:
         page = book.get_sheet_by_name(sheet, load_merged_cells=True)

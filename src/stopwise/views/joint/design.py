@@ -135,8 +135,8 @@ def draw(result: JointDesign, figure: Figure) -> Array:
     figures.ending_bars(verdicts, labels, lambda key: joined(key, *each))
     verdicts.set_title("How each hypothesis ends, at its effect")
     for found, label, colour, dashes in (
-        (result, "these effects", figures.H1, "-"),
-        (result.at_null, "all null", figures.H0, "--"),
+        (result, "these effects", figures.H1_COLOUR, "-"),
+        (result.at_null, "all null", figures.H0_COLOUR, "--"),
     ):
         ended, marker = found.n_distribution.cumsum(), "o" if found.looks.size < 20 else ""
         style = {"color": colour, "ls": dashes, "marker": marker, "ms": 4, "where": "post"}

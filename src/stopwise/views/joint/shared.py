@@ -12,11 +12,11 @@ from stopwise.rule import Rule
 from stopwise.views import words
 from stopwise.views.summary import Json, pick
 
-Names = Mapping[str, Sequence[str]]
+NamesByHypothesis = Mapping[str, Sequence[str]]
 """The groups or columns of each hypothesis."""
 
 
-def _described(joint: Joint, name: str, names: Names, observed: bool) -> str:
+def _described(joint: Joint, name: str, names: NamesByHypothesis, observed: bool) -> str:
     stated = dict(words.facts(joint.tests[name], None, names.get(name, ()), observed=observed))
     test = stated.pop("Test")
     return "; ".join(
@@ -50,7 +50,9 @@ def correlation(joint: Joint) -> str:
     return f"correlations of {words.listing(pairs)}"
 
 
-def facts(joint: Joint, rule: Rule | None, names: Names | None = None) -> list[tuple[str, str]]:
+def facts(
+    joint: Joint, rule: Rule | None, names: NamesByHypothesis | None = None
+) -> list[tuple[str, str]]:
     """Return a line for each hypothesis, and the rule. With `names`, the data are observed."""
     found = [(name, _described(joint, name, names or {}, bool(names))) for name in joint.tests]
     if not names:
@@ -61,7 +63,7 @@ def facts(joint: Joint, rule: Rule | None, names: Names | None = None) -> list[t
     return found
 
 
-def methods(joint: Joint, rule: Rule | None, names: Names | None = None) -> str:
+def methods(joint: Joint, rule: Rule | None, names: NamesByHypothesis | None = None) -> str:
     """Return the opening of a methods paragraph."""
     stated = facts(joint, rule, names)
     count = len(joint.tests)
