@@ -118,8 +118,10 @@ class RegressionModel(LinearModel):
 
     def _signal(self, effect: Array, x: Array) -> Array:
         """Return the outcome's mean, for independent standard predictors on the first axis."""
-        base = np.sqrt((1 + effect**2) * (self.base_r2 / (1 - self.base_r2))) if self.base_r2 else 0
-        return effect * x[self.covariates] + base * x[0]
+        signal = effect * x[self.covariates]
+        if self.base_r2:
+            signal += np.sqrt((1 + effect**2) * (self.base_r2 / (1 - self.base_r2))) * x[0]
+        return signal
 
     def draw(
         self, rng: np.random.Generator, effect: Array, group: Array, **nuisance: Numeric
@@ -144,10 +146,9 @@ class RegressionModel(LinearModel):
             row[-1] += self._signal(effect, row)
         factor = factored(rows, state)
         explained = np.einsum("iis->is", factor)[:-1] * factor[:-1, -1] ** 2
-        q = self.covariates
-        base, gain = explained[:q].sum(axis=0), explained[q:].sum(axis=0)
-        error = factor[-1, -1]
-        return factor, self.statistics_of(gain / error, n, base / (base + gain + error))
+        q, error = self.covariates, factor[-1, -1]
+        base = explained[:q].sum(axis=0) / (explained.sum(axis=0) + error) if q else 0
+        return factor, self.statistics_of(explained[q:].sum(axis=0) / error, n, base)
 
 
 @dataclass(frozen=True)

@@ -45,10 +45,11 @@ def add_row(factor: Array, row: Array, first: int = 0) -> None:
     above. Entries of `row` before `first` are 0; `row` is used up.
     """
     weight = 1.0
-    for j in range(first, len(row)):
+    for j in range(first, len(row) - 1):
         scaled = weight * row[j]
         grown = factor[j, j] + scaled * row[j]
         weight = weight * factor[j, j] / grown
         row[j + 1 :] -= row[j] * factor[j, j + 1 :]
         factor[j, j + 1 :] += scaled / grown * row[j + 1 :]
         factor[j, j] = grown
+    factor[-1, -1] += weight * row[-1] ** 2
