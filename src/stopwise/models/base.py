@@ -169,11 +169,13 @@ class TwoGroupModel(SufficientModel):
     """The sizes from which a study goes on, if they are not the planned ones."""
 
     def sizes(self, n: Numeric) -> Sizes:
-        # 1.1 · 50 is 55 whatever its last bit, and a fractional n keeps its fraction.
-        whole = n // 1
-        second = -(-self.ratio * whole * (1 - 1e-14) // 1) + self.ratio * (n - whole)
-        if np.asarray(n).dtype.kind in "iu":
-            second = np.asarray(second, dtype=int)[()]
+        second: Numeric = n
+        if self.ratio != 1:
+            # 1.1 · 50 is 55 whatever its last bit, and a fractional n keeps its fraction.
+            whole = np.floor(n)
+            second = np.ceil(self.ratio * whole * (1 - 1e-14)) + self.ratio * (n - whole)
+            if np.asarray(n).dtype.kind in "iu":
+                second = np.asarray(second, dtype=int)[()]
         if self.at_least:
             return np.maximum(n, self.at_least[0]), np.maximum(second, self.at_least[1])
         return n, second

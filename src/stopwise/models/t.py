@@ -4,6 +4,7 @@ import math
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, ClassVar
 
 import numpy as np
@@ -185,9 +186,13 @@ class TModel(MarkovModel):
         return log_null_density(x, nu) + log_t_ratio(effect * np.sqrt(information), np.sinh(x), nu)
 
     def kernels(self, start: int, n: int) -> Sequence[BackwardKernel]:
-        (known, nu), (information, later_nu) = self.design(start), self.design(n)
-        angle = math.asinh(math.sqrt((information - known) / known))
-        return t_kernels(float(nu), float(later_nu), np.array([angle]))
+        return _kernels(*map(float, (*self.design(start), *self.design(n))))
+
+
+@lru_cache(maxsize=1024)  # a search runs many rules on the same looks
+def _kernels(known: float, nu: float, information: float, later_nu: float) -> list[BackwardKernel]:
+    angle = math.asinh(math.sqrt((information - known) / known))
+    return t_kernels(nu, later_nu, np.array([angle]))
 
 
 @dataclass(frozen=True)
