@@ -32,8 +32,8 @@ H1_COLOUR, H0_COLOUR, UNDECIDED_COLOUR, INK = "#0072B2", "#D55E00", "#8C8C8C", "
 PALETTE = (H1_COLOUR, H0_COLOUR, "#009E73", "#CC79A7", "#E69F00", "#56B4E9", INK)
 GAVE_UP_COLOUR = PALETTE[4]
 ENDINGS = {
-    "p_h1": ("H1_COLOUR", H1_COLOUR, "-"),
-    "p_h0": ("H0_COLOUR", H0_COLOUR, "--"),
+    "p_h1": ("H1", H1_COLOUR, "-"),
+    "p_h0": ("H0", H0_COLOUR, "--"),
     "p_inconclusive": ("inconclusive", UNDECIDED_COLOUR, ":"),
     "p_gave_up": ("gave up", GAVE_UP_COLOUR, "-."),
 }
@@ -78,9 +78,7 @@ def _caption(figure: Figure, test: Test, rule: Rule | None) -> None:
     """Name the test, the prior and the rule, so that a plot can stand alone."""
     facts = dict(words.facts(test, rule, observed=True))
     facts["Test"] += f" ({test.alternative})" * bool(test.side)
-    hidden = (
-        "" if test.null and "H0_COLOUR" not in facts else "H1_COLOUR"
-    )  # which names a null other than 0
+    hidden = "" if test.null and "H0" not in facts else "H1"  # which names a null other than 0
     text = " ".join(f"{label}: {text}." for label, text in facts.items() if label != hidden)
     lines = textwrap.fill(literal(text, 500), int(16 * figure.get_figwidth()))
     figure.supxlabel(lines, x=0.01, ha="left", fontsize=8, color="#555555")
@@ -227,7 +225,7 @@ def thresholds(axes: Axes, rule: Rule | None) -> None:
         return
     looks = rule.schedule() if rule.by_look else np.array([rule.first])
     h0, h1, lower, upper = rule.bounds(looks)
-    lines = (h1, H1_COLOUR, "--", "H1_COLOUR", "BF10"), (h0, H0_COLOUR, "-.", "H0_COLOUR", "BF01")
+    lines = (h1, H1_COLOUR, "--", "H1", "BF10"), (h0, H0_COLOUR, "-.", "H0", "BF01")
     for level, colour, dashes, name, ratio in lines:
         if np.isfinite(level).all() and not np.ptp(level):
             label = f"stop for {name}: {ratio} ≥ {words.bf_value(abs(level[0]))}"
