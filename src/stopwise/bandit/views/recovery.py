@@ -30,9 +30,10 @@ def summarise(result: Recovery) -> Summary:
     other = f"; people really follow {bandit.agent_name(truth)}" * (truth != agent)
     people = "people" if result.pool == 1 else f"pools of {result.pool:,} like people"
     games = words.counted(result.games, "game")
+    likelihood = bandit.LIKELIHOOD_WORDS[result.likelihood]
     facts = {
         "Task": bandit.describe_task(result.task),
-        "Agent": f"{bandit.describe_agent(agent)} from {bandit.LIKELIHOOD_WORDS[result.likelihood]}",
+        "Agent": f"{bandit.describe_agent(agent)} from {likelihood}",
         "Priors": bandit.describe_priors(agent),
         "Truth": f"uniform, for {words.listing(drawn)}{other}",
         "People": f"{result.n:,} simulated {people} with {games} each, seed {result.seed}",
