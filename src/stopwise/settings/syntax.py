@@ -247,7 +247,7 @@ class Keyed(Pairs):
         return [f"{key}={self.item.write(item)[0]}" for key, item in value.items()] or [""]
 
 
-EFFECT_SYNTAX = Parsed(notation.parse_effect, "EFFECT_SYNTAX")
+EFFECT_SYNTAX = Parsed(notation.parse_effect, "EFFECT")
 _PLAIN: dict[object, Syntax] = {float: Syntax(), int: Whole(), bool: Flag(), str: Text()}
 
 
