@@ -44,7 +44,7 @@ class Commands(Family):
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         """Run as a whole process, which mostly imports: collecting garbage would be wasted."""
-        gc.set_threshold(50_000)
+        gc.set_threshold(200_000)
         try:
             return super().__call__(*args, **kwargs)
         except OSError as error:  # every other file reports its own errors
