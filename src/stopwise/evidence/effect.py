@@ -72,6 +72,8 @@ class EffectTest(Test):
             self._take_posterior(prior, self.original)
         self._check_centre()
         self._check_masses()
+        if self.original is not None and self.null_interval:
+            _ = self.direction  # it takes an integral, which must not wait until a result is shown
 
     # The hypotheses
 
@@ -155,7 +157,8 @@ class EffectTest(Test):
 
     @property
     def null_effect(self) -> float:
-        return self._design_ends[self.direction > 0]
+        # A replication's `direction` takes an integral, which a point null does not need.
+        return self._design_ends[self.direction > 0 if self.null_interval else 0]
 
     @property
     def null_edges(self) -> tuple[float, ...]:

@@ -67,6 +67,11 @@ class Evidence(BayesFactor, Presentable):
         Means and standard deviations, or events, if they are known.
     coefficient : Coefficient or None
         The least-squares estimate of a contrast, an adjusted difference or one tested predictor.
+    observed_sd : float or None
+        The standard deviation that a t-test's effect is in units of, if the data are known.
+    raw_estimate : Posterior or None
+        The `estimate` in raw units, if the user stated what converts it. For two proportions it is
+        a difference of rates, at the rate seen in group 1.
     other_variances : float or None
         With two groups of unequal size, log BF10 under the other assumption about their variances.
 
@@ -88,43 +93,12 @@ class Evidence(BayesFactor, Presentable):
     sensitivity: Mapping[float, BayesFactor]
     names: tuple[str, ...]
     descriptives: tuple[Descriptive, ...]
-    coefficient: Coefficient | None = None
+    coefficient: Coefficient | None
+    observed_sd: float | None
+    test_in_observed_units: Test
+    """The test with its `sd`, if it states one, replaced by `observed_sd`."""
+    raw_estimate: Posterior | None
     other_variances: float | None = None
-
-    @property
-    def observed_sd(self) -> float | None:
-        """The standard deviation that a t-test's effect is in units of, if the data are known."""
-        if self.coefficient:
-            return self.coefficient.residual_sd
-        if "t" not in self.statistics or not self.descriptives:
-            return None
-        if self.test.model.layout.groups == 1:
-            return self.descriptives[-1].sd
-        groups = self.descriptives[:2]
-        weights = None if "sd1" in self.statistics else [one.n - 1 for one in groups]
-        return float(np.average([(one.sd or 0) ** 2 for one in groups], weights=weights) ** 0.5)
-
-    @property
-    def test_in_observed_units(self) -> Test:
-        """The test with its `sd`, if it states one, replaced by what the data show."""
-        if not (isinstance(self.test, TTest) and self.test.sd and self.observed_sd):
-            return self.test
-        return assuming(self.test, sd=self.observed_sd / self.test.design_unit)
-
-    @property
-    def raw_estimate(self) -> Posterior | None:
-        """The `estimate` in raw units, if the user stated what converts it. For two proportions it
-        is a difference of rates, at the rate seen in group 1."""
-        test, found = self.test_in_observed_units, self.estimate
-        if not (found and isinstance(test, UnitsTest) and test.has_units):
-            return None
-        if test.model.layout.binary:
-            if not 1e-6 < (rate := self.descriptives[0].mean) < 1 - 1e-6:
-                return None
-            test = type(test)(base_rate=rate)  # type: ignore[call-arg]
-        effects = np.array([found.median, found.lower, found.upper]) * test.design_unit
-        median, lower, upper = np.asarray(test.difference_at(effects)).tolist()
-        return Posterior(median, lower, upper, found.level)
 
     @property
     def lacks_events(self) -> bool:
@@ -152,8 +126,9 @@ def evidence_of(
     names: tuple[str, ...],
     descriptives: tuple[Descriptive, ...],
     level: float = 0.95,
+    coefficient: Coefficient | None = None,
 ) -> Evidence:
-    """Compute all of an `Evidence` that the statistics give."""
+    """Compute all of an `Evidence` that needs no raw data."""
     log_bf, informed = float(test.log_bf(**statistics)), not _lack_events(descriptives)
     posterior, estimate = test.posterior(level=level, **statistics), None
     if informed:
@@ -163,9 +138,52 @@ def evidence_of(
         width: BayesFactor(other, log_bf if width == 1 else float(other.log_bf(**statistics)))
         for width, other in widened_tests(test, WIDTHS)
     }
+    sd = coefficient.residual_sd if coefficient else _pooled_sd(test, statistics, descriptives)
+    in_units = test
+    if isinstance(test, TTest) and test.sd and sd:
+        in_units = assuming(test, sd=sd / test.design_unit)
     return Evidence(
-        test, log_bf, statistics, level, posterior, estimate, opposes, others, names, descriptives
+        test=test,
+        log_bf=log_bf,
+        statistics=statistics,
+        level=level,
+        posterior=posterior,
+        estimate=estimate,
+        opposes_h1=opposes,
+        sensitivity=others,
+        names=names,
+        descriptives=descriptives,
+        coefficient=coefficient,
+        observed_sd=sd,
+        test_in_observed_units=in_units,
+        raw_estimate=estimate and _in_raw_units(in_units, estimate, descriptives),
     )
+
+
+def _pooled_sd(
+    test: Test, statistics: Statistics, descriptives: Sequence[Descriptive]
+) -> float | None:
+    if "t" not in statistics or not descriptives:
+        return None
+    if test.model.layout.groups == 1:
+        return descriptives[-1].sd
+    groups = descriptives[:2]
+    weights = None if "sd1" in statistics else [one.n - 1 for one in groups]
+    return float(np.average([(one.sd or 0) ** 2 for one in groups], weights=weights) ** 0.5)
+
+
+def _in_raw_units(
+    test: Test, found: Posterior, descriptives: Sequence[Descriptive]
+) -> Posterior | None:
+    if not (isinstance(test, UnitsTest) and test.has_units):
+        return None
+    if test.model.layout.binary:
+        if not 1e-6 < (rate := descriptives[0].mean) < 1 - 1e-6:
+            return None
+        test = type(test)(base_rate=rate)  # type: ignore[call-arg]
+    effects = np.array([found.median, found.lower, found.upper]) * test.design_unit
+    median, lower, upper = np.asarray(test.difference_at(effects)).tolist()
+    return Posterior(median, lower, upper, found.level)
 
 
 def _lack_events(descriptives: Sequence[Descriptive]) -> bool:

@@ -25,16 +25,11 @@ def evidence_in(test: Test, sample: Sample, count: int | None = None) -> Evidenc
     values, group = sample.values[:count], sample.group[:count]
     if (statistics := test.model.statistics_of_sample(values, group)) is None:
         return None
-    described = _described(sample, count, test.model.layout.binary)
-    found = evidence_of(test, statistics, sample.names, (*described,))
-    if isinstance(test, Regression) and test.predictors == 1:
-        slope = _slope(values)
-        return replace(found, coefficient=slope, estimate=_standardised(slope, test, len(values)))
-    if isinstance(test, CellTest) and (isinstance(test, Contrast) or test.covariates):
-        fit = running_contrast(values, group, np.array(test.cell_weights), np.array([len(group)]))
-        estimate, variance, information, df = (part.item() for part in fit)
-        contrast = Coefficient(estimate, (variance / information) ** 0.5, variance**0.5, int(df))
-        return replace(found, coefficient=contrast)
+    described = (*_described(sample, count, test.model.layout.binary),)
+    fit = _coefficient(test, values, group)
+    found = evidence_of(test, statistics, sample.names, described, coefficient=fit)
+    if fit and isinstance(test, Regression):
+        return replace(found, estimate=_standardised(fit, test, len(values)))
     other = with_other_variances(test) if 2 * group.sum() != len(group) else None
     if other and (statistics := other.model.statistics_of_sample(values, group)):
         return replace(found, other_variances=float(other.log_bf(**statistics)))
@@ -66,6 +61,17 @@ def _described(sample: Sample, count: int | None, binary: bool) -> Iterator[Desc
         is_pair = len(parts) == 2 and len(sample.columns) == 1
         yield from (one(name, x, compared=is_pair) for name, x in parts)
         yield from map(one, sample.columns, values.T)
+
+
+def _coefficient(test: Test, values: Array, group: Array) -> Coefficient | None:
+    """Return the tested coefficient, where two means do not show it."""
+    if isinstance(test, Regression) and test.predictors == 1:
+        return _slope(values)
+    if isinstance(test, CellTest) and (isinstance(test, Contrast) or test.covariates):
+        fit = running_contrast(values, group, np.array(test.cell_weights), np.array([len(group)]))
+        estimate, variance, information, df = (part.item() for part in fit)
+        return Coefficient(estimate, (variance / information) ** 0.5, variance**0.5, int(df))
+    return None
 
 
 def _slope(values: Array) -> Coefficient:
