@@ -137,6 +137,14 @@ def test_a_plan_finds_thresholds_that_keep_its_limits():
     assert max(again.false_positive_rates.values()) < 0.011
 
 
+def test_an_audit_takes_a_hypothesis_whose_effect_cannot_be_large():
+    # Four small effects past this interval would be a probability above 1.
+    near_one = sw.Binomial(null=0.8, null_interval=(0.7, 0.9))
+    joint = sw.Joint({"a": near_one, "b": sw.Binomial(null_interval=(0.3, 0.7))})
+    found = sw.audit(joint, sw.Rule(looks=[20, 40], h0=None))
+    assert 0 < found.false_positive_rate < 1
+
+
 def test_an_audit_mends_the_rule_for_every_hypothesis():
     audit = sw.audit(three(), SHORT)
     assert audit.false_positive_rate < audit.false_positive_bound

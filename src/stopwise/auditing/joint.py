@@ -26,7 +26,7 @@ from stopwise.rule import Rule
 
 _REMEDY_STUDIES = 10_000
 LARGE = 4
-"""False positives are also counted with the other effects this many times the small one."""
+"""False positives are also counted with the other effects up to this many times the small one."""
 
 
 class JointRemedy(NamedTuple):
@@ -90,7 +90,7 @@ def joint_audit(test: Joint, rule: Rule, smallest_effect: object, target: float)
     """Return `stopwise.audit` for several hypotheses."""
     small = small_effects(test, smallest_effect)
     large = {
-        name: usual_effects(one, [LARGE])[0]
+        name: usual_effects(one, range(LARGE + 1))[-1]
         for name, one in test.tests.items()
         if one.small_effect is not None
     }
