@@ -108,7 +108,7 @@ def interpolated(f: Callable[..., Array], *points: Array, tolerance: float) -> A
 
 
 def along(f: Callable[[Array], Array], points: Array) -> Array:
-    """Return f at many rising `points` to about 1e-8, from a series where that is short.
+    """Return f at many rising `points` to 1e-7 or better, from a series where that is short.
 
     f maps points to an array with one row for each, and all columns are interpolated together.
     """

@@ -18,7 +18,8 @@ from stopwise.planning.search import Candidate, Search
 from stopwise.planning.targets import FALSE_H0, FALSE_H0S, FALSE_H1, MISSED, shortfall
 from stopwise.rule import Rule
 
-_TEETH = 8
+_MOST_STEPS_BACK = 8
+"""With counts, so many smaller n are tried too, as power does not rise steadily."""
 _REMEDIES = {
     "max_false_h1": "Raise `h1` or",
     "max_false_h0": "Move the prior, or raise `h0` or",
@@ -69,9 +70,9 @@ def smallest_fixed(problem: Problem, thresholds: Thresholds) -> tuple[Candidate,
                 f"{_REMEDIES.get(name, 'Check `effect`, or lower')} `{name}`.",
                 name,
             )
-    if model.layout.binary:  # power is a sawtooth, so a smaller n may do as well
+    if model.layout.binary:
         for m in range(n - 1, model.min_n - 1, -1):
-            if n - m > min(math.isqrt(n), _TEETH):
+            if n - m > min(math.isqrt(n), _MOST_STEPS_BACK):
                 break
             if surplus([FALSE_H1], m) >= 0 and surplus(mended, m) >= 0:
                 n = m

@@ -19,7 +19,7 @@ from stopwise.planning.search import Candidate, Coordinate, Coordinates, Search,
 from stopwise.planning.targets import FALSE_H0, FALSE_H0S, FALSE_H1, MEAN_N, MISSED, MISSED_H1
 from stopwise.rule import Range
 
-_DEAREST = 8
+_TOP_PRICE = 8
 """A price is sinh of its setting times a tenth of the last look's n. The setting goes up to this,
 and a little further for power."""
 
@@ -119,7 +119,7 @@ class GivingUpSearch(Search):
         start: Coordinates = {"h1": math.log(near.h1), "h0": math.log(near.h0)}
         for row in reversed([*MISSED, FALSE_H1, *FALSE_H0S]):
             if row not in mended and math.isfinite(limits[row]):
-                settings.append(Coordinate(row, [row], 0, _DEAREST + 2 * (row == MISSED_H1)))
+                settings.append(Coordinate(row, [row], 0, _TOP_PRICE + 2 * (row == MISSED_H1)))
                 usual = 10 * unit if row in MISSED else 0
                 price = near.giving_up.prices[row] if near.giving_up else usual
                 start[row] = math.asinh(price / unit)

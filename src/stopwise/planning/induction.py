@@ -20,7 +20,7 @@ from stopwise.planning.chain import Chain, Scale, carried, height_of
 from stopwise.planning.targets import EDGE, EFFECT, NULL, SMALL
 from stopwise.rule import TIE, Range
 
-_SPENT = 3e-4
+_LEAST_GAIN = 3e-4
 """A rule that gives up ends once later looks would lower its priced cost by under this share."""
 
 
@@ -90,7 +90,7 @@ def induce(
 
     figures = chain.figures(first, last, shares)
     priced = prices @ figures
-    end = np.argmax(priced <= (1 + _SPENT) * priced[-1])
+    end = np.argmax(priced <= (1 + _LEAST_GAIN) * priced[-1])
     least = float(looks[first] + cost[chain.cells[first]].sum())
     return Induced(prices, figures[:, : end + 1], least, give_ups)
 

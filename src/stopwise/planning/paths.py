@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from stopwise.arrays import Array
+from stopwise.arrays import Array, blocks
 from stopwise.engines.simulation import SEED
 from stopwise.engines.studies import Rows
 from stopwise.engines.truth import Truth, draw_effects
@@ -67,8 +67,7 @@ def _simulated(
         paths = [test.trajectory(values, rows.group, rows.ends) for values in drawn]
         return np.nan_to_num(np.vstack(paths).T)
     log_bf = np.empty((looks.size, studies))
-    size = _STATE_AT_ONCE // model.layout.columns**2
-    for chunk in (slice(start, start + size) for start in range(0, studies, size)):
+    for chunk in blocks(studies, _STATE_AT_ONCE // model.layout.columns**2):
         state = None
         for look, (start, n) in enumerate(pairwise([0, *looks.tolist()])):
             state, statistics = model.advance(rng, effects[chunk], state, start, n)

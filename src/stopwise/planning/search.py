@@ -194,13 +194,11 @@ class Search:
 
     def _thresholds_at(self, values: Coordinates) -> tuple[float, float]:
         def rounded(log_h: float, least: float, most: float) -> float:
-            return (
-                round_up(math.exp(log_h), 3) if least < most and log_h > math.log(least) else least
-            )
+            is_raised = least < most and log_h > math.log(least)
+            return round_up(math.exp(log_h), 3) if is_raised else least
 
-        return rounded(values["h1"], *self.thresholds.h1), rounded(
-            values["h0"], *self.thresholds.h0
-        )
+        h1, h0, _ = self.thresholds
+        return rounded(values["h1"], *h1), rounded(values["h0"], *h0)
 
     def _candidate(self, first: int, h1: float, h0: float, figures: Array) -> Candidate:
         """Return the rule that ends at the last column of `figures`."""
