@@ -119,3 +119,12 @@ def test_a_report_from_the_library(tmp_path):
     assert path.read_text().count("data:image/png") == 2
     with pytest.raises(sw.InputError, match="already exists"):
         sw.report(sw.design(TEST, RULE, 0.4), path)
+
+
+def test_designs_within_other_results_have_their_boundaries():
+    test = sw.PairedT()
+    plan = sw.plan(test, 0.8, step=10)
+    whole = sw.design(test, plan.rule, 0.8)
+    for part in (plan.at_effect, whole.at_small_effect, sw.audit(test, plan.rule).at_null):
+        assert part.boundaries.h1_upper == pytest.approx(whole.boundaries.h1_upper)
+        assert "Boundaries, and stopping by look" in str(part)

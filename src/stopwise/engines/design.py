@@ -58,7 +58,7 @@ def design_each(
     seed: int = SEED,
     workers: int | None = None,
 ) -> list[DesignResult]:
-    """Return the bare outcomes under several truths: no small effect, curve or boundaries."""
+    """Return the bare outcomes under several truths: no small effect and no curve."""
     job = partial(results, truths=truths)
     return _by_best_engine(job, test, rule, start, Runs(studies, seed, workers))
 
@@ -98,8 +98,7 @@ def full_result(engine: Engine, effect: object, smallest_effect: object) -> Desi
         computed = results(engine, [each for each in truths if each is not None])
         result = computed.pop(0)
         at_small, curve = (None if each is None else computed.pop(0) for each in truths[1:])
-    boundaries = engine.boundaries(result.looks.size)
-    return replace(result, boundaries=boundaries, at_small_effect=at_small, curve=curve)
+    return replace(result, at_small_effect=at_small, curve=curve)
 
 
 def _simulated_at(engine: Simulation, small: float, truth: Truth, found: Outcomes) -> DesignResult:
@@ -136,6 +135,7 @@ def _result(engine: Engine, truth: Truth, found: Outcomes) -> DesignResult:
         error=found.error.reshape(shape)[()],
         method=engine.method,
         start=engine.start,
+        boundaries=engine.boundaries(looks.size),
     )
     if isinstance(engine, Simulation):
         return replace(result, studies=engine.studies, seed=engine.seed, data=engine.data)

@@ -45,7 +45,8 @@ class DesignResult(Presentable):
     boundaries : Boundaries or None
         The rule on the scale of the test's statistic, if it has just one.
     at_small_effect : DesignResult or None
-        This design at a small real effect, if it can stop for H0.
+        This design at a small real effect, if it can stop for H0. It is None in a design that is
+        part of another result.
     curve : DesignResult or None
         This design at enough effects to draw curves, if it is exact and `effect` has too few.
 
