@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from click.testing import CliRunner
+from matplotlib.figure import Figure
 from scipy import stats
 from support import ROOT
 
@@ -80,7 +81,10 @@ def test_any_stops_no_later_than_all():
 
 
 def test_sorted_rows_decide_nothing():
-    assert sw.monitor(JOINT, simulated().sort_values("change"), RULE, **COLUMNS).decision is None
+    result = sw.monitor(JOINT, simulated().sort_values("change"), RULE, **COLUMNS)
+    assert result.decision is None
+    assert "at each look" not in str(result)
+    assert "not the study's history" in result.plot(Figure())[0].get_title("left")
 
 
 def test_each_hypothesis_reduces_trials_in_its_own_way():

@@ -14,6 +14,7 @@ from stopwise.views.figures import Axes, Figure
 from stopwise.views.registered import with_departures, with_first_group
 from stopwise.views.summary import Column, Json, Summary, Table, counts, decisions, pick
 
+OUT_OF_ORDER = "Rows out of order: this is not the study's history"
 _LOOK = np.dtype([("n", int), ("row", int), ("log_bf10", float)])
 _ENDINGS = {"h1": "stop for H1", "h0": "stop for H0"}
 
@@ -239,8 +240,7 @@ def _draw_path(result: MonitorResult, axes: Axes) -> None:
     if rule and rule.last and rule.last <= 10 * max(reached, rule.first):
         label = f"last look: n = {rule.last:,}"
         axes.axvline(rule.last, color=figures.UNDECIDED_COLOUR, ls=":", lw=1, label=label)
-    sorted_title = "Rows out of order: this is not the study's history"
-    axes.set_title("The Bayes factor as the data came in" if result.in_order else sorted_title)
+    axes.set_title("The Bayes factor as the data came in" if result.in_order else OUT_OF_ORDER)
     averaged = " (on average)" if result.sample.groups and not rule else ""
     axes.set_xlabel(words.n_label(test) + averaged)
     axes.locator_params(axis="x", integer=True, nbins=6)

@@ -88,7 +88,7 @@ class Summary:
     @property
     def filled_tables(self) -> list[Table]:
         """The tables that have rows to show. The main one has none before a study's first look."""
-        return [table for table in self.tables if table.size]
+        return [table for table in self.tables if table.size and table.shown != []]
 
     def reworded(self, rename: Callable[[str], str]) -> Self:
         """Return the summary with the arguments that it mentions named as a front end does."""

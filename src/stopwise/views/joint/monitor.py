@@ -12,7 +12,7 @@ from stopwise.views import accounts, evidence, figures, words
 from stopwise.views.figures import Figure
 from stopwise.views.hypotheses import parameter_name
 from stopwise.views.joint import shared
-from stopwise.views.monitor import continuing, followed_data, order_cautions
+from stopwise.views.monitor import OUT_OF_ORDER, continuing, followed_data, order_cautions
 from stopwise.views.registered import with_departures
 from stopwise.views.summary import Column, Summary, Table, counts, decisions, pick
 
@@ -135,7 +135,11 @@ def _looks_table(result: JointMonitorResult) -> Table:
     if result.decision:
         columns.append(decisions(looks.n.size, stop, result.decision))
     shown = words.spaced(looks.n.size, 12, [] if stop is None else [max(stop - 1, 0), stop])
-    return Table("The Bayes factors at each look", columns, shown)
+    return Table("The Bayes factors at each look", columns, shown if _in_order(result) else [])
+
+
+def _in_order(result: JointMonitorResult) -> bool:
+    return all(one.in_order for one in result.each.values())
 
 
 def draw(result: JointMonitorResult, figure: Figure) -> Array:
@@ -145,15 +149,14 @@ def draw(result: JointMonitorResult, figure: Figure) -> Array:
     for (name, one), colour, marker in zip(
         result.each.items(), colours, cycle("os^Dv"), strict=False
     ):
-        style = "-" + marker * (n.size <= 60)
+        style = ("-" if one.in_order else ":") + marker * (n.size <= 60)
         axes.plot(n, one.looks.log_bf, style, color=colour, ms=4, label=figures.literal(name, 30))
     figures.thresholds(axes, result.rule)
     if result.stop is not None:
         label = f"stopped at n = {words.size(shared.counted(joint), n[result.stop])}"
         axes.axvline(n[result.stop], color=figures.INK, ls=":", lw=1, label=label)
-    axes.set(
-        title="The Bayes factors as the data came in", xlabel=words.n_label(shared.counted(joint))
-    )
+    axes.set_title("The Bayes factors as the data came in" if _in_order(result) else OUT_OF_ORDER)
+    axes.set_xlabel(words.n_label(shared.counted(joint)))
     axes.locator_params(axis="x", integer=True)
     axes.legend(loc="upper left", bbox_to_anchor=(1, 1))
     figures.bf_axis(axes)
