@@ -60,6 +60,11 @@ class FixedDesign(Presentable):
     """Whether larger studies keep the power: evidence for H0 fades under a real effect."""
 
     @property
+    def test(self) -> Test:
+        """The test, as it was given."""
+        return self.result.test
+
+    @property
     def rule(self) -> Rule:
         """The rule with this one look."""
         return self.result.rule

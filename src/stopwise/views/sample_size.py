@@ -53,7 +53,7 @@ def summarise(fixed: FixedDesign) -> Summary:
 
 def draw(fixed: FixedDesign, figure: figures.Figure) -> figures.Axes:
     (axes,) = figures.panels(figure, 1)
-    test, colour = fixed.result.test, figures.H1_COLOUR if fixed.rule.h1 else figures.H0_COLOUR
+    test, colour = fixed.test, figures.H1_COLOUR if fixed.rule.h1 else figures.H0_COLOUR
     axes.plot(*fixed.curve, color=colour)
     axes.axhline(
         fixed.target, color=figures.UNDECIDED_COLOUR, linestyle="--", linewidth=1, label="target"

@@ -74,6 +74,7 @@ def draw(result: BanditMonitor, figure: figures.Figure) -> Array:
     axes.set_title("The Bayes factor as the data came in")
     axes.locator_params("x", integer=True)
     figures.thresholds(axes, result.rule)
+    figures.legend_below(axes)
     figures.bf_axis(axes)
     if result.fit:
         fit.draw_groups(result.fit, panels[1], result.fit.compare)
