@@ -147,6 +147,13 @@ def test_the_example_never_touches_real_data_and_a_chosen_rule_stays(at):
     assert "Stop for H1" in tab.answer()
 
 
+def test_the_plot_does_not_part_remedies_from_the_sentence_that_opens_them(at):
+    tab = at("audit")
+    tab.type({"Threshold for H0": "3"})
+    assert "Any one of these" in tab.answer()
+    assert tab.page.inner_text("#more").startswith("Any one of these")
+
+
 def test_nothing_unseen_takes_effect(at):
     tab = at("design")
     tab.type({"Treatment": "a", "Control": "b", "Direction of H1": "less"})

@@ -183,7 +183,9 @@ const handlers = {
   answer(message) {
     [answer, working] = [message, false];
     for (const [id, html] of Object.entries(answer.html)) $(id).innerHTML = html; // escaped by stopwise
-    $("more").replaceChildren(...[...$("sentences").querySelectorAll("p")].slice(SENTENCES_ABOVE_PLOT));
+    const sentences = [...$("sentences").querySelectorAll("p")];
+    const opensList = sentences[SENTENCES_ABOVE_PLOT - 1]?.textContent.endsWith(":");
+    $("more").replaceChildren(...sentences.slice(SENTENCES_ABOVE_PLOT - (opensList ? 1 : 0)));
     for (const id of ["title", "methods", "command"]) $(id).textContent = answer[id];
     const further = answer.facts.filter(([label, text]) => !states(studyFacts() ?? [], label, text));
     $("facts").replaceChildren(...factList(further));
