@@ -159,3 +159,10 @@ def test_a_power_that_is_just_out_of_reach_is_not_rounded_up_to_the_target():
 def test_planning_again_keeps_a_rule_that_gives_up_on_bf10_alone():
     data("plan z --effect 0.5 --h1 10 --h0 10 --step 10 --give-up --either-direction --save a.toml")
     assert data("plan a.toml --power 0.8")["if_reversed"] is None
+
+
+def test_the_table_for_giving_up_has_every_look_of_a_usual_plan():
+    test = sw.TwoSampleT(alternative="greater")
+    plan = sw.plan(test, 0.5, h1=10, h0=10, step=10, give_up=True)
+    assert plan.rule.schedule().size > 21
+    assert "When to give up\n" in str(plan)

@@ -259,6 +259,11 @@ def test_bad_input(test, options, message):
         sw.monitor(test, trials(), **options)
 
 
+def test_a_filter_on_an_empty_column_says_so():
+    with pytest.raises(sw.InputError, match="That column is empty"):
+        sw.monitor(ONE, {"v": [1, 2, 4], "ok": [None] * 3}, value="v", where="ok = 1")
+
+
 @pytest.mark.parametrize(
     "options",
     [

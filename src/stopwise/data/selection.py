@@ -95,6 +95,7 @@ class Selection:
                 if one.operator == "=" and not one.summary:
                     values = self.table.labels(one.column, analysed=False).names[:1000]
                     fix = suggest(one.value, [value[:40] for value in values])
+                    fix = fix if values else "That column is empty."
                 raise InputError(f"No row is left after {one.text!r} in `where`. {fix}", "where")
 
     def _is_given_once(self, one: Comparison) -> bool:

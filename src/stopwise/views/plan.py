@@ -115,7 +115,7 @@ def _give_up_table(plan: Plan) -> Table:
         if limits:
             heading = words.effect_label(plan.test, "or observed" if rule.give_up else "observed")
             columns.append(Column(way, f"{heading} {way}", limits[:-1], "{:g}".format))
-    return Table("When to give up", columns, words.spaced(looks.size, 20))
+    return Table("When to give up", columns, words.spaced(looks.size, 30))
 
 
 # Sentences

@@ -88,7 +88,7 @@ def _tables(result: Recovery) -> Iterator[Table]:
         yield Table("Trade-offs between the errors of unshrunk estimates", [pairs, sizes])
     if models := result.models:
         agents = [f"{k}: {bandit.short_name(agent)}" for k, agent in enumerate(models.agents, 1)]
-        studies = f"{models.count} studies of {models.sample} people"
+        studies = f"{words.counted(models.count, 'study', 'studies')} of {models.sample} people"
         for unit, shares in (studies, models.studies), ("single people", models.people):
             best = [fixed(f"agent_{k}", f"agent {k}", x) for k, x in enumerate(shares.T, 1)]
             caption = f"Model recovery: the share of {unit} that each agent explains best"
