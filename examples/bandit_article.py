@@ -13,7 +13,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 import stopwise as sw
-from stopwise.bandit.views.design_plot import DELTA, GAMES_LABEL, N, categories, contours
+from stopwise.bandit.views.design_plot import DELTA_AXIS, GAMES_AXIS, N_AXIS, categories, contours
 from stopwise.bandit.views.recovery import scatter
 
 parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
@@ -53,17 +53,17 @@ by_games = sw.bandit.design(
 
 figure, panels = new_figure(2, 2)
 for k, axes in zip((0, 2, 6, 12), panels, strict=True):
-    categories(by_delta, axes, N, (0, 0, k))
+    categories(by_delta, axes, N_AXIS, (0, 0, k))
 save(figure, "categories.png")
 
 figure, panels = new_figure(2, 2)
-contours(by_delta, panels[0], "p_h1", N, DELTA, (0, 0, 0))
-contours(by_delta, panels[1], "p_h0", N, DELTA, (0, 0, 0))
-contours(by_games, panels[2], "p_h1", N, GAMES_LABEL, (0, 0, 1))
-contours(by_games, panels[3], "p_h0", N, GAMES_LABEL, (0, 0, 0))
+contours(by_delta, panels[0], "p_h1", N_AXIS, DELTA_AXIS, (0, 0, 0))
+contours(by_delta, panels[1], "p_h0", N_AXIS, DELTA_AXIS, (0, 0, 0))
+contours(by_games, panels[2], "p_h1", N_AXIS, GAMES_AXIS, (0, 0, 1))
+contours(by_games, panels[3], "p_h0", N_AXIS, GAMES_AXIS, (0, 0, 0))
 save(figure, "evidence.png")
 
 figure, panels = new_figure(1, 2)
-contours(by_games, panels[0], "magnitude_error", N, GAMES_LABEL, (0, 0, 1))
-contours(by_games, panels[1], "hpd_length", N, GAMES_LABEL, (0, 0, 1))
+contours(by_games, panels[0], "magnitude_error", N_AXIS, GAMES_AXIS, (0, 0, 1))
+contours(by_games, panels[1], "hpd_length", N_AXIS, GAMES_AXIS, (0, 0, 1))
 save(figure, "errors.png")

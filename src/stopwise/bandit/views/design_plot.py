@@ -12,7 +12,7 @@ from stopwise.bandit.views.design_tables import drawn_name
 from stopwise.views import figures, words
 from stopwise.views.figures import Axes, Figure
 
-N, GAMES_LABEL, DELTA = range(3)
+N_AXIS, GAMES_AXIS, DELTA_AXIS = range(3)
 TITLES = {
     "p_h1": "P(evidence for H1)",
     "p_h0": "P(evidence for H0)",
@@ -28,20 +28,22 @@ Index = tuple[int, int, int]
 
 def draw(result: BanditDesign, figure: Figure) -> Array:
     at, sequential = result.focus.index, result.sequential
-    varying = [axis for axis in (N, GAMES_LABEL, DELTA) if _values(result, axis).size > 1]
-    x, plane = min(varying, default=N), varying[:2] == [N, GAMES_LABEL]
+    varying = [axis for axis in (N_AXIS, GAMES_AXIS, DELTA_AXIS) if _values(result, axis).size > 1]
+    x, plane = min(varying, default=N_AXIS), varying[:2] == [N_AXIS, GAMES_AXIS]
     plots: list[Callable[[BanditDesign, Axes], None]] = []
-    if x != DELTA and result.delta.size > MOST_CURVES:
+    if x != DELTA_AXIS and result.delta.size > MOST_CURVES:
         names = ["p_h1", "p_h0", *["expected_n"] * sequential]
-        plots += [partial(contours, name=name, x=x, y=DELTA, at=at) for name in names]
+        plots += [partial(contours, name=name, x=x, y=DELTA_AXIS, at=at) for name in names]
     elif varying and not plane:
         names = ["p_compelling", "expected_n" if sequential else "hpd_length"]
         plots += [partial(_curves, name=name, x=x) for name in names]
     if plane:
         names = ["p_compelling", "hpd_length", *["magnitude_error"] * bool(result.focus.delta)]
-        plots += [partial(contours, name=name, x=N, y=GAMES_LABEL, at=at) for name in names]
+        plots += [partial(contours, name=name, x=N_AXIS, y=GAMES_AXIS, at=at) for name in names]
         if result.null:
-            plots.append(partial(contours, name="p_h0", x=N, y=GAMES_LABEL, at=result.null.index))
+            plots.append(
+                partial(contours, name="p_h0", x=N_AXIS, y=GAMES_AXIS, at=result.null.index)
+            )
     plots += [partial(categories, x=x, at=at), *(partial(_bands, drawn=d) for d in result.drawn)]
     return figures.draw_each(figure, result, plots)
 
@@ -88,7 +90,7 @@ def contours(result: BanditDesign, axes: Axes, name: str, x: int, y: int, at: In
     if (target := _target(result, name)) and low < target < high:
         axes.contour(*grid, values, [target], colors=figures.H0_COLOUR, linewidths=2)
         axes.plot([], [], color=figures.H0_COLOUR, lw=2, label=f"target, {target:g}")
-    if name == "p_compelling" and (best := result.best[at[DELTA]]):
+    if name == "p_compelling" and (best := result.best[at[DELTA_AXIS]]):
         label = "cheapest" if result.targets.priced else "smallest"
         axes.plot(best.n, best.games, "w*", ms=12, mec=figures.INK, clip_on=False, label=label)
     if axes.lines:
@@ -100,18 +102,18 @@ def contours(result: BanditDesign, axes: Axes, name: str, x: int, y: int, at: In
 
 def _curves(result: BanditDesign, axes: Axes, name: str, x: int) -> None:
     measure, along, at = result.measures[name], _values(result, x), result.focus.index
-    for k in [at[DELTA]] if x == DELTA else range(result.delta.size):
+    for k in [at[DELTA_AXIS]] if x == DELTA_AXIS else range(result.delta.size):
         value, error = (_slice(a, (*at[:2], k), x) for a in (measure.value, measure.error))
-        label = None if x == DELTA else f"δ = {result.delta[k]:g}"
+        label = None if x == DELTA_AXIS else f"δ = {result.delta[k]:g}"
         (line,) = axes.plot(along, value, marker="os^D"[k % MOST_CURVES], ms=3.5, label=label)
         band = value - error, value + error
         axes.fill_between(along, *band, color=line.get_color(), alpha=0.2, lw=0)
     if target := _target(result, name):
         axes.axhline(target, color=figures.UNDECIDED_COLOUR, ls="--", lw=1, label="target")
     axes.set_ylim(0, 1.02 if name == "p_compelling" else None)
-    axes.locator_params("x", integer=x != DELTA)
+    axes.locator_params("x", integer=x != DELTA_AXIS)
     axes.set(xlabel=_label(result, x), ylabel=f"{TITLES[name]} ± 1 se")
-    axes.set_title(_title(result, TITLES[name], at, x, DELTA))
+    axes.set_title(_title(result, TITLES[name], at, x, DELTA_AXIS))
     if axes.get_legend_handles_labels()[0]:
         axes.legend()
 
