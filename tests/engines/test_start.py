@@ -134,6 +134,16 @@ def test_an_effect_that_the_start_rules_out_is_simulated():
     assert (result.method, result.p_h1) == ("simulation", 1)
 
 
+def test_a_design_prior_with_long_tails_goes_on_from_a_start():
+    # The Cauchy reaches effects under which the start's density overflows across its interval.
+    test, prior = sw.ZTest(sw.Normal(0, 1)), sw.Cauchy(0, 0.7)
+    found = sw.design(test, sw.Rule(looks=[20, 40]), prior, start={"mean": 0.2, "n": 20}, seed=1)
+    effects = prior.ppf((np.arange(20_000) + 0.5) / 20_000)
+    edge = np.sqrt(41 / 40**2 * np.log(100 * 41))  # the mean at which BF10 = 10
+    later = stats.norm((0.2 + effects) / 2, np.sqrt(20) / 40)
+    assert found.p_h1 == pytest.approx(np.mean(later.sf(edge) + later.cdf(-edge)), abs=0.006)
+
+
 def test_a_start_at_which_the_rule_stops_is_pointed_out():
     result = sw.design(TWO, sw.Rule(20, 80, 20), 0.3, start={"t": 3.5, "n": 40})
     assert any("itself stops at the start" in text for text in result.summary().cautions)

@@ -64,7 +64,8 @@ class Condition:
         """Return the log probability of the starting interval."""
         (lower, upper), nodes = self._interval, gauss(5)
         log_f = self.model.log_density(nodes.on(lower, upper), np.array(self.n), effects)
-        return log_f[2] + np.log(nodes.weights @ np.exp(log_f - log_f[2]) * (upper - lower) / 2)
+        top = log_f.max(axis=0)
+        return top + np.log(nodes.weights @ np.exp(log_f - top) * (upper - lower) / 2)
 
     def carried(
         self,
