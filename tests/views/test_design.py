@@ -95,6 +95,24 @@ def test_an_open_ended_rule_marks_its_mean_as_a_lower_bound(monkeypatch):
     assert "followed to n = 110 per group" in text
 
 
+@pytest.mark.parametrize(("test", "effect"), [(sw.ZTest(), 0.8), (sw.Binomial(), 0.8)])
+def test_the_curve_of_an_open_ended_rule_is_exact_as_far_as_it_goes(test, effect):
+    result = sw.design(test, sw.Rule(10, h0=None), effect)
+    curve, last = result.curve, int(result.curve.looks[-1])
+    assert result.p_h1 == pytest.approx(1, abs=2e-6)
+    assert 300 <= curve.looks.size < 400
+    cut_off = sw.design(test, sw.Rule(10, last, h0=None), curve.effect)
+    assert curve.p_inconclusive == pytest.approx(cut_off.p_inconclusive, abs=1e-5)
+    assert f"running at n = {last}" in result.plot(Figure())[0].get_legend_handles_labels()[1]
+
+
+def test_an_effect_of_the_curve_that_is_asked_for_is_followed_to_the_horizon(monkeypatch):
+    monkeypatch.setattr("stopwise.rule.HORIZON_LOOKS", 500)
+    result = sw.design(sw.ZTest(), sw.Rule(10, h0=None), [0, 0.8])
+    assert 0 in result.curve.effect
+    assert result.looks.size == 500
+
+
 def test_a_simulation_shows_its_seed_and_few_digits_and_is_not_run_again():
     result = sw.simulate(TEST, RULE, 0.3, studies=999, seed=7)
     assert "999 simulated studies per effect, seed 7" in str(result)

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, ClassVar, Literal
 
@@ -16,10 +16,11 @@ from stopwise.engines.truth import Truth, averaged, is_design_prior, plain_effec
 from stopwise.errors import AccuracyError
 from stopwise.evidence.measure import Measure, is_scalar
 from stopwise.evidence.p_value import AnyTest
-from stopwise.rule import Rule
+from stopwise.rule import SETTLED, Rule
 
 TOLERANCE = 5e-6
 """Half of the promised error; the other half is left for integrating over a design prior."""
+DRAWN_LOOKS = 300
 LOOKS_AT_ONCE = 512
 """Boundaries are found for this many looks at a time, as studies reach them."""
 
@@ -68,10 +69,28 @@ class Engine(ABC):
         return self._boundaries[first]
 
 
+@dataclass(frozen=True, eq=False)
 class ExactEngine(Engine):
     """An engine for which many effects cost little more than one."""
 
     method = "exact"
+
+    only_drawn: tuple[float, ...] = field(default=(), kw_only=True)
+    """Effects that only a plot needs. They keep an open-ended rule going for `DRAWN_LOOKS`."""
+
+    def is_settled(self, effects: Array, undecided: Array, looks_done: int) -> bool:
+        """Tell whether an open-ended rule has been followed far enough for these `effects`."""
+        if self.rule.last is not None:
+            return False
+        waiting = effects[undecided >= SETTLED].tolist()
+        return {*waiting}.issubset(self.only_drawn if looks_done >= DRAWN_LOOKS else ())
+
+    def in_halves(self, effects: Array) -> Outcomes:
+        """Give the lower and the upper half of `effects`, which lie far apart, a run each."""
+        # Halves that ended early at different looks could not be joined.
+        run = replace(self, only_drawn=()) if self.only_drawn else self
+        distinct, place = np.unique(effects, return_inverse=True)
+        return Outcomes.joined([run(half) for half in np.array_split(distinct, 2)])[place]
 
     @abstractmethod
     def __call__(self, effects: Array) -> Outcomes:

@@ -17,7 +17,7 @@ from stopwise import progress
 from stopwise.arrays import Array, Numeric, in_blocks
 from stopwise.engines.base import ExactEngine
 from stopwise.engines.count_grid import CountGrid, counts_at
-from stopwise.engines.outcomes import BINS, LOG_BF_CUTS, STOP_INDEX, STOPS, Outcomes, in_halves
+from stopwise.engines.outcomes import BINS, LOG_BF_CUTS, STOP_INDEX, STOPS, Outcomes
 from stopwise.models.counts import CountModel
 from stopwise.numerics import beta
 from stopwise.rule import SETTLED, TIE
@@ -131,7 +131,7 @@ class Counts(ExactEngine):
         try:
             return self._outcomes(effects)
         except _TooWideError:
-            return in_halves(self, effects)
+            return self.in_halves(effects)
 
     def exceeding(self, effects: Array, observed: float) -> Array:
         """Return P(the study ends with an observed effect ≥ `observed`), and the same for >."""
@@ -196,7 +196,7 @@ class Counts(ExactEngine):
             observed[running] += found[:, -1]
             left[running] -= found[:, :-1].sum(axis=1)
             running &= left > _NEGLIGIBLE
-            if not running.any() or (self.rule.last is None and left.max() < SETTLED):
+            if not running.any() or self.is_settled(effects, left, look + 1):
                 break
         undecided = np.zeros((effects.size, BINS))
         if running.any() and table.mass.any():

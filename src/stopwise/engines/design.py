@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from stopwise.arrays import Array
-from stopwise.engines.base import Engine
+from stopwise.engines.base import Engine, ExactEngine
 from stopwise.engines.choice import default_studies, exact_engine
 from stopwise.engines.outcomes import Outcomes
 from stopwise.engines.result import DesignResult
@@ -64,7 +64,7 @@ def design_each(
 
 
 def _by_best_engine(
-    job: Callable[[Engine], T],
+    job: Callable[[ExactEngine | Simulation], T],
     test: AnyTest,
     rule: Rule,
     start: Mapping[str, float] | State | None,
@@ -83,7 +83,9 @@ def _by_best_engine(
     return job(Simulation(test, rule, state, runs))
 
 
-def full_result(engine: Engine, effect: object, smallest_effect: object) -> DesignResult:
+def full_result(
+    engine: ExactEngine | Simulation, effect: object, smallest_effect: object
+) -> DesignResult:
     """Return the result with all that it prints and plots, from one run of an exact engine."""
     test, truth = engine.test, check_truth(engine.test, effect, engine.looks)
     small = check_smallest_effect(test, smallest_effect)
@@ -94,7 +96,11 @@ def full_result(engine: Engine, effect: object, smallest_effect: object) -> Desi
         result, curve = _result(engine, truth, found), None
         at_small = None if small is None else _simulated_at(engine, small, truth, found)
     else:
-        truths = [truth, small, curve_effects(test, truth, near=engine.start is not None)]
+        grid = curve_effects(test, truth, near=engine.start is not None)
+        if grid is not None and engine.rule.last is None and not is_design_prior(truth):
+            drawn = {*grid.tolist()} - {*plain_effects(truth).tolist(), small}
+            engine = replace(engine, only_drawn=tuple(drawn))
+        truths = [truth, small, grid]
         computed = results(engine, [each for each in truths if each is not None])
         result = computed.pop(0)
         at_small, curve = (None if each is None else computed.pop(0) for each in truths[1:])

@@ -59,9 +59,3 @@ class Outcomes:
 
 Run = Callable[[Array], Outcomes]
 """Takes effects, and returns the outcomes at each."""
-
-
-def in_halves(run: Run, effects: Array) -> Outcomes:
-    """Give the lower and the upper half of `effects`, which lie far apart, a run each."""
-    distinct, place = np.unique(effects, return_inverse=True)
-    return Outcomes.joined([run(half) for half in np.array_split(distinct, 2)])[place]

@@ -18,7 +18,7 @@ from stopwise.arrays import Array, blocks
 from stopwise.engines.base import LOOKS_AT_ONCE, TOLERANCE, ExactEngine, out_of_reach
 from stopwise.engines.boundaries import Boundaries, levels_reached, undecided_bins
 from stopwise.engines.condition import Condition
-from stopwise.engines.outcomes import BINS, STOP_INDEX, STOPS, Outcomes, in_halves
+from stopwise.engines.outcomes import BINS, STOP_INDEX, STOPS, Outcomes
 from stopwise.engines.survival import Resolution, Stage, Survival, TooWideError, carried, certain
 from stopwise.models.scalar import MarkovModel
 from stopwise.numerics.chebyshev import along
@@ -57,7 +57,7 @@ class Recursion(ExactEngine):
         except TooWideError:
             if not np.ptp(nearer):
                 raise
-            found = in_halves(self, nearer)
+            found = self.in_halves(nearer)
         found = found[place]
         return replace(found, observed=np.where(nearer[place] == effects, found.observed, np.nan))
 
@@ -102,7 +102,7 @@ class Recursion(ExactEngine):
             error[alive] += 3 * np.abs(left[alive] - masses.sum(axis=1))
             left[alive], done = masses[:, -1], done + len(block)
             alive &= left > _NEGLIGIBLE
-            if not alive.any() or (self.rule.last is None and left.max() < SETTLED):
+            if not alive.any() or self.is_settled(effects, left, done):
                 break
         undecided = np.zeros((effects.size, BINS))
         if alive.any():

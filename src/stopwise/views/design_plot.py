@@ -65,6 +65,8 @@ def draw_probabilities(result: DesignResult, axes: Axes) -> None:
     """Draw how studies end against the effect, and mark the effects that were asked for."""
     curve = result.curve or result
     for key, (label, colour, dashes) in _endings(result).items():
+        if key == "p_inconclusive" and np.any(curve.expected_n_is_lower_bound):
+            label = f"running at n = {curve.looks[-1]:,}"
         axes.plot(*_sorted(curve, joined(key, curve)), dashes, color=colour, label=label)
         if 0 < plain_effects(result.effect).size <= 12:
             axes.plot(*_sorted(result, joined(key, result)), "o", color=colour, markersize=4.5)
