@@ -302,3 +302,12 @@ def test_a_very_wide_prior_in_tiny_cells_has_an_exact_design():
     test = sw.Contrast(weights, sw.NormalMoment(29.082180828554588), "greater")
     rule = sw.Rule(2, 12, h1=9.856822186689598, h0=57.662743092481875)
     assert_same(design_each(test, rule, [12.0])[0], raw(test, rule, 12.0))
+
+
+def test_a_wide_raw_margin_is_not_mistaken_for_a_standardised_one_at_the_observed_sd():
+    values = np.random.default_rng(1).normal(0, 12, 40)
+    raw = sw.monitor(sw.OneSampleT(sd=15, null_difference=(-60, 60)), values)
+    assert raw.log_bf == pytest.approx(
+        sw.monitor(sw.OneSampleT(null_interval=(-4, 4)), values).log_bf
+    )
+    assert "-60 to 60 in raw units" in str(raw)

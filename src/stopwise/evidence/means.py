@@ -17,7 +17,7 @@ from stopwise.errors import InputError, number, positive_number
 from stopwise.evidence.effect import PRIOR, EffectTest, tail_area
 from stopwise.evidence.t_marginals import log_marginal
 from stopwise.evidence.test import Structure
-from stopwise.evidence.units import UnitsTest
+from stopwise.evidence.units import KeptInterval, UnitsTest
 from stopwise.models.t import OneSampleModel
 from stopwise.models.z import ZModel
 from stopwise.priors import Cauchy, Normal, NormalMoment, Point, Prior, StudentT
@@ -125,7 +125,7 @@ class TTest(UnitsTest):
             self.require_units("difference")
             vars(self)["difference"] = number("difference", self.difference)
         super().__post_init__()
-        if not self.null_difference:
+        if not (self.null_difference or isinstance(self.null_interval, KeptInterval)):
             self.check_standardised("null_interval", self.null_interval, "null_difference")
 
     def check_standardised(self, argument: str, effects: object, raw: str) -> None:

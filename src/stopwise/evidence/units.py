@@ -13,6 +13,10 @@ class ConvertedInterval(tuple[float, float]):
     """A `null_interval` that follows from a `null_difference`, and so is no setting of its own."""
 
 
+class KeptInterval(tuple[float, float]):
+    """A `null_interval` that was converted under other assumptions, and so is not in raw units."""
+
+
 @dataclass(frozen=True)
 class UnitsTest(EffectTest):
     """A test whose effect is a rising function of a raw difference, given a stated assumption."""

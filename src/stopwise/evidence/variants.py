@@ -11,7 +11,7 @@ from stopwise.evidence.effect import EffectTest
 from stopwise.evidence.groups import TwoSampleT
 from stopwise.evidence.means import TTest, ZTest
 from stopwise.evidence.test import Test
-from stopwise.evidence.units import UnitsTest
+from stopwise.evidence.units import KeptInterval, UnitsTest
 
 RAW_EFFECTS = ("treatment_rate", "difference")
 """Settings that state the effect in the researcher's units."""
@@ -45,7 +45,7 @@ def assuming(test: Test, **assumed: float | None) -> Test:
         if not hasattr(test, key):
             raise InputError(f"The {test.title} has no `{key}`. Leave it out.", key)
     if isinstance(test, UnitsTest) and test.null_difference and test.null_interval:
-        given |= {"null_difference": None, "null_interval": tuple(test.null_interval)}
+        given |= {"null_difference": None, "null_interval": KeptInterval(test.null_interval)}
     return replace(test, **given)  # type: ignore[type-var]
 
 
