@@ -134,7 +134,7 @@ class DesignResult(Presentable):
 
         Both are measured from no effect. It is NaN there, and under a design prior.
         """
-        none = getattr(self.test, "no_effect", self.test.null_effect)
+        none = self.test.no_effect
         size = np.nan if is_design_prior(self.effect) else np.subtract(self.effect, none)
         return (self.observed_at_h1 - none) / np.where(size == 0, np.nan, size)
 

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
-from stopwise.arrays import Array, Numeric
+from stopwise.arrays import Array, Numeric, blocks
 from stopwise.errors import choice, number, positive_number, whole
 from stopwise.evidence.test import Structure, Test
 from stopwise.models.anova import AnovaModel
@@ -246,9 +246,8 @@ def _log_bf_unequal(f: Array, sizes: Array, means: Array, scale: float) -> Array
     """
     shape, groups = np.shape(f), len(sizes)
     f, sizes, means = np.ravel(f), sizes.reshape(groups, -1, 1), means.reshape(groups, -1, 1)
-    log_bf, block = np.empty(f.size), _VALUES_AT_ONCE // groups
-    for start in range(0, f.size, block):
-        rows = slice(start, start + block)
+    log_bf = np.empty(f.size)
+    for rows in blocks(f.size, _VALUES_AT_ONCE // groups):
         n, mean = sizes[:, rows], means[:, rows] - means[:1, rows]
         total, least = n.sum(axis=0), n.min(axis=0) * scale**2
         odds = f[rows, None] * (groups - 1) / (total - groups)

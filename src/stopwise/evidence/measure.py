@@ -12,7 +12,6 @@ from stopwise.models.scalar import MarkovModel, ScalarModel
 from stopwise.rule import Rule
 
 M_co = TypeVar("M_co", bound=SamplingModel, covariant=True)
-M = TypeVar("M", bound=SamplingModel)
 
 
 class Measure(ABC, Generic[M_co]):
@@ -91,11 +90,6 @@ class Measure(ABC, Generic[M_co]):
 AnyMeasure = Measure[SamplingModel]
 ScalarMeasure = Measure[ScalarModel]
 MarkovMeasure = Measure[MarkovModel]
-
-
-def has_model(test: AnyMeasure, kind: type[M]) -> TypeGuard[Measure[M]]:
-    """Tell whether the model of `test` is of this `kind`."""
-    return isinstance(test.model, kind)
 
 
 def is_scalar(test: AnyMeasure) -> TypeGuard[ScalarMeasure]:

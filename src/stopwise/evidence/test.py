@@ -143,6 +143,11 @@ class Test(Measure[SamplingModel]):
         return (self.null_effect,)
 
     @property
+    def no_effect(self) -> float:
+        """The effect that means no difference, such as a rate of 0.5 for guessing."""
+        return self.null_effect
+
+    @property
     def typical_null(self) -> float:
         """The effect at which to ask whether a true H0 is found: none, if H0 allows that."""
         return self.null_effect

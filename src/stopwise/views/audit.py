@@ -91,7 +91,7 @@ def _findings(audit: Audit) -> Iterator[str]:
             f"false positives are {', and '.join(rates)}.{advice * (test.variances == 'equal')}"
         )
     if small.overstatement > 1.05:
-        size = f"'s distance from {none:g}" if (none := words.no_effect(audit.test)) else ""
+        size = f"'s distance from {none:g}" if (none := audit.test.no_effect) else ""
         yield (
             f"Studies that stop for H1 overstate a small effect{size} "
             f"{small.overstatement:.1f}-fold: "
@@ -112,7 +112,7 @@ def _false_positives(audit: Audit) -> str:
         strength = audit.guarantees.error_control.strength
         bound = f"1/{audit.rule.lowest_h1:g} = {100 * audit.false_positive_bound:.3g}%"
         bound += "" if strength == "strong" else f", which {_HELD[strength][0]} for this test"
-        where = "Under H0" if words.no_effect(audit.test) else "With no effect"
+        where = "Under H0" if audit.test.no_effect else "With no effect"
         if has_margin(audit.test):
             where = f"At the worst point of H0 ({words.effect_equals(audit.test, worst.effect)})"
         text = f"{where}, {share(worst, 'p_h1')} of studies stop for H1; the bound is {bound}."

@@ -95,7 +95,7 @@ def _cautions(result: DesignResult, shown: list[int]) -> Iterator[str]:
     for index in shown:
         effect, factor = effects_of(result)[index], joined("overstatement", result)[index]
         if joined("p_h1", result)[index] >= 0.05 and factor > 1.05 and effect != test.null_effect:
-            scale = f"far from {none:g}" if (none := words.no_effect(test)) else "large an effect"
+            scale = f"far from {none:g}" if (none := test.no_effect) else "large an effect"
             yield (
                 "Studies that stop for H1 overstate the effect: if "
                 f"{words.describe_truth(test, effect)}, they observe "

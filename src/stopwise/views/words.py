@@ -10,7 +10,6 @@ import numpy as np
 
 from stopwise import catalog
 from stopwise.arrays import Numeric
-from stopwise.evidence.effect import EffectTest
 from stopwise.evidence.test import Test
 from stopwise.evidence.variants import ASSUMPTIONS
 from stopwise.rule import TIE, Rule
@@ -293,14 +292,9 @@ def plain_effect(effect: object) -> object:
     return effect if isinstance(effect, float | int | np.ndarray) else describe_effect(effect)
 
 
-def no_effect(test: Test) -> float:
-    """Return the effect that means no difference, such as a rate of 0.5 for guessing."""
-    return test.no_effect if isinstance(test, EffectTest) else test.null_effect
-
-
 def describe_null(test: Test, effect: object) -> str:
     """Return "there is no effect", or where that is not plain the `effect` that stands for H0."""
-    plain = not (hypotheses.has_margin(test) or no_effect(test))
+    plain = not (hypotheses.has_margin(test) or test.no_effect)
     return "there is no effect" if plain else describe_truth(test, effect)
 
 

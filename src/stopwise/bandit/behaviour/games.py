@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from stopwise.arrays import Array
+from stopwise.arrays import Array, blocks
 from stopwise.bandit.behaviour.agents import (
     Agent,
     ParameterValues,
@@ -67,9 +67,9 @@ def play(
     """Let each person, given by their parameter values, play `games` games."""
     count, events = len(next(iter(people.values()))), Events.of(task)
     record, step = np.empty((task.longest, count, games), np.uint8), max(1, IN_CACHE // games)
-    for begin in range(0, count, step):
-        p = {name: x[begin : begin + step, None].astype(np.float32) for name, x in people.items()}
-        _play(task, agent, p, record[:, begin : begin + step], rng)
+    for block in blocks(count, step):
+        p = {name: x[block, None].astype(np.float32) for name, x in people.items()}
+        _play(task, agent, p, record[:, block], rng)
     for short in task.horizons[:-1]:
         record[len(task.forced) + short :, :, _horizons(task, games) == short] = events.nothing
     return Games(events, record.reshape(task.longest, -1), np.arange(count + 1) * games)

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from stopwise import progress
-from stopwise.arrays import Array
+from stopwise.arrays import Array, blocks
 from stopwise.bandit.behaviour.agents import Agent, ParameterValues
 from stopwise.bandit.behaviour.games import Events, Games, best_preference
 
@@ -33,13 +33,12 @@ def log_likelihood(agent: Agent, games: Games, p: ParameterValues, label: str = 
     tally = csr_array((np.ones(kind.size, precision), kind, games.first.astype(kind.dtype)))
     total = np.zeros((games.people, size), precision)
     step = max(MIN_GAMES, REPLAY_IN_MEMORY // size)
-    for begin in range(0, record.shape[1], step):
-        part = slice(begin, begin + step)
+    for part in blocks(record.shape[1], step):
         each = np.empty((record[:, part].shape[1], size), precision)
         for block, found in replay(agent, games.events, record[:, part], p):
             each[block] = found
             if label:
-                done = (begin + block.start + len(found)) / record.shape[1]
+                done = (part.start + block.start + len(found)) / record.shape[1]
                 progress.report(label, done * games.people, games.people)
         tallied = tally[:, part]
         players = np.flatnonzero(np.diff(tallied.indptr))
@@ -53,8 +52,7 @@ def replay(
 ) -> Iterator[tuple[slice, Array]]:
     """Yield blocks of games with their log likelihoods. Sorted games share the most work."""
     step = max(MIN_GAMES, REPLAY_BLOCK // np.broadcast(*p.values()).size)
-    for begin in range(0, record.shape[1], step):
-        block = slice(begin, begin + step)
+    for block in blocks(record.shape[1], step):
         yield block, _replay(agent, events, record[:, block], p)
 
 
